@@ -100,6 +100,13 @@ def test_an_untidy_mesh_equals_the_clean_one(name, dtype, noise, shift):
     assert not len(geometry(mesh)["control"])
 
 
+def test_the_dropped_coordinates_are_remembered():
+    assert pr.Mesh(SQUARE, [[0, 1, 2]]).dropped == ()
+    assert pr.Mesh([[0, 0, 0.3], [1, 0, 0.3], [0, 1, 0.3], [5, 5, 5]], [[0, 1, 2]]).dropped == (0.3,)
+    assert pr.Mesh([[0, 2, -1], [1, 2, -1]], [[0, 1]]).dropped == (2, -1)
+    assert pr.Mesh([[7, 0, 0], [7, 1, 0], [7, 0, 1]], [[0, 1, 2]]).dropped == ()
+
+
 def test_the_finest_cells_of_a_graded_mesh_are_not_welded():
     x = np.r_[0, 0.5 ** np.arange(45)[::-1]]
     assert len(geometry(pr.Mesh(x, np.c_[:45, 1:46]))["cells"]) == 45

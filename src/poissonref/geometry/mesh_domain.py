@@ -25,7 +25,8 @@ class Mesh(Domain):
 
     `cells` maps meshio's names of cell types to arrays, as in {"triangle": ..., "quad": ...}, or is one array. The
     width of that gives the type; of two types that fit, the one of higher dimension is taken, so that four points in
-    space are a tetrahedron. Only the cells of the highest dimension count. A constant last coordinate is dropped.
+    space are a tetrahedron. Only the cells of the highest dimension count. Constant last coordinates are dropped,
+    and the tuple `dropped` holds their values: it is `(0.0,)` for triangles in the plane z = 0, and empty if none.
     """
 
     def __init__(self, points: ArrayLike, cells: Cells) -> None:
@@ -40,6 +41,7 @@ class Mesh(Domain):
         points, renumbered = points[used], np.cumsum(used) - 1
         rounding = float(np.spacing(np.float32(abs(points).max()))) if single else 0.0
         super().__init__(*clean_mesh(points, [(name, renumbered[block]) for name, block in named], rounding), rounding)
+        self.dropped = tuple(float(column.min() + np.ptp(column) / 2) for column in points.T[self.ambient :])
 
     @classmethod
     def from_skfem(cls, mesh: Any) -> Mesh:
