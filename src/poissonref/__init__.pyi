@@ -12,9 +12,9 @@ from .comparison.transport import wasserstein as wasserstein
 from .continuum.reference import Reference as Reference
 from .continuum.solve import solve as solve
 from .geometry.domain import Domain as Domain
-from .geometry.files import read_domain as read_domain
 from .geometry.mesh_domain import Mesh as Mesh
 from .geometry.polygon import Polygon as Polygon
+from .geometry.readers.files import read_domain as read_domain
 from .geometry.shapes import Ball as Ball
 from .geometry.shapes import Box as Box
 from .geometry.shapes import Sphere as Sphere

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..base.arrays import Array
-from ..geometry.soundness import pair_facets
+from ..geometry.meshing.soundness import pair_facets
 from ..problem.problem import Problem
 
 CELLS = (6000, 6000, 16_000)  # By dimension.

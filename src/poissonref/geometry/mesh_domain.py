@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, as_count, as_points
 from ..base.errors import InputError
 from ..base.names import excerpt, suggest
-from .cell_types import CELL_TYPES
-from .cleaning import clean_mesh
 from .domain import Domain
+from .meshing.cell_types import CELL_TYPES
+from .meshing.cleaning import clean_mesh
 
 MAX_CELLS = 3_000_000
 

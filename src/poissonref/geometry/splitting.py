@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from .cell_forms import inner_angles
-from .cell_types import PYRAMID_BASES, Block, CellType, pyramid_weights
+from .meshing.cell_forms import inner_angles
+from .meshing.cell_types import PYRAMID_BASES, Block, CellType, pyramid_weights
+from .meshing.welding import equal_rows
 from .simplex import lattice
-from .welding import equal_rows
 
 
 class Piece(NamedTuple):

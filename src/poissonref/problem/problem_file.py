@@ -11,8 +11,8 @@ from ..base.files import PathLike
 from ..base.reading import input_file, read_text
 from ..base.tables import read_labels
 from ..geometry.domain import Domain
-from ..geometry.files import read_domain
 from ..geometry.polygon import Polygon
+from ..geometry.readers.files import read_domain
 from ..geometry.shapes import Ball, Box, Sphere
 from .formula import Formula
 from .measure import Measure

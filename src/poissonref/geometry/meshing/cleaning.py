@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..base.arrays import Array
+from ...base.arrays import Array
+from ..splitting import geometric_degree, lattice_nodes, split_cells
 from .cell_forms import in_standard_order, split_faces, without_repeated_corners
 from .cell_types import CELL_TYPES, Block
 from .curved_cells import curved_orientations, has_straight_outline, require_matching_facets
@@ -18,7 +19,6 @@ from .soundness import (
     require_no_overlap,
     require_one_manifold,
 )
-from .splitting import geometric_degree, lattice_nodes, split_cells
 from .welding import distinct_cells, weld
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Array
+from ...base.arrays import Array
 
 Corners = tuple[int, ...]
 

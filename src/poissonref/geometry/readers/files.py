@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..base.errors import InputError
-from ..base.files import PathLike
-from ..base.names import suggest
-from ..base.reading import input_file
-from .cell_types import CELL_TYPES
+from ...base.arrays import Array
+from ...base.errors import InputError
+from ...base.files import PathLike
+from ...base.names import suggest
+from ...base.reading import input_file
+from ..mesh_domain import Mesh
+from ..meshing.cell_types import CELL_TYPES
 from .face_files import RawMesh, read_obj, read_off, read_stl, read_wkt
-from .mesh_domain import Mesh
 
 MAX_BYTES = 2**30
 

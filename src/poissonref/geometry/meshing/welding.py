@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..base.arrays import Array
+from ...base.arrays import Array
 
 
 def row_keys(rows: Array) -> Array:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..base.reading import read_text
+from ...base.arrays import Array
+from ...base.reading import read_text
 
 RawMesh = tuple[Array, list[tuple[str, Array]]]
 

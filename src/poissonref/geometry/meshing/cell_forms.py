@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..base.arrays import Array
+from ...base.arrays import Array
+from ..simplex import padded
 from .cell_types import CELL_TYPES, Block, CellType
-from .simplex import padded
 from .soundness import refuse
 from .welding import equal_rows
 

@@ -1,0 +1,1 @@
+"""From cells as they really come to one sound simplicial mesh."""
