@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, as_count, as_points, format_point, frozen
 from ..base.errors import InputError
-from .delaunay import refine_triangles
+from .delaunay import triangulate_polygon
 from .domain import Domain
 
 MAX_VERTICES = 20_000
@@ -26,7 +26,8 @@ class Polygon(Domain):
         as_count(sum(map(len, rings)), "The number of vertices of the polygon", most=MAX_VERTICES)
         self.vertices = frozen(rings[0])
         self.holes = tuple(frozen(ring) for ring in rings[1:])
-        points, cells = refine_triangles(np.concatenate(rings), _triangulate(rings))
+        _require_simple(rings)
+        points, cells = triangulate_polygon(rings)
         super().__init__(points, np.sort(cells, axis=1))
 
     def __repr__(self) -> str:
@@ -45,8 +46,8 @@ def _ring(vertices: ArrayLike, name: str) -> Array:
     return ring
 
 
-def _triangulate(rings: list[Array]) -> Array:
-    """The constrained Delaunay triangulation of a valid polygon, as indices into its rings joined."""
+def _require_simple(rings: list[Array]) -> None:
+    """Refuse a polygon whose edges cross or touch, or which has no area."""
     import shapely
 
     polygon = shapely.Polygon(rings[0], rings[1:])
@@ -67,7 +68,3 @@ def _triangulate(rings: list[Array]) -> Array:
         )
     if polygon.area <= 1e-13 * polygon.length**2:
         raise InputError(f"The polygon is degenerate: its area is only {polygon.area:.3g}. Check its vertices.")
-    corners = shapely.get_coordinates(shapely.constrained_delaunay_triangles(polygon)).reshape(-1, 4, 2)[:, :3]
-    keys = np.concatenate(rings) @ [1, 1j]
-    order = np.argsort(keys)
-    return order[np.searchsorted(keys[order], corners @ [1, 1j])]

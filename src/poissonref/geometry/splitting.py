@@ -9,6 +9,7 @@ from .meshing.cell_forms import inner_angles
 from .meshing.cell_types import PYRAMID_BASES, Block, CellType, pyramid_weights
 from .meshing.welding import equal_rows
 from .simplex import lattice
+from .ties import first_largest
 
 
 class Piece(NamedTuple):
@@ -25,10 +26,11 @@ def split_cells(points: Array, kind: CellType, cells: Array) -> list[Piece]:
     Each face is itself split from its lowest vertex, so the two cells that share it agree.
     """
     vertices = cells[:, : kind.corners]
-    # The diagonal of a cell of a surface is shared with no other, so it can start from the widest angle.
-    apex = (
-        inner_angles(points[vertices]).argmax(axis=1) if (kind.dim, kind.corners) == (2, 4) else vertices.argmin(axis=1)
-    )
+    if kind.dim == 2 and kind.corners == 4:
+        # The diagonal of a cell of a surface is shared with no other, so it can start from the widest angle.
+        apex = first_largest(inner_angles(points[vertices]))
+    else:
+        apex = vertices.argmin(axis=1)
     found = []
     for face in map(np.array, kind.faces):
         rows = np.flatnonzero(~np.isin(apex, face))

@@ -13,8 +13,10 @@ from ..base.arrays import Array
 from ..base.compiled import bare, in_parallel
 from .chart import Chart, Frames, frames
 from .simplex import gauss_rule
+from .ties import TIE
 
 SMALLEST = 1e-12  # No edge is split below this length, where rounding takes over.
+_NEARLY_LARGEST = 0.8  # Above 1/√2, so the halves of a right triangle wait for the cells that are still whole.
 _UNSPLIT = np.iinfo(np.int64).max
 
 
@@ -117,12 +119,13 @@ class Subdivision:
 
         `foci` are roots, points in them, and the sizes for the cells that hold these points.
         """
-        mesh, sizes = self, np.broadcast_to(sizes, len(self))
+        mesh = self
+        sizes = np.broadcast_to(sizes, len(self))
         while len(mesh) < most:
             wanted = np.array(sizes)
             if foci is not None:
                 np.minimum.at(wanted, mesh.descend(foci[0], foci[1])[0], foci[2])
-            marked = mesh.lengths > np.maximum(wanted, SMALLEST)[:, None]
+            marked = mesh.lengths > (1 + TIE) * np.maximum(wanted, SMALLEST)[:, None]
             if not marked.any():
                 break
             mesh, parents = mesh.split(marked)
@@ -137,7 +140,7 @@ class Subdivision:
         """At least `count` cells, as even in size as the roots allow."""
         mesh = self
         while len(mesh) < count:
-            mesh = mesh.bisected(mesh.sizes > 0.8 * mesh.sizes.max())
+            mesh = mesh.bisected(mesh.sizes > (1 + TIE) * _NEARLY_LARGEST * mesh.sizes.max())
         return mesh
 
     def _new_vertices(self, marked: Array, keep_shapes: bool) -> Array:
@@ -148,7 +151,8 @@ class Subdivision:
         keys = self._ends[..., 0] * len(self.points) + self._ends[..., 1]
         _, first, edges = np.unique(keys, return_index=True, return_inverse=True)
         rank = np.empty(len(first), np.int64)
-        rank[np.argsort(-self.lengths.ravel()[first].astype(np.float32), kind="stable")] = np.arange(len(first))
+        lengths = self.lengths.ravel()[first].astype(np.float32)  # Equal edges go by their vertices, not by rounding.
+        rank[np.argsort(-lengths, kind="stable")] = np.arange(len(first))
         edges = rank[edges].reshape(keys.shape)
         groups = (
             [edges] if self.dim < 3 else [edges, edges[:, [[0, 1, 3], [0, 2, 4], [1, 2, 5], [3, 4, 5]]].reshape(-1, 3)]

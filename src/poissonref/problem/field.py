@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -118,12 +117,6 @@ class Field:
 
     def __setstate__(self, state: bytes) -> None:
         self.__dict__.update(cloudpickle.loads(state), _lock=threading.Lock())
-
-    @property
-    def fingerprint(self) -> str:
-        """The formula, or a hash of a callable's values at its probes."""
-        fractions, powers = np.frexp(self.probes.values)  # Rounded, so that another machine's last bits do not count.
-        return self.text or hashlib.sha256(fractions.astype(np.float32).tobytes() + powers.tobytes()).hexdigest()
 
     def _probed(self, roots: Array, points: Array) -> Probes:
         return Probes(roots, points, self(self.domain.mesh.frames(roots, points).x))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import hashlib
 import numbers
 from typing import Any
 
@@ -17,6 +16,7 @@ from ..base.files import PathLike
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.simplex import gauss_rule
 from .field import Field, Function
+from .fingerprint import fingerprint
 from .limit import Limit
 from .measure import Measure
 from .sampling import Envelope
@@ -120,15 +120,8 @@ class Problem(Immutable):
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """A hash that tells problems apart."""
-        parts = [*self.domain.to_arrays().values(), self.sources.points, self.sources.weights]
-        if isinstance(self.sources, Measure):
-            parts += [self.sources.rho, *(part for line in self.sources.polylines for part in line)]
-        fields = [field and field.fingerprint for field in (self.density_field, self.source_field)]
-        digest = hashlib.sha256(repr([self.limit, fields, [np.shape(part) for part in parts]]).encode())
-        for part in parts:
-            digest.update(np.asarray(part, dtype="<f8").tobytes())
-        return digest.hexdigest()
+        """A hash that tells problems apart, and that the last bits of their numbers almost never change."""
+        return fingerprint(self)
 
     @property
     def _unit_volume(self) -> float:

@@ -7,9 +7,18 @@ from ..base.compiled import in_parallel, serial_blas
 from ..geometry.domain import Domain
 from ..geometry.simplex import lattice, padded
 from ..geometry.subdivision import Subdivision
+from ..geometry.ties import TIE, shortened
 from .field import Field, Probes
 
 _BATCH = 2**15
+_FIRST_CELLS = 256
+_SPARE_CELLS = 100_000  # Past this, rejecting more proposals is cheaper than a finer mesh.
+_ABOVE_ROUNDING = 1 + 1e-9  # A constant density must not break its own bound by rounding.
+_WASTED_SHARE = 0.5  # Of the proposals, at most.
+_RATIO_BITS = 24  # Far above rounding, with a bias far below the noise of the largest sample.
+# This only decides which way ties fall. With 41, they fall as published samples have them on uniform balls and
+# spheres, and in the manual's problems.
+_CHANCE_BITS = 41
 
 
 class Envelope:
@@ -18,30 +27,38 @@ class Envelope:
     def __init__(
         self, domain: Domain, density: Field | None, probes: Probes | None = None, margin: float = 0.25
     ) -> None:
-        self.domain, self.density, self.margin = domain, density, margin
-        mesh = domain.mesh.even(256)
-        most = len(mesh) + 100_000
+        self.domain = domain
+        self.density = density
+        self.margin = margin
+        mesh = domain.mesh.even(_FIRST_CELLS)
+        most = len(mesh) + _SPARE_CELLS
         with serial_blas:
             while True:
                 low, high = _range(mesh, density, probes)
-                self.mesh, self.bounds = mesh, high * (1 + 1e-9) + margin * (high - low)
-                waste = self.bounds - low
-                if waste.sum() < 0.5 * self.bounds.sum():
+                bounds = high * _ABOVE_ROUNDING + margin * (high - low)
+                waste = bounds - low
+                if waste.sum() < _WASTED_SHARE * bounds.sum():
                     break
-                mesh = mesh.refined(np.where(waste >= waste.mean(), 0.6 * mesh.sizes, np.inf), most=most)
-                if mesh is self.mesh:
+                wasteful = waste >= (1 - TIE) * waste.mean()
+                finer = mesh.refined(np.where(wasteful, 0.6 * mesh.sizes, np.inf), most=most)
+                if finer is mesh:
                     break
+                mesh = finer
+        self.mesh = mesh
+        self.bounds = bounds
+        self.chances = _chances(bounds)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Points in the user's coordinates. If a proposal rises above its bound, all is drawn again under a new one."""
-        envelope, peaks = self, np.zeros((0, 3))
+        envelope = self
+        peaks = np.zeros((0, 3))
         while True:
             points, above = envelope._draw(count, rng)
             if not len(above):
                 return points
-            peaks, margin = np.vstack([peaks, above[:1000]]), 1.25 * envelope.margin
+            peaks = np.vstack([peaks, above[:1000]])
             probes = self.density.probes_with(peaks) if self.density else None
-            envelope = Envelope(self.domain, self.density, probes, margin)
+            envelope = Envelope(self.domain, self.density, probes, 1.25 * envelope.margin)
 
     def _draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         points, filled, proposed = np.empty((count, self.domain.ambient)), 0, 0
@@ -59,15 +76,27 @@ class Envelope:
 
     def _propose(self, batch: int, _: int, seeds: Array, size: int) -> tuple[Array, Array]:
         """The accepted proposals in random order, and in unit coordinates those that break the bound."""
-        rng, dim = np.random.default_rng(seeds[batch]), self.mesh.dim
-        cells = np.repeat(np.arange(len(self.mesh)), rng.multinomial(size, self.bounds / self.bounds.sum()))
-        spacings = rng.standard_exponential((dim + 1, size))
+        rng = np.random.default_rng(seeds[batch])
+        cells = np.repeat(np.arange(len(self.mesh)), rng.multinomial(size, self.chances))
+        spacings = rng.standard_exponential((self.mesh.dim + 1, size))
         x, _duals, values = self.mesh.frames(cells, padded((spacings / spacings.sum(axis=0)).T))
         if self.density is not None:
             values = values * self.density(x)
         bounds = self.bounds[cells]
         accepted = rng.permutation(np.flatnonzero(rng.random(size) * bounds < values))
         return self.domain.from_unit(x[accepted]), x[values > bounds]
+
+
+def _chances(bounds: Array) -> Array:
+    """The probability of a proposal in each cell, in bits that do not depend on how the bounds were rounded.
+
+    NumPy's multinomial branches on its probabilities: at 1/2, at 30 expected points, and wherever the mode is a whole
+    number. Equal cells land exactly there. Shortening the ratios first keeps equal cells equal, even with much noise.
+    """
+    ratios = shortened(bounds / bounds.max(), _RATIO_BITS)
+    largest = shortened(bounds.max() / _ABOVE_ROUNDING, _RATIO_BITS)
+    steady = shortened(ratios * largest, _CHANCE_BITS) * _ABOVE_ROUNDING
+    return steady / steady.sum()
 
 
 def _range(mesh: Subdivision, density: Field | None, probes: Probes | None) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ..simplex import padded
+from ..ties import snapped
 from .cell_types import CELL_TYPES, Block, CellType
 from .soundness import refuse
 from .welding import equal_rows
@@ -66,7 +67,9 @@ def _triangulate(points: Array, faces: Array) -> Array:
         return np.empty((0, 3), dtype=faces.dtype)
     import shapely
 
-    offsets = points[faces] - points[faces[:, :1]]
+    sides = np.linalg.norm(points[faces] - points[np.roll(faces, 1, axis=1)], axis=2)
+    steady = snapped(points, detail=sides[sides > 0].min(initial=np.inf))  # A regular face is all ties.
+    offsets = steady[faces] - steady[faces[:, :1]]
     steepest = abs(_normals(offsets)).argmax(axis=1)
     shadows = np.take_along_axis(padded(offsets, 3), (steepest[:, None, None] + [1, 2]) % 3, axis=2)
     polygons = shapely.polygons(np.concatenate([shadows, shadows[:, :1]], axis=1))
