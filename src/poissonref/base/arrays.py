@@ -13,10 +13,13 @@ from .errors import InputError
 
 Array = NDArray[Any]
 
+_SHOWN = 10  # The most coordinates of a point in a message.
+
 
 def as_finite(values: ArrayLike, name: str) -> Array:
     """`values` as a C-ordered float64 array without NaN or infinity. It may share memory with the input."""
     try:
+        values = _detached(values)
         if np.iscomplexobj(values) or np.ma.is_masked(values):
             raise TypeError("complex or masked entries")
         array = np.asarray(values, dtype=np.float64, order="C")
@@ -27,6 +30,20 @@ def as_finite(values: ArrayLike, name: str) -> Array:
         kind = "NaN" if np.isnan(np.atleast_1d(array)[tuple(where)]) else "an infinite value"
         raise InputError(f"{name} must be finite, but row {where[0]} holds {kind}. Remove or replace it.")
     return array
+
+
+def _detached(values: Any) -> Any:
+    """A tensor that records gradients gives its numbers only once it is detached."""
+    return values.detach() if hasattr(type(values), "detach") else values
+
+
+def as_scalar(value: Any) -> Any:
+    """The Python number in an array or a tensor without axes. Anything else is returned as it is."""
+    if hasattr(value, "__array__") and not np.ma.is_masked(value):
+        array = np.asarray(_detached(value))
+        if array.ndim == 0:
+            return array.item()
+    return value
 
 
 def as_points(points: ArrayLike, name: str = "points", coordinates: int | None = None) -> Array:
@@ -52,6 +69,7 @@ def as_values(values: ArrayLike, count: int, name: str = "values") -> Array:
 
 def as_positive(value: Any, name: str, *, zero: bool = False) -> float:
     """A finite number above zero, or at least zero with `zero=True`."""
+    value = as_scalar(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         number = math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)
         if 0 < number < math.inf or (zero and number == 0):
@@ -61,6 +79,7 @@ def as_positive(value: Any, name: str, *, zero: bool = False) -> float:
 
 def as_count(value: Any, name: str, least: int = 1, most: float = math.inf) -> int:
     """A whole number from `least` to `most`. A float such as 1e6 is accepted."""
+    value = as_scalar(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0:
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     count = math.trunc(value) if isinstance(value, int) else int(float(value))
@@ -93,12 +112,9 @@ def net_weights(places: Array, weights: Array, rounding: float) -> tuple[Array, 
 
 def format_point(point: ArrayLike) -> str:
     """A point as it appears in messages."""
-    return "(" + ", ".join(f"{value:.10g}" for value in np.ravel(point)) + ")"
-
-
-def is_single(values: object) -> bool:
-    """Whether the caller's array is in single precision, and so has a rounding of about 1e-7."""
-    return getattr(values, "dtype", None) == np.float32
+    coordinates = np.ravel(point)
+    shown = ", ".join(f"{value:.10g}" for value in coordinates[:_SHOWN])
+    return f"({shown}, …)" if len(coordinates) > _SHOWN else f"({shown})"
 
 
 def _freeze(value: object) -> None:

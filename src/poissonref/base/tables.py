@@ -12,6 +12,7 @@ from .arrays import Array, as_count
 from .columns import Column, is_number, tidy
 from .errors import InputError
 from .files import PathLike, atomic_write
+from .named_columns import match_columns
 from .reading import input_file
 from .text_table import read_delimited
 
@@ -36,14 +37,17 @@ class Labels(NamedTuple):
     classes: Array | None
 
 
-def read_points(path: PathLike, coordinates: int) -> Array:
-    """The columns x, y, z of a table, as far as there are coordinates."""
-    return _split(path, coordinates, 0)[0]
+def read_points(path: PathLike, coordinates: int, spare: int = 0) -> Array:
+    """The columns x, y, z of a table, as far as there are coordinates.
+
+    Here and below, the points may have `spare` further coordinates: those in which a flat mesh is constant.
+    """
+    return _split(path, coordinates, spare, 0)[0]
 
 
-def read_labels(path: PathLike, coordinates: int) -> Labels:
+def read_labels(path: PathLike, coordinates: int, spare: int = 0) -> Labels:
     """Points with a column `value` or `class`. Under another name or none, what the column holds decides."""
-    points, rest = _split(path, coordinates, 1)
+    points, rest = _split(path, coordinates, spare, 1)
     column = _only(path, rest, _VALUES + _CLASSES + _LABELS, "value or class")
     if column.key in _VALUES:
         return Labels(points, column.numbers(), None)
@@ -60,9 +64,11 @@ def read_labels(path: PathLike, coordinates: int) -> Labels:
     return Labels(points, column.numbers(), None)
 
 
-def read_solution(path: PathLike, coordinates: int, classes: Sequence[Any] | None = None) -> tuple[Array, Array]:
+def read_solution(
+    path: PathLike, coordinates: int, classes: Sequence[Any] | None = None, spare: int = 0
+) -> tuple[Array, Array]:
     """Points with a column u, or with one column for each of `classes`. The values come in the order of `classes`."""
-    points, rest = _split(path, coordinates, 1 if classes is None else len(classes), classes or ())
+    points, rest = _split(path, coordinates, spare, 1 if classes is None else len(classes), classes or ())
     if classes is None:
         return points, _only(path, rest, _VALUES, "u").numbers()
     return points, np.column_stack([column.numbers() for column in _by_class(path, rest, classes)])
@@ -124,18 +130,17 @@ def _read_arrays(file: Path) -> list[Column]:
     return [Column(file, tidy(name), index + 1, cells, rows) for index, (name, cells) in enumerate(named)]
 
 
-def _split(path: PathLike, coordinates: int, wanted: int, classes: Sequence[Any] = ()) -> tuple[Array, list[Column]]:
+def _split(
+    path: PathLike, coordinates: int, spare: int, wanted: int, classes: Sequence[Any] = ()
+) -> tuple[Array, list[Column]]:
     """The points, and the other columns of the same length. `wanted` of those are expected."""
     rest = _read(path)
     class_keys = [tidy(name).casefold() for name in classes]
     if any(column.name for column in rest):
         rest = [column for column in rest if column.key not in _INDICES or column.key in class_keys]
-    elif len(rest) == coordinates + wanted + 1 and len(rest[0].cells) > 2 and rest[0].counts_rows():
+    elif _starts_with_index(rest, coordinates, spare, wanted):
         rest = rest[1:]
-    named = any(column.key in AXES for column in rest)
-    chosen = [_axis(path, rest, axis, axis in class_keys) for axis in AXES[:coordinates]] if named else []
-    chosen = chosen or _family([c for c in rest if c.key not in class_keys], coordinates)
-    chosen = chosen or _leading(path, rest, coordinates, wanted)
+    chosen = _coordinate_columns(path, rest, coordinates, spare, wanted, class_keys)
     rest = [column for column in rest if column not in chosen]
     for column in [column for column in rest if column.key in AXES and column.key not in class_keys]:
         if np.ptp(column.numbers()):
@@ -149,6 +154,32 @@ def _split(path: PathLike, coordinates: int, wanted: int, classes: Sequence[Any]
             )
     points = np.column_stack([column.numbers() for column in chosen])
     return points, [column for column in rest if len(column.cells) == len(points)]
+
+
+def _starts_with_index(columns: list[Column], coordinates: int, spare: int, wanted: int) -> bool:
+    """Whether the first of these unnamed columns only counts the rows."""
+    extra = len(columns) - coordinates - wanted
+    if not (0 < extra <= spare + 1 and len(columns[0].cells) > 2 and columns[0].counts_rows()):
+        return False
+    # Or is it the x of a flat mesh, whose constant coordinates make up the number?
+    return extra > spare or any(np.ptp(column.numbers()) for column in columns[coordinates : coordinates + extra])
+
+
+def _coordinate_columns(
+    path: PathLike, columns: list[Column], coordinates: int, spare: int, wanted: int, class_keys: list[str]
+) -> list[Column]:
+    """The columns x, y, z; else those of a family of names; else the first ones."""
+    if any(column.key in AXES for column in columns):
+        further = [c for c in columns if c.key in AXES[coordinates : coordinates + spare] and c.key not in class_keys]
+        if any(np.ptp(column.numbers()) for column in further):  # The domain judges whether that is only rounding.
+            coordinates += len(further)
+        return [_axis(path, columns, axis, axis in class_keys) for axis in AXES[:coordinates]]
+    counts = range(coordinates, coordinates + spare + 1)
+    for count in counts:
+        if family := _family([column for column in columns if column.key not in class_keys], count):
+            return family
+    left = len(columns) - wanted
+    return _leading(path, columns, left if left in counts else coordinates, wanted)
 
 
 def _axis(path: PathLike, columns: list[Column], axis: str, also_a_class: bool) -> Column:
@@ -194,19 +225,11 @@ def _only(path: PathLike, columns: list[Column], keys: Sequence[str], name: str)
 
 def _by_class(path: PathLike, columns: list[Column], classes: Sequence[Any]) -> list[Column]:
     """Columns named for the classes, perhaps after a prefix as in u_cat; else columns u0, u1, … or without names."""
-    wanted = [tidy(name) for name in classes]
-    for prefix in ("'?", r"(?i:u|class|value)[_ ]?"):
-        for fold in (str, str.casefold):
-            names = [re.sub(f"^{prefix}", "", fold(column.name)) for column in columns]
-            if len(set(map(fold, wanted))) == len(wanted) and all(names.count(fold(name)) == 1 for name in wanted):
-                return [columns[names.index(fold(name))] for name in wanted]
-    if len(columns) == len(wanted) and not any(column.name for column in columns):
+    if (positions := match_columns([column.name for column in columns], classes)) is not None:
+        return [columns[position] for position in positions]
+    if len(columns) == len(classes) and not any(column.name for column in columns):
         return columns
-    numbered = {
-        int(at[1]): c for c in columns if c.name not in wanted and (at := re.fullmatch(r"\D*(\d{1,4})", c.name))
-    }
-    if len(numbered) == len(wanted) == max(numbered) - min(numbered) + 1:
-        return [numbered[number] for number in sorted(numbered)]
+    wanted = [tidy(name) for name in classes]
     raise InputError(
         f"{path} needs one column for each of the classes {', '.join(wanted[:20])}, but has none that match"
         f"{_among(columns)}. Name the columns for their classes."

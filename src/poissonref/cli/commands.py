@@ -72,14 +72,14 @@ def run_solve(problem: Path, tol: float | None, radius: float, profile: str | No
     if profile is not None and not radius:
         raise InputError("--profile is the shape of a mollifier. Give --radius too, or leave it out.")
     domain = job.problem.domain
-    points = None if at is None else read_points(at, domain.ambient)
+    points = None if at is None else read_points(at, domain.ambient, len(domain.dropped))
     places = None if points is None else restored(points, domain, str(at))
     step("Solving in the continuum")
     reference = pr.solve(job.problem, tol, radius, **given({"profile": profile}))
     if points is None or places is None:
         reference.save(out)
     else:
-        header = [*AXES[: domain.ambient], *(_classes(job.problem) or ["u"])]
+        header = [*AXES[: points.shape[1]], *(_classes(job.problem) or ["u"])]
         write_table(out, header, np.column_stack([points, reference(places)]))
     click.echo(f"Wrote {out}. The estimated relative L¹ error is {reference.error_estimate:.1e}.")
 
@@ -135,8 +135,9 @@ def _other_solution(job: _Job, path: Path, convention: str, options: Settings) -
     """The nodes, the values and the convention of another solver's table."""
     pr.conventions.named(convention)
     step(f"Reading {path}")
-    points, values = read_solution(path, job.problem.domain.ambient, _classes(job.problem))
-    points = restored(points, job.problem.domain, str(path), job.problem.sources.points)
+    domain = job.problem.domain
+    points, values = read_solution(path, domain.ambient, _classes(job.problem), len(domain.dropped))
+    points = restored(points, domain, str(path), job.problem.sources.points)
     # A [graph] table with another n describes some other graph than this solver's.
     settings = merged(job.graph if job.graph.get("n", len(points)) == len(points) else {}, options)
     eps = bandwidth(settings["eps"], len(points), job.problem) if "eps" in settings else None

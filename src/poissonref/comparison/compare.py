@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..base.arrays import as_scalar
 from ..base.errors import InputError
 from ..base.files import PathLike
 from ..continuum.reference import Reference
@@ -168,6 +169,7 @@ def compare(
     `nodes` is a `Graph`, whose limit and dimension must be the reference's, or the points of another solver.
     `convention`, or its name, says how that solver scales and centres its output. `sources` are the labels that the
     solver was given, if they only approximate the reference's sources. `p` lists the norms to print and diagnose.
+    Columns that are named for the classes, in a data frame, a structured array or a dict, are matched by name.
     """
     if not isinstance(reference, Reference):
         raise InputError(f"compare takes a Reference first, not {type(reference).__name__}. Pass solve(problem).")
@@ -181,7 +183,8 @@ def compare(
     if sources is not None:
         if not isinstance(sources, Sources):
             raise InputError(f"sources must be the Sources that the solver was given, not {type(sources).__name__}.")
-        reference.problem.replace(sources=sources)  # Refuses a source outside the domain.
+        sources = cast(Sources, reference.problem.replace(sources=sources).sources)  # Placed in the domain, or refused.
+    p = as_scalar(p)
     exponents = tuple(dict.fromkeys(map(as_exponent, p if isinstance(p, Iterable) and np.size(p) else [p])))  # type: ignore[arg-type]
     placed = Nodes(reference.problem, nodes, convention.eps, convention.kernel)
     return Comparison(reference, placed, values, convention, sources, exponents)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Immutable, as_count, as_points, frozen
+from ..base.arrays import Array, Immutable, as_count, frozen
 from ..base.errors import InputError
+from ..base.rounding import SINGLE, to_single
 from ..graph.cloud import nearest_nodes
 from ..graph.graph import Graph
 from ..graph.kernels import Kernel
@@ -26,14 +27,15 @@ class Nodes(Immutable):
     def __init__(self, problem: Problem, nodes: Graph | ArrayLike, eps: float | None, kernel: Any) -> None:
         self.problem = problem
         if isinstance(nodes, Graph):
-            self.points = require_matching(nodes, problem)
+            given = require_matching(nodes, problem)
+            self.points = frozen(given) if given.flags.writeable else given
             _require_described(nodes, eps, kernel)
             self.masses, self.eps = nodes.masses, nodes.eps
             self.__dict__["graph"] = nodes
         else:
             if eps is not None:
                 _require_limit(Limit(), problem, "The convention's ε-graph", "Or pass the solver's own kind of Graph.")
-            self.points = frozen(as_points(nodes, "The nodes", problem.domain.ambient))
+            self.points = frozen(problem.domain.as_points(nodes, "The node"))
             self.masses, self.eps = None, eps
         self._kernel = kernel or "uniform"
         self.n = as_count(len(self.points), "The number of nodes")
@@ -41,8 +43,7 @@ class Nodes(Immutable):
     @cached_property
     def places(self) -> Array:
         """The points in single precision if that holds them, which tells a domain how far outside they can be."""
-        with np.errstate(over="ignore"):
-            single = all((part.astype(np.float32) == part).all() for part in (self.points[:64], self.points))
+        single = all(np.array_equal(part, to_single(part)) for part in (self.points[:64], self.points))
         return self.points.astype(np.float32) if single else self.points
 
     @cached_property
@@ -84,13 +85,13 @@ class Nodes(Immutable):
 
 
 def require_matching(graph: Graph, problem: Problem) -> Array:
-    """The graph's points, if its dimension and its continuum limit are the problem's."""
+    """The graph's points in the domain's coordinates, if its dimension and its continuum limit are the problem's."""
     domain = problem.domain
     if not isinstance(graph, Graph):
         raise InputError(f"The graph must be a Graph, not {type(graph).__name__}.")
     if graph.points is None:
         raise InputError("This graph has no coordinates to evaluate a reference at. Pass points to Graph.from_weights.")
-    if graph.points.shape[1] != domain.ambient:
+    if not domain.ambient <= graph.points.shape[1] <= domain.ambient + len(domain.dropped):
         raise InputError(
             f"The graph's points have {graph.points.shape[1]} coordinates and the domain's have {domain.ambient}, so "
             "their dimensions differ. Sample the points from this problem."
@@ -106,7 +107,7 @@ def require_matching(graph: Graph, problem: Problem) -> Array:
             "graph.points and a convention."
         )
     _require_limit(graph.limit, problem, "The graph", "")
-    return graph.points
+    return domain.as_points(graph.points, "The node")
 
 
 def _require_limit(limit: Limit, problem: Problem, subject: str, remedy: str) -> None:
@@ -119,7 +120,7 @@ def _require_limit(limit: Limit, problem: Problem, subject: str, remedy: str) ->
 
 def _require_described(graph: Graph, eps: float | None, kernel: Any) -> None:
     """Refuse a convention that describes another graph than the one given."""
-    if eps is not None and (graph.eps is None or not math.isclose(eps, graph.eps, rel_tol=1e-12)):
+    if eps is not None and (graph.eps is None or not math.isclose(eps, graph.eps, rel_tol=SINGLE)):
         raise InputError(f"The convention has eps = {eps:g}, but the nodes are {graph!r}. Make the two agree.")
     if kernel is None or (graph.kernel is None and kernel == "uniform"):
         return

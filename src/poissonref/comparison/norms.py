@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import Array, as_scalar
 from ..base.compiled import in_parallel
 from ..base.errors import InputError
 
@@ -24,6 +24,7 @@ class Fit(NamedTuple):
 
 def as_exponent(p: Any) -> float:
     """A p from 1 to infinity."""
+    p = as_scalar(p)
     if isinstance(p, bool) or not isinstance(p, numbers.Real) or not float(p) >= 1:
         raise InputError(f"p must be a number from 1 to inf, not {p!r}.")
     return float(p)

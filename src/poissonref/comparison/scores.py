@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Immutable, as_values, frozen
+from ..base.arrays import Array, Immutable, frozen
 from ..base.errors import InputError
+from ..base.named_columns import as_class_values, class_order, column_names
 from ..problem.sources import Sources
 from .carried import source_distance
 from .conventions import Convention
 from .nodes import Nodes
 from .norms import Fit, as_exponent, least_squares, lp_norm, ratio
+from .on_sources import nodes_on_sources
 from .transport import Distance
 
 if TYPE_CHECKING:
@@ -25,7 +27,8 @@ class Scores(Immutable):
     """The figures of a `Comparison`.
 
     `values` and `exact` have shape (n, columns): the solver's values after the convention, and the reference at the
-    nodes. `sources` are those that the solver was given.
+    nodes. `sources` are those that the solver was given. All have their columns in the order of the reference's.
+    `on_source` lists the nodes that lie on a Dirac source, up to single precision. Every error leaves them out.
     """
 
     def __init__(
@@ -33,8 +36,10 @@ class Scores(Immutable):
     ) -> None:
         self.reference, self.nodes, self.convention = reference, nodes, convention
         self.problem, self.n, self.eps = reference.problem, nodes.n, nodes.eps
-        self.sources = self.problem.sources if sources is None else sources
-        given = as_values(values, nodes.n, "The values").reshape(nodes.n, -1)
+        classes = self.problem.sources.classes
+        self.sources = self.problem.sources if sources is None else sources.ordered(classes)
+        given = as_class_values(values, nodes.n, self.sources.classes if classes is None else classes, "The values")
+        given = given.reshape(nodes.n, -1)
         columns = int(np.prod(self.problem.sources.weights.shape[1:]))
         for name, count in [("values", given.shape[1]), ("sources", int(np.prod(self.sources.weights.shape[1:])))]:
             if count != columns:
@@ -43,20 +48,31 @@ class Scores(Immutable):
                     "class, in sorted order, and make the problem's sources with Sources.from_classes."
                 )
         self.exact = reference(nodes.places).reshape(given.shape)
+        self.on_source = frozen(self._put_on_sources())
         self.values = convention.convert(given, nodes)
+        if sources is not None and column_names(values) is None and (order := class_order(sources.classes, classes)):
+            self.__dict__["values"] = self._answering_the_sources(self.values, self.values.take(order, axis=1))
         self.exact.flags.writeable = self.values.flags.writeable = False
 
-    @cached_property
-    def on_source(self) -> Array:
-        """The nodes that lie exactly on a Dirac source. Every error leaves them out."""
+    def _put_on_sources(self) -> Array:
+        """Give `exact` its value on the source at each node that is one, and return the nodes on a Dirac source."""
         sources = self.problem.sources
-        if self.problem.domain.dim > 1 or self.reference.radius or not len(sources.points):
-            return frozen(np.unique(np.flatnonzero(np.isinf(self.exact)) // self.exact.shape[1]))
-        # The reference is finite at a source in one dimension.
-        atoms = sources.points[sources.weights.reshape(len(sources.points), -1).any(axis=1)]
-        rows = np.flatnonzero(np.isin(self.nodes.points[:, 0], atoms[:, 0]))
-        places = set(map(tuple, atoms.tolist()))
-        return frozen(rows[[tuple(point) in places for point in self.nodes.points[rows].tolist()]])
+        domain = self.problem.domain
+        rows = np.empty(0, np.intp)
+        if not self.reference.radius and sources.weights.any():
+            atoms = sources.points[sources.weights.reshape(len(sources.points), -1).any(axis=1)]
+            rows, owners = nodes_on_sources(self.nodes.points, atoms, domain)
+            self.exact[rows] = self.reference(atoms[owners]).reshape(-1, self.exact.shape[1])
+        if domain.dim == 1:  # The reference is finite at a source there.
+            return rows
+        return np.unique(np.flatnonzero(np.isinf(self.exact)) // self.exact.shape[1])
+
+    def _answering_the_sources(self, *readings: Array) -> Array:
+        """Of unnamed columns in the reference's order or in that of the solver's sources, those that fit the sources.
+
+        The Green's function is positive definite, so Σ cᵢ u(zᵢ) is largest when each column meets its own weights.
+        """
+        return max(readings, key=lambda values: (values[self.carriers] * self.sources.weights).sum())
 
     @cached_property
     def carriers(self) -> Array:

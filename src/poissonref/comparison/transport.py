@@ -6,6 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array, as_count
 from ..base.errors import InputError
+from ..base.named_columns import class_order
 from ..problem.sources import Sources
 from .least_cost import MAX_ATOMS, least_cost
 
@@ -58,11 +59,8 @@ def difference(a: Sources, b: Sources) -> tuple[Array, Array]:
             f"One set of sources has {first.shape[1]} columns of weights and the other {second.shape[1]}. "
             "Give both the same classes."
         )
-    if a.classes is not None and b.classes is not None:
-        if set(a.classes) != set(b.classes):
-            raise InputError(f"The classes differ: {a.classes} and {b.classes}. Give both the same classes.")
-        if a.classes != b.classes:
-            second = second[:, [b.classes.index(name) for name in a.classes]]
+    if order := class_order(b.classes, a.classes):
+        second = second[:, order]
     points, index = np.unique(np.concatenate([a.points, b.points]) + 0.0, axis=0, return_inverse=True)
     totals = np.zeros((2, len(points), first.shape[1]))
     np.add.at(totals[0], index.ravel()[: len(a)], first)
@@ -98,11 +96,13 @@ def balanced(points: Array, weights: Array, classes: tuple | None = None) -> Sou
 
 
 def _as_atoms(given: object, other: object, count: int) -> tuple[Sources, float]:
-    if isinstance(given, Sources):
-        return given, 0.0
     from ..problem.measure import Measure
     from ..problem.problem import Problem
 
+    if isinstance(given, Sources):
+        if isinstance(other, Problem) and other.domain.dropped:
+            given = Sources(other.domain.as_points(given.points, "The source point"), given.weights, given.classes)
+        return given, 0.0
     if isinstance(given, Problem):
         return given.atoms(count)
     if not isinstance(given, Measure):

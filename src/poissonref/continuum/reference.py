@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, as_positive
 from ..base.errors import InputError
 from ..base.files import PathLike
+from ..base.named_columns import class_order
 from ..problem.problem import Problem
 from .norms import graded_rule, integrate_powers
 from .paraview import write_vtu
@@ -60,8 +62,10 @@ class Reference(Immutable):
         """The Lᵖ norm of u, or of u − other, with respect to volume. With `gradient`, the W¹ᵖ norm.
 
         The p-th powers add over columns, unless `per_column`. The norm is inf where the singularity is too strong.
+        If both references name their classes, the columns are paired by name.
         """
-        if as_positive(p, "p") < 1:
+        p = as_positive(p, "p")
+        if p < 1:
             raise InputError(f"p must be at least 1, not {p}.")
         domain, solutions = self.problem.domain, [self._solution]
         if other is not None:
@@ -69,9 +73,18 @@ class Reference(Immutable):
                 raise InputError("The other reference must be a Reference on the same domain, with the same mesh.")
             if other._solution.coefficients.shape[1] != self._solution.coefficients.shape[1]:
                 raise InputError("The two references have different numbers of columns, so they cannot be subtracted.")
-            solutions.append(other._solution)
-        powers, size = integrate_powers(domain, solutions, float(p), gradient, min(self.tol, (other or self).tol))
+            solutions.append(other._ordered(self.problem.sources.classes))
+        powers, size = integrate_powers(domain, solutions, p, gradient, min(self.tol, (other or self).tol))
         return size * powers ** (1 / p) if per_column else float(size * powers.sum() ** (1 / p))
+
+    def _ordered(self, classes: tuple[Any, ...] | None) -> Solution:
+        """The solution with its columns in the order of `classes`."""
+        solution = self._solution
+        order = class_order(self.problem.sources.classes, classes)
+        if order is None:
+            return solution
+        terms = solution.terms._replace(weights=solution.terms.weights.take(order, axis=1))
+        return dataclasses.replace(solution, coefficients=solution.coefficients.take(order, axis=1), terms=terms)
 
     def quadrature(self, order: int | None = None) -> tuple[Array, Array]:
         """The points and weights of a rule on the domain that is graded at the sources."""

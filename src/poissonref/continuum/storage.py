@@ -22,7 +22,8 @@ from ..problem.sources import Sources
 from .potential import Patches, Terms
 from .solution import Solution
 
-FORMAT, VERSION = "poissonref reference", 1
+FORMAT = "poissonref reference"
+VERSION = 2
 
 
 def write_npz(path: PathLike, problem: Problem, solution: Solution, figures: dict[str, Any]) -> None:
@@ -36,6 +37,7 @@ def write_npz(path: PathLike, problem: Problem, solution: Solution, figures: dic
         "version": VERSION,
         "figures": figures,
         "domain": problem.domain.to_arrays(),
+        "dropped": problem.domain.dropped,
         "density": _field_record(problem.density_field),
         "limit": dataclasses.asdict(problem.limit),
         "atoms": {"points": sources.points, "weights": sources.weights},
@@ -73,6 +75,8 @@ def read_npz(path: PathLike) -> tuple[Problem, Solution, dict[str, Any]]:
                 f"{path} has format version {record['version']}, and this release reads up to {VERSION}. "
                 "Upgrade poissonref."
             )
+        if record["version"] == 1:  # It did not record the plane of a flat mesh.
+            record["dropped"] = []
         return *_restore(record), record["figures"]
     except InputError:
         raise
@@ -83,7 +87,7 @@ def read_npz(path: PathLike) -> tuple[Problem, Solution, dict[str, Any]]:
 
 
 def _restore(record: dict[str, Any]) -> tuple[Problem, Solution]:
-    domain = Domain.from_arrays(record["domain"])
+    domain = Domain.from_arrays(record["domain"], record["dropped"])
     sources: Sources | Measure
     if measure := record["measure"]:
         sources = Measure(**record["atoms"], **{**measure, "density": _function(domain, measure["density"])})

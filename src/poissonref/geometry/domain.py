@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Immutable, as_count, as_points, format_point, frozen, is_single
+from ..base.arrays import Array, Immutable, as_count, as_finite, as_points, format_point, frozen
 from ..base.compiled import in_parallel
 from ..base.errors import InputError
+from ..base.rounding import COARSEST, SINGLE, is_printed_single, is_single, to_single
 from .chart import control_points, degree_of, make_chart
 from .locate import Located, Locator
 from .simplex import gauss_rule, lattice, padded
 from .subdivision import Subdivision
 
 MAX_CELLS = 20_000_000
+
+# How far outside a point may be, in unit coordinates. One on a curve or a surface is never exact, and has often been
+# printed.
+_SLACK = 2e-9
+_SURFACE_SLACK = 2e-6
 
 
 class Domain(Immutable):
@@ -27,8 +33,13 @@ class Domain(Immutable):
     `points` and `cells` are a conforming simplicial mesh with each row of `cells` ascending. `nodes` gives curved
     cells their positions at the points of a lattice, and `rounding` is the uncertainty of the coordinates.
 
+    `dropped` holds the constant last coordinates of a flat mesh, which `ambient` does not count. Points may be given
+    with them or without, and are returned without.
+
     All computing is done in unit coordinates, (x − origin) / scale, so no result depends on units or position.
     """
+
+    dropped: tuple[float, ...] = ()
 
     def __init__(self, points: Array, cells: Array, nodes: Array | None = None, rounding: float = 0.0) -> None:
         lower, upper = points.min(axis=0), points.max(axis=0)
@@ -60,9 +71,8 @@ class Domain(Immutable):
         self.diameter = float(np.linalg.norm(bounds[1] - bounds[0]))
         self._mesh = (np.array(points, order="C"), np.array(cells, np.int64, order="C"), control, planes)
         self._rounding = float(rounding)
-        # How far outside a point may be. A point on a curve or a surface is never exact, and has often been printed.
         coordinates = rounding + 8 * np.finfo(float).eps * float(abs(bounds).max())
-        self.slack = (2e-9 if self.dim == self.ambient else 2e-6) + coordinates / scale
+        self.slack = (_SLACK if self.dim == self.ambient else _SURFACE_SLACK) + coordinates / scale
 
     def to_arrays(self) -> dict[str, Any]:
         """Everything that defines the geometry."""
@@ -71,10 +81,11 @@ class Domain(Immutable):
         return {**frame, **mesh, "rounding": self._rounding}
 
     @staticmethod
-    def from_arrays(arrays: dict[str, Any]) -> Domain:
+    def from_arrays(arrays: dict[str, Any], dropped: Sequence[float] = ()) -> Domain:
         """The inverse of `to_arrays`."""
         domain = Domain.__new__(Domain)
         domain._define(**arrays)
+        domain.__dict__["dropped"] = tuple(dropped)
         return domain
 
     def same_as(self, other: Domain) -> bool:
@@ -160,50 +171,126 @@ class Domain(Immutable):
             return Located(np.full(len(x), -1), np.zeros((len(x), 4)), x, np.full(len(x), math.inf))
         return self._boundary(x, reach)
 
-    def _checked(self, points: ArrayLike, name: str = "The points") -> tuple[Array, float]:
-        """Clean points, and how far outside their own precision lets them be."""
-        single = is_single(points)
-        rounding = np.finfo(np.float32).eps * float(abs(np.array(self.bounds)).max()) / self.scale if single else 0.0
-        return as_points(points, name, self.ambient), self.slack + float(rounding)
+    def as_points(self, points: ArrayLike, name: str = "The point") -> Array:
+        """Checked points (n, ambient). They may lie outside the domain, but not off the plane of a flat mesh."""
+        clean, offsets = self.split_dropped(points, name + "s")
+        if len(rows := np.flatnonzero(self._off_plane(offsets))):
+            row = rows[0]
+            point = format_point(np.append(clean[row], offsets[row] + self.dropped[: offsets.shape[1]]))
+            raise InputError(
+                f"{name} {point} in row {row} is outside the domain by {math.hypot(*offsets[row]):.3g}"
+                f"{_and_others(len(rows))}. {self.flat_advice()}"
+            )
+        return clean
+
+    def split_dropped(self, points: ArrayLike, name: str = "The points") -> tuple[Array, Array]:
+        """Checked points of shape (n, ambient), and their offsets from the `dropped` coordinates that they have."""
+        given = as_finite(points, name)
+        is_one_point = given.ndim == 1 and self.ambient > 1
+        width = given.shape[-1] if given.ndim == 2 or is_one_point else self.ambient
+        if not self.ambient < width <= self.ambient + len(self.dropped):
+            width = self.ambient
+        whole = as_points(given, name, width)
+        offsets = whole[:, self.ambient :] - self.dropped[: width - self.ambient]
+        return np.ascontiguousarray(whole[:, : self.ambient]), offsets
+
+    def _off_plane(self, offsets: Array) -> Array:
+        """Whether each point misses the dropped coordinates by more than rounding."""
+        rounding = self._rounding + SINGLE * abs(np.array(self.dropped[: offsets.shape[1]]))
+        return np.asarray((abs(offsets) > _SURFACE_SLACK * self.scale + rounding).any(axis=1))
+
+    def flat_advice(self) -> str:
+        """For a message: the cause and the remedy for a point off the plane or the line of a flat mesh."""
+        place = " and ".join(f"{'xyz'[axis]} = {value:.10g}" for axis, value in enumerate(self.dropped, self.ambient))
+        return (
+            f"The mesh is flat: it has dimension {self.dim} and lies in {place}. Give points there, or mesh the solid."
+        )
+
+    def dimension_advice(self, point: Array) -> str | None:
+        """For a message: the cause and the remedy for a point that is near a curve or a surface, but not on it."""
+        if self.dim == self.ambient or math.dist(point, point.clip(*self.bounds)) > self.diameter:
+            return None
+        kind = "curve" if self.dim == 1 else "surface"
+        body = "region" if self.ambient == 2 else "solid"
+        is_closed = self.dim == self.ambient - 1 and not len(self.boundary_facets[0])
+        relation = f"only the boundary of the {body} that it encloses" if is_closed else f"not a {body}"
+        return (
+            f"The domain is a {kind}, of dimension {self.dim}, and so {relation}. Give a mesh of the {body} for points "
+            f"inside it, or move the points onto the {kind} with domain.nearest(points)."
+        )
 
     def _each(self, points: Array, work: Callable[[Array], Array]) -> Array:
         parts = in_parallel(lambda start, stop: work(self.to_unit(points[start:stop])), len(points))
         return np.concatenate(parts) if parts else work(np.zeros((0, 3)))
 
-    def locate(self, points: ArrayLike, name: str, work: Callable[[Located], Any]) -> list[Any]:
-        """Call `work` on runs of the located points, in threads. A point outside is an InputError that uses `name`."""
-        clean, reach = self._checked(points, name + "s")
+    def _finder(self, clean: Array, given: object) -> Callable[[int, int], Located]:
+        """A function that locates a run of the points. They may be outside by `slack` and by their own rounding."""
+        rounding = SINGLE * float(abs(np.array(self.bounds)).max())
+        is_fine = rounding <= COARSEST * self.diameter
+        all_rounded = functools.cache(lambda: is_single(clean, given) or (is_fine and is_printed_single(clean)))
         locator = self._locator
 
+        def find(start: int, stop: int) -> Located:
+            points = clean[start:stop]
+            x = self.to_unit(points)
+            located = locator(x, self.slack)
+            missed = np.flatnonzero(located.roots < 0)
+            if len(missed):
+                rounded = all_rounded() | (is_fine & (to_single(points[missed]) == points[missed]))
+                errors = padded(rounded * rounding / self.scale, 3)
+                _locate_rounded(locator, x, missed, errors, self.slack, located)
+            return located
+
+        return find
+
+    def locate(self, points: ArrayLike, name: str, work: Callable[[Located], Any]) -> list[Any]:
+        """Call `work` on runs of the located points, in threads. A point outside is an InputError that uses `name`."""
+        clean = self.as_points(points, name)
+        find = self._finder(clean, points)
+
         def run(start: int, stop: int) -> Any:
-            located = locator(self.to_unit(clean[start:stop]), reach)
+            located = find(start, stop)
             return work(located) if (located.roots >= 0).all() else None
 
         results = in_parallel(run, len(clean)) or [run(0, 0)]
         if any(result is None for result in results):
             rows = np.flatnonzero(~self.contains(points))
-            gap = math.dist(self.nearest(clean[rows[:1]])[0], clean[rows[0]])
-            others = f", and so are {len(rows) - 1} more" if len(rows) > 1 else ""
+            point = clean[rows[0]]
+            gap = math.dist(self.nearest(point[None])[0], point)
+            advice = (
+                self.dimension_advice(point)
+                or "Check the units, or move such points inside with domain.nearest(points)."
+            )
             raise InputError(
-                f"{name} {format_point(clean[rows[0]])} in row {rows[0]} is outside the domain by {gap:.3g}{others}. "
-                "Check the units, or move such points inside with domain.nearest(points)."
+                f"{name} {format_point(point)} in row {rows[0]} is outside the domain by {gap:.3g}"
+                f"{_and_others(len(rows))}. {advice}"
             )
         return results
 
     def contains(self, points: ArrayLike) -> Array:
         """Whether each point is in the domain, up to rounding."""
-        clean, reach = self._checked(points)
-        return self._each(clean, lambda x: self.find(x, reach).roots >= 0)
+        clean, offsets = self.split_dropped(points)
+        find = self._finder(clean, points)
+        parts = in_parallel(lambda start, stop: find(start, stop).roots >= 0, len(clean))
+        return np.concatenate([np.zeros(0, bool), *parts]) & ~self._off_plane(offsets)
+
+    def admitted(self, points: ArrayLike, name: str) -> Array:
+        """Checked points of the domain. If single precision has taken any outside, they are moved to the closest."""
+        clean = self.as_points(points, name)
+        gaps = self.locate(points, name, lambda located: located.distance.max(initial=0))
+        return self.nearest(clean) if max(gaps) > self.slack else clean
 
     def nearest(self, points: ArrayLike) -> Array:
         """The closest point of the domain to each point."""
-        clean = self._checked(points)[0]
+        clean = self.split_dropped(points)[0]
         found = self._each(clean, lambda x: np.column_stack(self.find(x)[2:]))
         return np.where(found[:, 3:] == 0, clean, self.from_unit(found))
 
     def boundary_distance(self, points: ArrayLike) -> Array:
         """The Euclidean distance of each point from the boundary, or inf where there is none."""
-        return self.scale * self._each(self._checked(points)[0], lambda x: self.find_boundary(x).distance)
+        clean, offsets = self.split_dropped(points)
+        distance = self.scale * self._each(clean, lambda x: self.find_boundary(x).distance)
+        return functools.reduce(np.hypot, offsets.T, distance)
 
     def triangulation(self, cells: int = 5000) -> tuple[Array, Array]:
         """The points and simplices of a mesh with at least this many cells, with its vertices on the geometry."""
@@ -216,3 +303,18 @@ class Domain(Immutable):
         points, weights = gauss_rule(self.dim, as_count(order, "The order", most=40))
         x, _, volume = mesh.frames_on(np.arange(len(mesh)), points)
         return self.from_unit(x), volume * np.tile(weights, len(mesh)) * self.scale**self.dim
+
+
+def _locate_rounded(locator: Locator, x: Array, rows: Array, errors: Array, slack: float, located: Located) -> None:
+    """Fill in those `rows` of `located` that are outside by no more than the `errors` of their coordinates explain."""
+    retried = locator(x[rows], slack + float(np.linalg.norm(errors, axis=1).max()))
+    reached = np.flatnonzero(retried.roots >= 0)
+    gaps = retried.distance[reached]
+    normals = (x[rows[reached]] - retried.x[reached]) / gaps[:, None]
+    kept = reached[gaps <= slack + (abs(normals) * errors[reached]).sum(axis=1)]
+    for whole, part in zip(located, retried, strict=True):
+        whole[rows[kept]] = part[kept]
+
+
+def _and_others(count: int) -> str:
+    return f", and so are {count - 1} more" if count > 1 else ""

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, as_count, as_points
 from ..base.errors import InputError
 from ..base.names import excerpt, suggest
+from ..base.rounding import coordinate_rounding
 from .domain import Domain
 from .meshing.cell_types import CELL_TYPES
 from .meshing.cleaning import clean_mesh
@@ -30,7 +31,7 @@ class Mesh(Domain):
     """
 
     def __init__(self, points: ArrayLike, cells: Cells) -> None:
-        single = getattr(points, "dtype", None) in (np.dtype("<f4"), np.dtype(">f4"))
+        given = points
         points = as_points(points, "The points of the mesh")
         if points.shape[1] > 3:
             raise InputError(f"The points of the mesh must have shape (n, 1 to 3), one a row, not {points.shape}.")
@@ -39,9 +40,11 @@ class Mesh(Domain):
         for _, block in named:
             used[block] = True
         points, renumbered = points[used], np.cumsum(used) - 1
-        rounding = float(np.spacing(np.float32(abs(points).max()))) if single else 0.0
+        rounding = coordinate_rounding(points, given)
         super().__init__(*clean_mesh(points, [(name, renumbered[block]) for name, block in named], rounding), rounding)
-        self.dropped = tuple(float(column.min() + np.ptp(column) / 2) for column in points.T[self.ambient :])
+        self.__dict__["dropped"] = tuple(
+            float(column.min() + np.ptp(column) / 2) for column in points.T[self.ambient :]
+        )
 
     @classmethod
     def from_skfem(cls, mesh: Any) -> Mesh:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..base.arrays import Array, Immutable, as_count, as_positive, as_values, frozen
+from ..base.arrays import Array, Immutable, as_count, as_positive, as_scalar, as_values, frozen
 from ..base.errors import InputError
 from .weights import Weights
 
@@ -68,6 +68,7 @@ class Calculus(Immutable):
 
     def norm(self, u: ArrayLike, p: float = 2) -> Any:
         """(Σ |u|^p / n)^(1/p) (1.10), for each column. `p` may be infinite."""
+        p = as_scalar(p)
         if p != math.inf and as_positive(p, "p") < 1:
             raise InputError(f"p must be at least 1, not {p!r}.")
         size = abs(as_values(u, self.n))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, as_count, as_positive
 from ..base.errors import InputError
+from ..base.named_columns import as_class_values, stated_classes
 from ..problem.limit import Limit
 from ..problem.measure import Measure
 from ..problem.problem import Problem
@@ -20,6 +21,7 @@ from .kinds import as_nodes, epsilon_parts, knn_parts, matrix_parts
 from .loads import atoms_on_nodes, node_source
 from .memory import require_columns
 from .network import Network
+from .placing import cloud_box, require_same_region
 from .solver import System
 
 AnySource = Sources | Measure | Problem | ArrayLike
@@ -94,14 +96,20 @@ class Graph(Network):
             return self, nodes
         if len(nodes) == 1:
             self._require_connected()
+        piece = self._restricted(nodes)
+        if self.points is not None:  # Labels that suit the whole cloud suit this piece, however small it is.
+            piece.__dict__["whole_box"] = cloud_box(self)
+        return piece, nodes
+
+    def _restricted(self, nodes: Array) -> Graph:
         points: Any = None if self.points is None else self.points[nodes]
         masses = None if self.masses is None else self.masses[nodes]
         if self.eps is not None and self.kernel is not None:
-            return Graph(points, self.eps, self.kernel, self.dim, alpha=self.alpha, masses=masses), nodes
+            return Graph(points, self.eps, self.kernel, self.dim, alpha=self.alpha, masses=masses)
         if self.k is not None:
-            return Graph.knn(points, self.k, self.dim, alpha=self.alpha), nodes
+            return Graph.knn(points, self.k, self.dim, alpha=self.alpha)
         weights = self.matrix()[nodes][:, nodes]
-        return Graph.from_weights(weights, points, self.dim, scale=self.scale, limit=self.limit, masses=masses), nodes
+        return Graph.from_weights(weights, points, self.dim, scale=self.scale, limit=self.limit, masses=masses)
 
     def source(
         self, sources: AnySource, *, radius: float = 0, steps: int = 0, profile: str | Profile = "biweight"
@@ -125,6 +133,8 @@ class Graph(Network):
         tol: float = 1e-8,
     ) -> Array:
         """Poisson learning: laplacian(u) = `source(...)` with Σ deg · u = 0, to a relative residual of `tol`."""
+        if isinstance(sources, Problem):
+            require_same_region(self, sources)
         load, ndim = self._inward(self.source(sources, radius=radius, steps=steps, profile=profile))
         self._require_connected()
         masses = 1 if self.masses is None else self.n * self.masses[self._order]
@@ -135,14 +145,19 @@ class Graph(Network):
         return self._outward(u, ndim)
 
     def residual(self, values: ArrayLike, sources: AnySource) -> Any:
-        """‖laplacian(values) − f‖ / ‖f‖ in ℓ², for each column, where f = `source(sources)`."""
-        values, source = self._pair(values, self.source(sources))
+        """‖laplacian(values) − f‖ / ‖f‖ in ℓ², for each column, where f = `source(sources)`.
+
+        If the columns of `values` are named for the classes of the sources, they are matched by name.
+        """
+        given = sources.sources if isinstance(sources, Problem) else sources
+        classes = given.classes if isinstance(given, Sources | Measure) else stated_classes(given)
+        values, source = self._pair(as_class_values(values, self.n, classes), self.source(sources))
         size = self.norm(source)
         return self.norm(self.laplacian(values) - source) / np.where(size > 0, size, 1)
 
     def heat_kernel(self, points: ArrayLike, steps: int) -> Array:
         """(WD⁻¹)^steps δ_z for the node z nearest to each point: shape (n,) for one point, else (n, points)."""
-        places = self.nearest(points) if self.points is None else self._as_places(points)
+        places = self._as_labels(points)
         require_columns(self.n, len(places))
         deltas = atoms_on_nodes(self, places, np.ones(1) if len(places) == 1 else np.eye(len(places)))
         return self._adjoint_heat(deltas, steps)
@@ -175,8 +190,9 @@ class Graph(Network):
         """Each node's class with the largest value under "poisson", "laplace", "wnll", "properly" or "pwll"."""
         if method not in ("poisson", *METHODS):
             raise InputError(f"Unknown method {method!r}. Use 'poisson', {', '.join(map(repr, METHODS))}.")
-        places = self.nearest(points) if self.points is None else self._as_places(points)
-        names, indicators = one_hot(classes, len(places))
+        places = self._as_labels(points)
+        coordinates = None if self.points is None else places
+        names, indicators = one_hot(classes, len(places), coordinates, every_node=len(places) == self.n)
         if method == "poisson":
             values = self.poisson(Sources.from_labels(places, indicators), tol=tol)
         else:
@@ -200,6 +216,7 @@ class Graph(Network):
 
 
 def _as_tolerance(tol: float) -> float:
-    if not 1e-16 <= as_positive(tol, "tol") < 1:
+    tol = as_positive(tol, "tol")
+    if not 1e-16 <= tol < 1:
         raise InputError(f"tol is a relative residual, from 1e-16 to below 1, not {tol!r}.")
-    return float(tol)
+    return tol

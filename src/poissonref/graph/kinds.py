@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..base.arrays import Array, as_count, as_finite, as_points, frozen
 from ..base.errors import InputError
+from ..base.rounding import is_single
 from ..problem.limit import Limit
 from .cloud import Cloud
 from .extension import search_space
@@ -24,6 +25,10 @@ from .unstored import UnstoredWeights
 from .weights import Weights
 
 STORAGES = ("auto", "stored", "unstored")
+
+# The relative asymmetry that rounding may leave in weights, which are often exponentials of long sums.
+_DOUBLE_ASYMMETRY = 1e-10
+_SINGLE_ASYMMETRY = 1e-5
 
 
 class Parts(NamedTuple):
@@ -119,7 +124,7 @@ def matrix_parts(weights: Any, scale: float, limit: Limit | None) -> Parts:
 
 
 def _as_symmetric(weights: Any) -> sparse.csr_array:
-    """A clean float64 matrix. An asymmetry within the rounding of the given type is averaged away."""
+    """A clean float64 matrix. An asymmetry within the rounding of the weights is averaged away."""
     given = weights if sparse.issparse(weights) else as_finite(weights, "The weights")
     if given.ndim != 2 or given.shape[0] != given.shape[1]:
         raise InputError(f"The weights must be a square matrix, but have shape {given.shape}.")
@@ -141,7 +146,7 @@ def _as_symmetric(weights: Any) -> sparse.csr_array:
     if not difference.nnz:
         return matrix
     total = matrix + transposed
-    rounding = 1e-5 if getattr(weights, "dtype", None) == np.float32 else 1e-10
+    rounding = _SINGLE_ASYMMETRY if is_single(matrix.data, weights) else _DOUBLE_ASYMMETRY
     rows, columns = (abs(difference) > rounding * total).nonzero()
     if len(rows):
         i, j = rows[0], columns[0]

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..base.arrays import Array, as_positive, as_values
 from ..base.errors import InputError
+from ..base.named_columns import as_class_values
+from ..problem.unlabelled import require_values_labelled
 from .cloud import nearest_nodes
 from .memory import require_columns
 from .solver import System
@@ -85,7 +87,7 @@ def proper_weight(graph: "Graph", nodes: Array, radius: float | None, exponent: 
 
 def labelled_nodes(graph: "Graph", points: Any) -> tuple[Array, Array]:
     """The distinct nodes nearest to the points, and for each point the position of its node among them."""
-    nodes, slots = np.unique(graph.nearest(points), return_inverse=True)
+    nodes, slots = np.unique(graph.nearest(graph._as_labels(points)), return_inverse=True)
     if not len(nodes):
         raise InputError("There are no labelled points. Give at least one.")
     return nodes, slots
@@ -94,7 +96,10 @@ def labelled_nodes(graph: "Graph", points: Any) -> tuple[Array, Array]:
 def merged_labels(graph: "Graph", points: Any, values: Any) -> tuple[Array, Array]:
     """The distinct labelled nodes, and the mean of the labels on each."""
     nodes, slots = labelled_nodes(graph, points)
-    labels = as_values(values, len(slots), "The label values")
+    labels = as_class_values(values, len(slots), None, "The label values")
+    if 2 * len(nodes) > graph.n:  # On fewer nodes, −1 may well be the value on a boundary.
+        places = None if graph.points is None else graph.points[nodes[slots]]
+        require_values_labelled(labels, places, every_node=len(nodes) == graph.n)
     totals = np.zeros((len(nodes), *labels.shape[1:]))
     np.add.at(totals, slots, labels)
     return nodes, (totals.T / np.bincount(slots)).T

@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..base.arrays import Array, as_values, format_point, net_weights
+from ..base.arrays import Array, format_point, net_weights
 from ..base.errors import InputError
+from ..base.named_columns import as_class_values
+from ..base.rounding import unbalanced_column
 from ..problem.measure import Measure
 from ..problem.mollifiers import MOLLIFIERS
 from ..problem.problem import Problem
@@ -17,6 +19,8 @@ from .memory import require_columns
 if TYPE_CHECKING:
     from .graph import Graph
 
+_BALANCED = 1e-9  # The share of a source's mean size that rounding in double precision may leave of its mean.
+
 
 def node_source(graph: "Graph", given: Any, radius: float, profile: str | Profile) -> Array:
     """The function f on the nodes, of mean zero, that stands for `given`. See `Graph.source`."""
@@ -27,13 +31,17 @@ def node_source(graph: "Graph", given: Any, radius: float, profile: str | Profil
     if not isinstance(sources, Sources | Measure):
         if radius:
             raise InputError("A radius mollifies atoms, and these sources are values on the nodes. Use steps.")
-        return _balanced(graph, as_values(sources, graph.n, "The source values"))
+        return _balanced(graph, as_class_values(sources, graph.n, None, "The source values"))
     if problem and graph.points is not None and problem.domain.dim != graph.dim:
         raise InputError(
             f"The problem's domain has dimension {problem.domain.dim} and the graph has dim = {graph.dim}, which "
             f"scales its weights. Build the graph with dim={problem.domain.dim}."
         )
     require_columns(graph.n, sources.weights[:1].size)
+    if problem is None:  # A problem's domain has checked them.
+        for points in (sources.points, *(vertices for vertices, _ in getattr(sources, "polylines", ()))):
+            if len(points):
+                graph._as_labels(points)
     if radius and len(sources.points):
         source = mollified_atoms(graph, sources.points, sources.weights, radius, profile, problem)
     else:
@@ -82,7 +90,7 @@ def _add_spread_parts(graph: "Graph", source: Array, measure: Measure, problem: 
         graph._coordinates("A polyline")
         source += atoms_on_nodes(graph, *measure.line_atoms(min(max(graph.n, 1000), 100_000))[:2])
     if measure.density is None:
-        return _balanced(graph, source + measure.rho)
+        return _balanced(graph, source + measure.rho, measure.masses)
     if problem is None:
         raise InputError("A Measure with a density needs the sampling density too. Pass the Problem that holds it.")
     nodes = graph._coordinates("A source density")
@@ -96,13 +104,15 @@ def _add_spread_parts(graph: "Graph", source: Array, measure: Measure, problem: 
     return source + spread - excess * abs(spread) / (size or 1)
 
 
-def _balanced(graph: "Graph", source: Array) -> Array:
-    total, size = (np.atleast_1d(np.average(f, axis=0, weights=graph.masses)) for f in (source, abs(source)))
-    unbalanced = abs(total) > 1e-9 * size
-    if unbalanced.any():
-        where = f" in column {unbalanced.argmax()}" if source.ndim == 2 else ""
+def _balanced(graph: "Graph", source: Array, terms: Array | None = None) -> Array:
+    """The source, less a mean that is only rounding. `terms` are the numbers that were given, if not these values."""
+    total = np.atleast_1d(np.average(source, axis=0, weights=graph.masses))
+    size = np.average(abs(source), axis=0, weights=graph.masses)
+    column = unbalanced_column(source if terms is None else terms, total, size, _BALANCED)
+    if column is not None:
+        where = f" in column {column}" if source.ndim == 2 else ""
         raise InputError(
-            f"The sources are unbalanced: their mean over the nodes{where} is {total[unbalanced.argmax()]:.6g}, and a "
+            f"The sources are unbalanced: their mean over the nodes{where} is {total[column]:.6g}, and a "
             "Poisson equation needs zero. Subtract that mean."
         )
     return source - total

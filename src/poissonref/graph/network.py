@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, as_finite, as_points, as_values, frozen
+from ..base.arrays import Array, as_finite, as_values, frozen
 from ..base.errors import InputError
 from ..problem.limit import Limit
 from .calculus import Calculus
@@ -17,6 +17,7 @@ from .extension import kernel_sums
 from .kernels import Kernel
 from .kinds import Parts
 from .pieces import joining_distance, split_error
+from .placing import in_coordinates_of, require_near
 
 
 class Network(Calculus):
@@ -27,6 +28,8 @@ class Network(Calculus):
     eps: float | None
     kernel: Kernel | None
     k: int | None
+    whole_box: Array | None = None
+    """If the nodes are one piece of a split graph, the lower and upper corner of that graph's nodes."""
 
     def _assemble(self, parts: Parts, alpha: float, masses: ArrayLike | None, **description: Any) -> None:
         """`description` gives those of `points`, `dim`, `eps`, `kernel` and `k` that the graph has."""
@@ -109,7 +112,15 @@ class Network(Calculus):
         return self.points
 
     def _as_places(self, points: ArrayLike) -> Array:
-        return as_points(points, "The points", self._coordinates("A point").shape[1])
+        return in_coordinates_of(self._coordinates("A point"), points)
+
+    def _as_labels(self, points: ArrayLike) -> Array:
+        """Checked points that are near enough to go to their nearest nodes, or node indices if there are no points."""
+        if self.points is None:
+            return self.nearest(points)
+        places = self._as_places(points)
+        require_near(self, places)
+        return places
 
     def _require_connected(self) -> None:
         pieces, space = self._weights.pieces, self._parts.space

@@ -47,6 +47,11 @@ class Measure(Immutable):
         """Whether there are only atoms."""
         return self.density is None and not self.polylines and self.rho == 0
 
+    @property
+    def masses(self) -> Array:
+        """The weights of the atoms, then the masses of the polylines, then `rho`."""
+        return np.array([*self.weights, *(mass for _, mass in self.polylines), self.rho])
+
     def segments(self) -> tuple[Array, Array, Array]:
         """The starts, ends and masses of the straight pieces of all polylines. There must be one."""
         pieces = []

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Immutable, as_count, as_points
+from ..base.arrays import Array, Immutable, as_count, as_scalar
 from ..base.errors import InputError
 from ..base.files import PathLike
+from ..base.rounding import sum_rounding
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.simplex import gauss_rule
 from .field import Field, Function
@@ -23,6 +24,8 @@ from .sampling import Envelope
 from .sources import Sources
 
 MAX_SAMPLES = 200_000_000
+
+_BALANCED = 1e-9  # The share of a measure's size that its total may have, for parts that were typed as decimals.
 
 
 class Problem(Immutable):
@@ -51,9 +54,9 @@ class Problem(Immutable):
                 f"The domain must be a Box, Ball, Sphere, Polygon, Mesh or read_domain(path), not {domain!r}."
             )
         self.domain = domain
-        if isinstance(density, numbers.Real):
-            density = str(density)
-        marks = None if landmarks is None else as_points(landmarks, "The landmarks", domain.ambient)
+        if isinstance(constant := as_scalar(density), numbers.Real):
+            density = str(constant)
+        marks = None if landmarks is None else domain.as_points(landmarks, "The landmark")
         field = None if density is None else Field(domain, density, "The density", positive=True, landmarks=marks)
         self.uniform = field is None or (field.text is not None and not field.function.used)
         self.density_field = None if self.uniform else field  # Not normalised.
@@ -68,31 +71,55 @@ class Problem(Immutable):
             raise InputError(f"The limit must be a Limit, such as graph.limit, not {limit!r}.")
         if isinstance(sources, Measure) and sources.is_atomic:
             sources = Sources(sources.points, sources.weights)
-        if isinstance(sources, Sources) and sources.single_precision:
-            self.domain.locate(sources.points.astype(np.float32), "The source point", len)
-            if not self.domain.contains(sources.points).all():
-                sources = Sources(self.domain.nearest(sources.points), sources.weights, sources.classes)
-        elif len(sources.points):
-            self.domain.locate(sources.points, "The source point", len)
         field = None
-        if isinstance(sources, Measure) and sources.density is not None:
-            field = Field(self.domain, sources.density, "The source density", positive=False)
+        if isinstance(sources, Sources):
+            sources = self._placed_sources(sources)
+        else:
+            if sources.density is not None:
+                field = Field(self.domain, sources.density, "The source density", positive=False)
+            sources = self._balanced(self._placed_measure(sources), field)
         self.__dict__.update(sources=sources, limit=limit, source_field=field)
-        if isinstance(sources, Measure):
-            self._check_measure(sources)
 
-    def _check_measure(self, measure: Measure) -> None:
-        masses = np.array([*measure.weights, *(mass for _, mass in measure.polylines), measure.rho])
-        spread = np.array(self.source_field.integrals if self.source_field else (0.0, 0.0, 0.0)) * self._unit_volume
-        total, size = masses.sum() + spread[0], abs(masses).sum() + spread[1]
-        if abs(total) > 1e-9 * size + spread[2]:
+    def _placed_sources(self, sources: Sources) -> Sources:
+        """The sources in the domain's coordinates, and inside it."""
+        given = sources.points.astype(np.float32) if sources.single_precision else sources.points
+        points = self.domain.admitted(given, "The source point")
+        return sources if np.array_equal(points, sources.points) else Sources(points, sources.weights, sources.classes)
+
+    def _placed_measure(self, measure: Measure) -> Measure:
+        """The measure in the domain's coordinates, and inside it."""
+        domain = self.domain
+        points = domain.admitted(measure.points, "The source point") if len(measure.points) else measure.points
+        polylines = []
+        for given, mass in measure.polylines:
+            vertices = domain.as_points(given, "The polyline point")
+            if domain.contains(vertices).all():  # Otherwise the points along it are refused, below.
+                vertices = domain.admitted(vertices, "The polyline point")
+            polylines.append((vertices, mass))
+        placed = Measure(points, measure.weights, measure.density, polylines, measure.rho)
+        if polylines:
+            domain.locate(placed.line_atoms(10_000)[0], "The polyline point", len)
+        before = [measure.points, *(vertices for vertices, _ in measure.polylines)]
+        after = [points, *(vertices for vertices, _ in polylines)]
+        return measure if all(map(np.array_equal, before, after)) else placed
+
+    def _balanced(self, measure: Measure, field: Field | None) -> Measure:
+        """The measure, without the imbalance that single precision leaves. Any other is an InputError."""
+        masses = measure.masses
+        spread, spread_size, spread_error = np.array(field.integrals if field else (0.0, 0.0, 0.0)) * self._unit_volume
+        total = masses.sum() + spread
+        size = abs(masses).sum() + spread_size
+        if abs(total) <= _BALANCED * size + spread_error:
+            return measure
+        if abs(total) > sum_rounding(masses) * abs(masses).sum() + spread_error:
             raise InputError(
                 f"The sources are unbalanced: the measure has a total of {total:.6g}, and the Neumann problem needs "
                 f"zero. Change a part by that much, or spread the difference with rho={measure.rho - total:.12g}."
             )
-        if measure.polylines:
-            as_points(measure.polylines[0][0], "A polyline's vertices", self.domain.ambient)
-            self.domain.locate(measure.line_atoms(10_000)[0], "The polyline point", len)
+        masses -= total * abs(masses) / abs(masses).sum()
+        weights, line_masses, rho = np.split(masses, [len(measure.weights), -1])
+        polylines = [(vertices, mass) for (vertices, _), mass in zip(measure.polylines, line_masses, strict=True)]
+        return Measure(measure.points, weights, measure.density, polylines, rho[0])
 
     @classmethod
     def load(cls, path: PathLike) -> Problem:
@@ -130,16 +157,16 @@ class Problem(Immutable):
     def density(self, points: ArrayLike) -> Array:
         """ρ at points of the domain."""
         field = self.density_field
-        clean = as_points(points, "The points", self.domain.ambient)
         if field is None:
-            self.domain.locate(points, "The point", len)
-            return np.full(len(clean), 1 / self.domain.measure)
+            count = sum(self.domain.locate(points, "The point", lambda found: len(found.roots)))
+            return np.full(count, 1 / self.domain.measure)
         values = np.concatenate(self.domain.locate(points, "The point", lambda found: field(found.x)))
         return values / (field.integrals[0] * self._unit_volume)
 
     def source_density(self, points: ArrayLike) -> Array:
         """The density, with respect to volume, of the part of the sources that has one."""
-        clean, field = as_points(points, "The points", self.domain.ambient), self.source_field
+        clean = self.domain.as_points(points)
+        field = self.source_field
         rho = self.sources.rho if isinstance(self.sources, Measure) else 0.0
         return rho * self.density(points) + (field.at(clean) if field else 0.0)
 
@@ -152,7 +179,7 @@ class Problem(Immutable):
         labels = self.sources.points[: None if include_labels else 0].reshape(-1, self.domain.ambient)
         count = as_count(n, "The number of samples n", least=max(len(labels), 1), most=MAX_SAMPLES)
         try:
-            rng = np.random.default_rng(seed)
+            rng = np.random.default_rng(as_scalar(seed))
         except (TypeError, ValueError):
             raise InputError(f"The seed must be a non-negative whole number or a Generator, not {seed!r}.") from None
         points = self._envelope.sample(count, rng)

@@ -63,7 +63,7 @@ def read_problem_file(path: PathLike) -> ProblemFile:
 
 def read_sources(path: PathLike, domain: Domain) -> Sources:
     """The sources of a table of labels."""
-    points, values, classes = read_labels(path, domain.ambient)
+    points, values, classes = read_labels(path, domain.ambient, len(domain.dropped))
     return _labelled(restored(points, domain, str(path)), values, classes)
 
 
@@ -81,7 +81,8 @@ def _labels(table: LabelsTable, folder: Path, domain: Domain) -> Sources:
 
 
 def _points(given: Any, key: str, domain: Domain) -> Array:
-    return restored(as_points(given, key, domain.ambient), domain, key)
+    flat, offsets = domain.split_dropped(given, key)
+    return restored(as_points(given, key, flat.shape[1] + offsets.shape[1]), domain, key)
 
 
 def _labelled(points: Array, values: Any, classes: Any) -> Sources:
@@ -93,4 +94,5 @@ def _measure(table: SourcesTable, domain: Domain) -> Sources | Measure:
     if points is not None and table.model_fields_set == {"points", "weights"}:
         return Sources(points, table.weights)
     density = None if table.density is None else str(table.density)
-    return Measure(points, table.weights, density, [(line.vertices, line.mass) for line in table.polylines], table.rho)
+    polylines = [(line.vertices, line.mass) for line in table.polylines]
+    return Measure(points, table.weights, density, polylines, table.rho)

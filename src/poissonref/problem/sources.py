@@ -8,49 +8,56 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Immutable, as_count, as_points, as_values, frozen, is_single
+from ..base.arrays import Array, Immutable, as_count, as_points, as_scalar, frozen
 from ..base.errors import InputError
+from ..base.named_columns import as_class_values, class_order, stated_classes
+from ..base.rounding import is_single, unbalanced_column
+from .unlabelled import require_all_labelled, require_values_labelled
 
 MAX_SOURCES = 10_000_000
 MAX_CLASSES = 1000
+
+_BALANCED = 1e-12  # The share of Σ|cᵢ| that rounding in double precision may leave of their sum.
 
 
 class Sources(Immutable):
     """The measure Σ cᵢ δ_zᵢ with Σ cᵢ = 0.
 
     `points` has shape (m, d) and `weights` (m,), or (m, columns) for several measures on the same points.
-    `classes` names the columns, or is None.
+    `classes` names the columns, or is None. A data frame, a structured array or a dict of weights has its columns
+    matched to `classes` by name, and gives its own names if there are none.
     """
 
     def __init__(self, points: ArrayLike, weights: ArrayLike, classes: Sequence[Any] | None = None) -> None:
         self.points = frozen(_source_points(points))
-        self.single_precision = is_single(points)
-        rounding = 3e-7 if is_single(weights) else 1e-12
-        weights = as_values(weights, len(self.points), "The source weights")
-        total, size = weights.sum(axis=0), abs(weights).sum(axis=0)
-        unbalanced = np.atleast_1d(abs(total) > rounding * size)
-        if unbalanced.any():
-            column = int(unbalanced.argmax())
-            where = f" in column {column}" if weights.ndim == 2 else ""
-            raise InputError(
-                f"The sources are unbalanced: the weights{where} sum to {np.atleast_1d(total)[column]:.6g}, and the "
-                "Neumann problem needs a sum of zero. Subtract their mean, as Sources.from_labels does."
-            )
-        self.weights = frozen(weights - (abs(total) > 1e-12 * size) * abs(weights) * total / np.maximum(size, 1e-300))
+        self.single_precision = is_single(self.points, points)
+        classes = stated_classes(weights) if classes is None else classes
         self.classes = None if classes is None else tuple(classes)
-        if self.classes is not None and weights.shape[1:] != (len(self.classes),):
-            raise InputError(f"Weights of shape {weights.shape} need one column for each of the classes {classes}.")
+        self.weights = frozen(_balanced(as_class_values(weights, len(self.points), self.classes, "The source weights")))
+        if self.classes is not None and self.weights.shape[1:] != (len(self.classes),):
+            raise InputError(
+                f"Weights of shape {self.weights.shape} need one column for each of the classes {classes}."
+            )
 
     @classmethod
     def from_labels(cls, points: ArrayLike, values: ArrayLike) -> Sources:
         """The weights g − ḡ of Poisson learning (1.5)."""
-        return cls(points, _centred(as_values(values, len(_source_points(points)), "The label values")))
+        places = _source_points(points)
+        labels = as_class_values(values, len(places), None, "The label values")
+        require_values_labelled(labels, places)
+        return cls(points, _centred(labels), stated_classes(values))
 
     @classmethod
     def from_classes(cls, points: ArrayLike, classes: ArrayLike) -> Sources:
         """One column of centred indicators for each class, in sorted order."""
-        names, indicators = one_hot(classes, len(_source_points(points)))
+        places = _source_points(points)
+        names, indicators = one_hot(classes, len(places), places)
         return cls(points, _centred(indicators), names)
+
+    def ordered(self, classes: Sequence[Any] | None) -> Sources:
+        """The same sources with their columns in the order of `classes`, if both have names."""
+        order = class_order(self.classes, classes)
+        return self if order is None else Sources(self.points, self.weights[:, order], classes)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -60,20 +67,40 @@ class Sources(Immutable):
         return f"Sources({len(self)} points in {self.points.shape[1]}D{columns})"
 
 
-def one_hot(classes: ArrayLike, count: int) -> tuple[list[Any], Array]:
-    """The sorted class names, and the (count, classes) indicators."""
-    given = np.asarray(classes, dtype=object)
+def one_hot(classes: ArrayLike, count: int, points: Array | None, every_node: bool = False) -> tuple[list[Any], Array]:
+    """The sorted class names, and the (count, classes) indicators.
+
+    The `points`, if they have coordinates, and whether they are `every_node` of a graph, help to judge a class −1.
+    """
+    given = np.asarray(np.asarray(classes) if hasattr(classes, "__array__") else classes, dtype=object)
     if given.shape != (count,):
         raise InputError(f"The classes must have shape ({count},), one for each point, but have shape {given.shape}.")
     try:
         missing = [row for row, name in enumerate(given) if name is None or name != name]
         if missing:
             raise InputError(f"The class in row {missing[0]} is missing (None or NaN). Give it or remove the point.")
-        names, index = np.unique(given, return_inverse=True)
+        distinct, index = np.unique(given, return_inverse=True)
     except TypeError:
-        raise InputError("The classes cannot be sorted. Make them all numbers or all text.") from None
-    as_count(len(names), "The number of classes", most=MAX_CLASSES)
-    return [name.item() if isinstance(name, np.generic) else name for name in names], np.eye(len(names))[index]
+        hint = " If -1 means unlabelled, give only the labelled points." * ("-1" in map(str, given))
+        raise InputError(f"The classes cannot be sorted. Make them all numbers or all text.{hint}") from None
+    as_count(len(distinct), "The number of classes", most=MAX_CLASSES)
+    names = list(map(as_scalar, distinct))
+    require_all_labelled(names, index, points, every_node)
+    return names, np.eye(len(names))[index]
+
+
+def _balanced(weights: Array) -> Array:
+    """The weights, without the imbalance that single precision leaves. Any other is an InputError."""
+    total = weights.sum(axis=0)
+    size = abs(weights).sum(axis=0)
+    column = unbalanced_column(weights, total, size, _BALANCED)
+    if column is not None:
+        where = f" in column {column}" if weights.ndim == 2 else ""
+        raise InputError(
+            f"The sources are unbalanced: the weights{where} sum to {np.atleast_1d(total)[column]:.6g}, and the "
+            "Neumann problem needs a sum of zero. Subtract their mean, as Sources.from_labels does."
+        )
+    return weights - (abs(total) > _BALANCED * size) * abs(weights) * total / np.maximum(size, 1e-300)
 
 
 def _source_points(points: ArrayLike) -> Array:

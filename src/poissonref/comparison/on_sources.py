@@ -1,0 +1,41 @@
+"""The nodes that are a source, up to the rounding of single precision.
+
+Such a node misses its source by about 1e-8, where the reference is finite but huge. Scoring it would drown every other.
+"""
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.rounding import SINGLE, to_single
+from ..geometry.domain import Domain
+
+_NEGLIGIBLE = 1e-6  # Of the domain's diameter. The rounding is below this unless the domain is far from the origin.
+_UNLIKELY = 0.01  # A larger rounding counts if a sample puts no more than this many nodes within it by chance.
+_STRIPS = 2**16  # Across the domain, to set aside nearly all nodes in one pass.
+
+
+def nodes_on_sources(nodes: Array, atoms: Array, domain: Domain) -> tuple[Array, Array]:
+    """The rows of `nodes` that equal one of the `atoms` up to rounding, and the row of that atom for each."""
+    from scipy.spatial import KDTree
+
+    roundings = SINGLE * np.maximum(abs(atoms).max(axis=1), domain.scale)
+    rows = _in_strips_of(nodes[:, 0], atoms[:, 0], max(2 * roundings.max(), domain.diameter / _STRIPS))
+    gaps, owners = KDTree(atoms).query(nodes[rows], p=np.inf)
+    rounding = roundings[owners]
+
+    close = gaps <= rounding
+    if (coarse := rounding > _NEGLIGIBLE * domain.diameter).any():
+        by_chance = len(nodes) * (2 * rounding) ** domain.dim / domain.measure
+        own = atoms[owners]
+        is_copy = ((nodes[rows] == own) | (nodes[rows] == to_single(own))).all(axis=1)
+        close &= ~coarse | (by_chance <= _UNLIKELY) | is_copy
+    return rows[close], owners[close]
+
+
+def _in_strips_of(x: Array, centres: Array, width: float) -> Array:
+    """The indices of some of `x`, among them all that are within `width` of one of the `centres`."""
+    start = centres.min() - 2 * width
+    strips = ((centres - start) / width).astype(np.intp)
+    wanted = np.zeros(strips.max() + 3, bool)
+    wanted[np.add.outer(strips, [-1, 0, 1])] = True
+    return np.flatnonzero(wanted.take(((x - start) / width).astype(np.intp), mode="clip"))
