@@ -174,8 +174,7 @@ def test_a_graph_that_does_not_fit_is_left_unstored_or_refused(monkeypatch):
             call()
 
 
-@pytest.mark.parametrize("link", [1e-13, 1e-17, 1e-200])
-def test_a_solve_that_cannot_converge_raises(link):
-    weights = np.kron(np.eye(2), RING) + link * np.ones((10, 10))
-    with pytest.raises(pr.ConvergenceError, match="reached a relative residual of"):
-        pr.Graph.from_weights(weights).poisson(pr.Sources([0, 9], [1, -1]))
+def test_a_solve_that_cannot_converge_raises():
+    graph = pr.Graph(np.random.default_rng(0).random((300, 2)), 0.2, "gaussian")
+    with pytest.raises(pr.ConvergenceError, match="did not reach tol = 1e-16"):
+        graph.poisson(pr.Sources(graph.points[:2], [1, -1]), tol=1e-16)

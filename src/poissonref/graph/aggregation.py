@@ -4,20 +4,48 @@ import numpy as np
 from scipy import sparse
 
 from ..base.arrays import Array
-from ..base.compiled import compiled, in_parallel, inner
+from ..base.compiled import compiled, in_parallel
 from .rows import NOTHING, Rows
 from .weights import Entries
 
 STRONG = 0.08
 """An edge binds its ends into an aggregate if it has this share of the heaviest weight in its row."""
 
+UNEVEN = 30.0
+"""A factor that varies by this much in an aggregate changes the weights there by up to its square."""
+
 
 def aggregate(rows: Rows) -> Array:
-    """For each node, the number of its aggregate. Each aggregate is connected by strong edges."""
+    """For each node, the number of its aggregate.
+
+    Each node is tied to its aggregate by an edge that is strong in its own row. So no aggregate holds a weak cut, as
+    it would if a light node between two clusters could gather nodes of both.
+    """
+    strong = NOTHING
+    if len(rows.values):
+        strong = np.empty(rows.n)
+        in_parallel(_strong_weights, rows.n, rows.starts, rows.values, strong, chunk=rows.chunk)
     aggregates = np.full(rows.n, -1, np.int32)
-    _seed(rows.starts, rows.columns, rows.values, aggregates)
-    in_parallel(_join, rows.n, rows.starts, rows.columns, rows.values, aggregates.copy(), aggregates)
+    _seed(rows.starts, rows.columns, rows.values, strong, aggregates)
+    in_parallel(_join, rows.n, rows.starts, rows.columns, rows.values, strong, aggregates.copy(), aggregates)
     return aggregates.view(np.uint32)
+
+
+def without_uneven(aggregates: Array, factor: Array) -> Array:
+    """The aggregates, with those dissolved into single nodes in which `factor` varies enough to make a weak cut."""
+    present = factor > 0
+    if factor.max() <= UNEVEN * factor.min(where=present, initial=np.inf):
+        return aggregates
+    count = int(aggregates.max()) + 1
+    highest = np.zeros(count)
+    lowest = np.full(count, np.inf)
+    np.maximum.at(highest, aggregates, factor)
+    np.minimum.at(lowest, aggregates, np.where(present, factor, np.inf))
+    whole = highest <= UNEVEN * lowest
+    numbers = (np.cumsum(whole) - 1)[aggregates]
+    single = ~whole[aggregates]
+    numbers[single] = whole.sum() + np.arange(single.sum())
+    return numbers.astype(np.uint32)
 
 
 def interpolation(
@@ -41,46 +69,51 @@ def interpolation(
     return shares, (links.row, links.col, links.data)
 
 
-@inner
-def _strong(values: Array, begin: int, end: int) -> float:
-    """The least weight of a strong edge in a row, which is never zero."""
-    heaviest = 0.0
-    if len(values):
-        for e in range(begin, end):
+@compiled
+def _strong_weights(start: int, stop: int, starts: Array, values: Array, strong: Array) -> None:
+    """The least weight of a strong edge in each row, which is never zero."""
+    for i in range(start, stop):
+        heaviest = 0.0
+        for e in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             heaviest = values[e] if values[e] > heaviest else heaviest
-    return max(STRONG * heaviest, 5e-324)
+        strong[i] = max(STRONG * heaviest, 5e-324)
 
 
 @compiled
-def _seed(starts: Array, columns: Array, values: Array, aggregates: Array) -> None:
-    """A node with three quarters of its strong neighbours free forms an aggregate with those."""
-    count, weighted = 0, len(values) > 0
+def _seed(starts: Array, columns: Array, values: Array, strong: Array, aggregates: Array) -> None:
+    """A node with three quarters of its strong neighbours free gathers those to which it is a strong one too."""
+    count = 0
+    weighted = len(values) > 0
     for i in range(len(aggregates)):
         if aggregates[i] >= 0:
             continue
-        begin, end = np.uint64(starts[i]), np.uint64(starts[i + 1])
-        strong, balance = _strong(values, begin, end), 0
+        begin = np.uint64(starts[i])
+        end = np.uint64(starts[i + 1])
+        balance = 0
         for e in range(begin, end):
-            balance += (not weighted or values[e] >= strong) * (1 - 4 * (aggregates[columns[e]] >= 0))
+            balance += (not weighted or values[e] >= strong[i]) * (1 - 4 * (aggregates[columns[e]] >= 0))
         if balance >= 0:
             aggregates[i] = count
             for e in range(begin, end):
-                if aggregates[columns[e]] < 0 and (not weighted or values[e] >= strong):
-                    aggregates[columns[e]] = count
+                j = columns[e]
+                if aggregates[j] < 0 and (not weighted or values[e] >= max(strong[i], strong[j])):
+                    aggregates[j] = count
             count += 1
 
 
 @compiled
-def _join(start: int, stop: int, starts: Array, columns: Array, values: Array, seeds: Array, aggregates: Array) -> None:
+def _join(
+    start: int, stop: int, starts: Array, columns: Array, values: Array, strong: Array, seeds: Array, aggregates: Array
+) -> None:
     """Each node left over joins the seed that wins the vote of its strong neighbours."""
     weighted = len(values) > 0
     for i in range(start, stop):
         if seeds[i] < 0:
-            begin, end = np.uint64(starts[i]), np.uint64(starts[i + 1])
-            strong, leader, lead = _strong(values, begin, end), -1, 0
-            for e in range(begin, end):
+            leader = -1
+            lead = 0
+            for e in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
                 seed = seeds[columns[e]]
-                vote = (seed >= 0) & (not weighted or values[e] >= strong)
+                vote = (seed >= 0) & (not weighted or values[e] >= strong[i])
                 leader = seed if vote & (lead == 0) else leader
                 lead += vote * (2 * (seed == leader) - 1)
             aggregates[i] = leader

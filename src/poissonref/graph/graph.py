@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, as_count, as_positive
+from ..base.balance import without_imbalance
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values, stated_classes
 from ..problem.limit import Limit
@@ -22,7 +23,8 @@ from .loads import atoms_on_nodes, node_source
 from .memory import require_columns
 from .network import Network
 from .placing import cloud_box, require_same_region
-from .solver import System
+from .prediction import leading_columns
+from .solver.system import System
 
 AnySource = Sources | Measure | Problem | ArrayLike
 
@@ -132,15 +134,19 @@ class Graph(Network):
         profile: str | Profile = "biweight",
         tol: float = 1e-8,
     ) -> Array:
-        """Poisson learning: laplacian(u) = `source(...)` with Σ deg · u = 0, to a relative residual of `tol`."""
+        """Poisson learning: laplacian(u) = `source(...)` with Σ deg · u = 0, to a relative error of `tol`."""
         if isinstance(sources, Problem):
             require_same_region(self, sources)
-        load, ndim = self._inward(self.source(sources, radius=radius, steps=steps, profile=profile))
+        source = self.source(sources, radius=radius, steps=steps, profile=profile)
         self._require_connected()
+        if steps and self._system.weak_cut:
+            # The heat that crosses the cut is below the rounding of the source, and yet it shifts the solution.
+            return self.heat(self.poisson(sources, radius=radius, profile=profile, tol=tol), steps)
+        load, ndim = self._inward(source)
         masses = 1 if self.masses is None else self.n * self.masses[self._order]
-        load -= (load * masses).mean(axis=1, keepdims=True)
         load *= masses / (self.scale * self._unit)
-        u, centring = self._system.solve(load, _as_tolerance(tol))[0], self._degree * masses
+        u = self._system.solve(without_imbalance(load, axis=1), _as_tolerance(tol))[0]
+        centring = self._degree * masses
         u -= np.einsum("ij,j->i", u, centring / centring.sum())[:, None]
         return self._outward(u, ndim)
 
@@ -194,14 +200,14 @@ class Graph(Network):
         coordinates = None if self.points is None else places
         names, indicators = one_hot(classes, len(places), coordinates, every_node=len(places) == self.n)
         if method == "poisson":
-            values = self.poisson(Sources.from_labels(places, indicators), tol=tol)
+            leaders = leading_columns(lambda g: self.poisson(Sources.from_labels(places, g), tol=tol), indicators)
         else:
-            values = self.laplace(places, indicators, METHODS[method], tol=tol)
-        return np.array(names)[values.argmax(axis=1)]
+            leaders = self.laplace(places, indicators, METHODS[method], tol=tol).argmax(axis=1)
+        return np.array(names)[leaders]
 
     @cached_property
     def _system(self) -> System:
-        return System(self._weights, self._factor)
+        return System(self._weights, self._order, self._factor)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "_system"}
@@ -218,5 +224,5 @@ class Graph(Network):
 def _as_tolerance(tol: float) -> float:
     tol = as_positive(tol, "tol")
     if not 1e-16 <= tol < 1:
-        raise InputError(f"tol is a relative residual, from 1e-16 to below 1, not {tol!r}.")
+        raise InputError(f"tol is a relative error, from 1e-16 to below 1, not {tol!r}.")
     return tol

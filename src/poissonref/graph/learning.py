@@ -11,7 +11,7 @@ from ..base.named_columns import as_class_values
 from ..problem.unlabelled import require_values_labelled
 from .cloud import nearest_nodes
 from .memory import require_columns
-from .solver import System
+from .solver.system import System
 
 if TYPE_CHECKING:
     from .graph import Graph
@@ -36,7 +36,7 @@ def laplace_learning(
     factor[inner] = 0
     sums = factor * weights.multiply(boundary)
     if len(nodes) < graph.n:
-        sums[1:] = System(weights, factor, leak=sums[0]).solve(sums[1:], tol)[0]
+        sums[1:] = System(weights, graph._order, factor, leak=sums[0]).solve(sums[1:], tol)[0]
     u = graph._outward(sums[1:], 2) + centre
     u[nodes] = labels
     return u

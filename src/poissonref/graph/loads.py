@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..base.arrays import Array, format_point, net_weights
+from ..base.balance import without_imbalance
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values
 from ..base.rounding import unbalanced_column
@@ -115,4 +116,5 @@ def _balanced(graph: "Graph", source: Array, terms: Array | None = None) -> Arra
             f"The sources are unbalanced: their mean over the nodes{where} is {total[column]:.6g}, and a "
             "Poisson equation needs zero. Subtract that mean."
         )
-    return source - total
+    masses = 1.0 if graph.masses is None else graph.masses
+    return (without_imbalance(source.T * masses, axis=-1) / masses).T

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ..base.arrays import Array
-from .aggregation import aggregate, interpolation
+from .aggregation import aggregate, interpolation, without_uneven
 from .memory import require_memory
 from .rows import Rows
 from .weights import Coarsening, Weights, link_aggregates
@@ -37,5 +37,6 @@ class StoredWeights(Weights):
 
     def _coarsen(self, factor: Array | None, leak: Array | None) -> Coarsening:
         """The steps between aggregates, each about a ball, have two to three times the energy of a smooth slope."""
-        shares, entries = interpolation(self.rows, 0, self.aggregates, factor, leak)
-        return Coarsening(self.aggregates, link_aggregates([entries], shares.shape[1]), shares, overcorrection=2)
+        aggregates = self.aggregates if factor is None else without_uneven(self.aggregates, factor)
+        shares, entries = interpolation(self.rows, 0, aggregates, factor, leak)
+        return Coarsening(aggregates, link_aggregates([entries], shares.shape[1]), shares, overcorrection=2)

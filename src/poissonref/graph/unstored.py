@@ -9,13 +9,13 @@ from ..base.arrays import Array
 from ..base.compiled import compiled, in_parallel
 from ..base.errors import InputError
 from .aggregation import interpolation
-from .coarse import ALWAYS_FACTORISED
 from .edges import Census, census, list_edges
 from .kernels import BELL, CONSTANT, OTHER, PARABOLA, Kernel
 from .lanes import WIDTH
 from .memory import fits, require_memory
 from .reach import Reach, search_between
 from .rows import Rows
+from .solver.multigrid import ALWAYS_FACTORISED
 from .stored import StoredWeights
 from .sums import aggregate_sums, ball_sums, cell_moments
 from .tree import Tree

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Array
-from ..base.compiled import compiled
+from ...base.arrays import Array
+from ...base.compiled import compiled
 
 
 class Factorisation:

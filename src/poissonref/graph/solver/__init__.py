@@ -1,0 +1,1 @@
+"""The linear solver for graph Laplacians. Start with `system.py`."""

@@ -1,0 +1,41 @@
+"""The coarse half of the preconditioner: a solve on the graph of the aggregates."""
+
+import numpy as np
+from scipy import sparse
+
+from ...base.arrays import Array
+from ..rows import Rows
+from ..weights import Coarsening
+from .multigrid import approximate_inverse
+
+
+class CoarseCorrection:
+    """r ↦ P (ω A_c⁻¹ − D_c⁻¹) Pᵀ r, where P interpolates and A_c and D_c add up A and its diagonal over aggregates.
+
+    Beside D⁻¹, the second term takes away what D⁻¹ does to smooth functions, so that none is corrected twice.
+    """
+
+    def __init__(self, level: Coarsening, diagonal: Array, leak: Array | None) -> None:
+        aggregates, links, interpolation, self._overcorrection = level
+        self._prolongation, self._restriction = Rows.from_scipy(interpolation), Rows.from_scipy(interpolation.T.tocsr())
+        self._singular = leak is None
+        mass = np.bincount(aggregates, diagonal)
+        self._share, self._inverse = mass / mass.sum(), np.divide(1, mass, out=np.zeros(len(mass)), where=mass > 0)
+        total = links.sum(axis=1)
+        if leak is None:
+            total[total.argmax()] *= 2  # Grounding one node leaves the solution for a balanced load as it is.
+        else:
+            total += np.bincount(aggregates, leak)
+        matrix = sparse.diags_array(np.where(total > 0, total, mass + (mass == 0)), format="csr") - links
+        self._solve = approximate_inverse(matrix, thorough=len(mass) == len(diagonal))
+
+    def __call__(self, residual: Array, out: Array) -> Array:
+        """Write the correction to `out`, and return its inner product with the residual."""
+        load = self._restriction.multiply(residual)
+        if self._singular:
+            load -= load.sum(axis=1, keepdims=True) * self._share
+        correction = np.ascontiguousarray(self._overcorrection * self._solve(load) - load * self._inverse)
+        if self._singular:
+            correction -= (correction * self._share).sum(axis=1, keepdims=True)
+        self._prolongation.multiply(correction, out)
+        return (correction * load).sum(axis=1)

@@ -1,0 +1,69 @@
+"""An approximate inverse of a grounded graph Laplacian: a factorisation, or a cycle of pyamg's multigrid.
+
+Nothing here draws from NumPy's global random state, as pyamg's smoothed aggregation does.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ...base.arrays import Array
+from ..rows import breadth_first
+from .factorisation import Factorisation
+
+ALWAYS_FACTORISED = 1100
+"""A matrix up to this size is cheap to factorise even if it is full."""
+
+NARROW_BAND = 250
+"""So is a larger one with at most this bandwidth."""
+
+COARSEST = 300
+"""Multigrid goes down to this many unknowns, where a factorisation costs less than another level."""
+
+
+def approximate_inverse(matrix: sparse.csr_array, thorough: bool) -> Callable[[Array], Array]:
+    """A function from loads, one a row, to approximate solutions.
+
+    Classical multigrid copes with any weights, but fills in on a graph without narrow cuts. Unless `thorough`, such
+    a graph gets plain aggregation.
+    """
+    size = matrix.shape[0]
+    rank = np.argsort(breadth_first(matrix))
+    bandwidth = (np.maximum.reduceat(rank[matrix.indices], matrix.indptr[:-1]) - rank).max()
+    nearly_a_tree = matrix.nnz <= 3 * size + 1000
+    if size <= ALWAYS_FACTORISED or bandwidth <= NARROW_BAND or nearly_a_tree:
+        return Factorisation(matrix)
+
+    import pyamg
+
+    fine = sparse.csr_array((matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)))
+    has_narrow_cuts = bandwidth < size / 5
+    if thorough or has_narrow_cuts:
+        # The default interpolation converges no faster, is slow to set up on long rows, and prints at tiny weights.
+        splitting = ("RS", {"second_pass": True})
+        hierarchy = pyamg.ruge_stuben_solver(fine, CF=splitting, interpolation="direct", max_coarse=COARSEST)
+    else:
+        hierarchy = pyamg.smoothed_aggregation_solver(fine, smooth=None, improve_candidates=None, max_coarse=COARSEST)
+    *levels, last = hierarchy.levels
+    coarsest = Factorisation(last.A)
+    return lambda load: np.array([_cycle(levels, coarsest, row) for row in load])
+
+
+def _cycle(levels: list[Any], coarsest: Factorisation, load: Array) -> Array:
+    """One V-cycle from zero. pyamg's own takes two more products, and BLAS threads, for norms that nobody needs."""
+    from pyamg.relaxation.relaxation import gauss_seidel
+
+    path = []
+    for level in levels:
+        u = np.zeros_like(load)
+        gauss_seidel(level.A, u, load, sweep="forward")
+        path.append((level, u, load))
+        load = level.R @ (load - level.A @ u)
+    correction = coarsest(load[None])[0]
+    for level, u, load in reversed(path):
+        u += level.P @ correction
+        gauss_seidel(level.A, u, load, sweep="backward")
+        correction = u
+    return correction
