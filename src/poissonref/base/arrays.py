@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
 from typing import Any
@@ -23,7 +24,7 @@ def as_finite(values: ArrayLike, name: str) -> Array:
         if np.iscomplexobj(values) or np.ma.is_masked(values):
             raise TypeError("complex or masked entries")
         array = np.asarray(values, dtype=np.float64, order="C")
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers ({error}).") from None
     if not np.isfinite(array).all():
         where = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0]
@@ -40,9 +41,9 @@ def _detached(values: Any) -> Any:
 def as_scalar(value: Any) -> Any:
     """The Python number in an array or a tensor without axes. Anything else is returned as it is."""
     if hasattr(value, "__array__") and not np.ma.is_masked(value):
-        array = np.asarray(_detached(value))
-        if array.ndim == 0:
-            return array.item()
+        with contextlib.suppress(TypeError):  # A type that NumPy lacks is refused by the caller.
+            array = np.asarray(_detached(value))
+            return array.item() if array.ndim == 0 else value
     return value
 
 

@@ -17,6 +17,7 @@ COARSEST = 1e-4
 _LAST_BITS = 0xFF  # Rounding fills the last 8 of float32's 24 bits. In numbers such as 0.25 or 3 they are zero.
 _WHOLE = 2.0**24  # Whole numbers up to this are exact in float32, so they show no rounding.
 _SHORT_DIGITS = 6  # Every decimal this short is the printed form of some float32, so it shows nothing either.
+_LONG_DIGITS = 9  # No float32 needs more.
 _SAMPLE = 256  # Printing is slow, and this many numbers do not all look like float32 by chance.
 
 
@@ -52,6 +53,8 @@ def is_printed_single(values: Array, mixed: bool = False) -> bool:
     among numbers of other kinds.
     """
     sample = np.unique(abs(_sample(values)))
+    if not mixed and len(sample) and float(f"{sample[-1]:.{_LONG_DIGITS}g}") != sample[-1]:
+        return False  # The usual case, without printing them all.
     is_printed = sample == to_single(sample).astype(np.float32).astype(str).astype(np.float64)
     is_long = sample != np.char.mod(f"%.{_SHORT_DIGITS}g", sample).astype(np.float64)
     return bool((mixed or is_printed.all()) and np.count_nonzero(is_printed & is_long) >= 2)

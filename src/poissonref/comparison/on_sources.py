@@ -6,12 +6,13 @@ Such a node misses its source by about 1e-8, where the reference is finite but h
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.compiled import in_parallel
 from ..base.rounding import SINGLE, to_single
 from ..geometry.domain import Domain
 
 _NEGLIGIBLE = 1e-6  # Of the domain's diameter. The rounding is below this unless the domain is far from the origin.
 _UNLIKELY = 0.01  # A larger rounding counts if a sample puts no more than this many nodes within it by chance.
-_STRIPS = 2**16  # Across the domain, to set aside nearly all nodes in one pass.
+_SLOTS = 256  # In the table of strips, for each source. About 1% of the nodes then pass it by chance.
 
 
 def nodes_on_sources(nodes: Array, atoms: Array, domain: Domain) -> tuple[Array, Array]:
@@ -19,11 +20,14 @@ def nodes_on_sources(nodes: Array, atoms: Array, domain: Domain) -> tuple[Array,
     from scipy.spatial import KDTree
 
     roundings = SINGLE * np.maximum(abs(atoms).max(axis=1), domain.scale)
-    rows = _in_strips_of(nodes[:, 0], atoms[:, 0], max(2 * roundings.max(), domain.diameter / _STRIPS))
-    gaps, owners = KDTree(atoms).query(nodes[rows], p=np.inf)
+    rows = _in_strips_of(nodes[:, 0], atoms[:, 0], 2 * roundings.max())
+    gaps, owners = KDTree(atoms).query(nodes[rows], p=np.inf, distance_upper_bound=2 * roundings.max())
+    found = np.isfinite(gaps)
+    rows = rows[found]
+    owners = owners[found]
     rounding = roundings[owners]
 
-    close = gaps <= rounding
+    close = gaps[found] <= rounding
     if (coarse := rounding > _NEGLIGIBLE * domain.diameter).any():
         by_chance = len(nodes) * (2 * rounding) ** domain.dim / domain.measure
         own = atoms[owners]
@@ -33,9 +37,14 @@ def nodes_on_sources(nodes: Array, atoms: Array, domain: Domain) -> tuple[Array,
 
 
 def _in_strips_of(x: Array, centres: Array, width: float) -> Array:
-    """The indices of some of `x`, among them all that are within `width` of one of the `centres`."""
-    start = centres.min() - 2 * width
-    strips = ((centres - start) / width).astype(np.intp)
-    wanted = np.zeros(strips.max() + 3, bool)
-    wanted[np.add.outer(strips, [-1, 0, 1])] = True
-    return np.flatnonzero(wanted.take(((x - start) / width).astype(np.intp), mode="clip"))
+    """The indices of a few of `x`, among them all that are within half `width` of one of the `centres`."""
+    wanted = np.zeros(2 ** (_SLOTS * len(centres)).bit_length(), bool)
+
+    def slots(places: Array) -> Array:
+        strips = (places * (1 / width)).astype(np.int64)
+        strips &= len(wanted) - 1
+        return strips
+
+    wanted[np.add.outer(slots(centres), [-1, 0, 1]) % len(wanted)] = True
+    runs = in_parallel(lambda start, stop: start + np.flatnonzero(wanted.take(slots(x[start:stop]))), len(x))
+    return np.concatenate(runs)

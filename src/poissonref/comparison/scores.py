@@ -62,7 +62,8 @@ class Scores(Immutable):
         if not self.reference.radius and sources.weights.any():
             atoms = sources.points[sources.weights.reshape(len(sources.points), -1).any(axis=1)]
             rows, owners = nodes_on_sources(self.nodes.points, atoms, domain)
-            self.exact[rows] = self.reference(atoms[owners]).reshape(-1, self.exact.shape[1])
+            if len(rows):
+                self.exact[rows] = self.reference(atoms[owners]).reshape(len(rows), -1)
         if domain.dim == 1:  # The reference is finite at a source there.
             return rows
         return np.unique(np.flatnonzero(np.isinf(self.exact)) // self.exact.shape[1])

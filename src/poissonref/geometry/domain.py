@@ -174,7 +174,7 @@ class Domain(Immutable):
     def as_points(self, points: ArrayLike, name: str = "The point") -> Array:
         """Checked points (n, ambient). They may lie outside the domain, but not off the plane of a flat mesh."""
         clean, offsets = self.split_dropped(points, name + "s")
-        if len(rows := np.flatnonzero(self._off_plane(offsets))):
+        if offsets.size and len(rows := np.flatnonzero(self._off_plane(offsets))):
             row = rows[0]
             point = format_point(np.append(clean[row], offsets[row] + self.dropped[: offsets.shape[1]]))
             raise InputError(
@@ -185,12 +185,13 @@ class Domain(Immutable):
 
     def split_dropped(self, points: ArrayLike, name: str = "The points") -> tuple[Array, Array]:
         """Checked points of shape (n, ambient), and their offsets from the `dropped` coordinates that they have."""
-        given = as_finite(points, name)
-        is_one_point = given.ndim == 1 and self.ambient > 1
-        width = given.shape[-1] if given.ndim == 2 or is_one_point else self.ambient
-        if not self.ambient < width <= self.ambient + len(self.dropped):
-            width = self.ambient
-        whole = as_points(given, name, width)
+        width = self.ambient
+        if self.dropped:
+            shape = as_finite(points, name).shape
+            is_one_point = len(shape) == 1 and self.ambient > 1
+            if (len(shape) == 2 or is_one_point) and 0 < shape[-1] - self.ambient <= len(self.dropped):
+                width = shape[-1]
+        whole = as_points(points, name, width)
         offsets = whole[:, self.ambient :] - self.dropped[: width - self.ambient]
         return np.ascontiguousarray(whole[:, : self.ambient]), offsets
 
@@ -223,33 +224,35 @@ class Domain(Immutable):
         parts = in_parallel(lambda start, stop: work(self.to_unit(points[start:stop])), len(points))
         return np.concatenate(parts) if parts else work(np.zeros((0, 3)))
 
-    def _finder(self, clean: Array, given: object) -> Callable[[int, int], Located]:
-        """A function that locates a run of the points. They may be outside by `slack` and by their own rounding."""
+    def _find_rounded(self, clean: Array, given: object, start: int, stop: int) -> Located:
+        """Locate a run of the points. They may be outside by `slack`, and by their own rounding."""
+        x = self.to_unit(clean[start:stop])
+        located = self._locator(x, self.slack)
+        missed = np.flatnonzero(located.roots < 0)
+        if len(missed):
+            errors = self._single_errors(clean[start:stop], missed, given)
+            if errors.any():
+                rounded = errors.any(axis=1)
+                errors = padded(errors[rounded] / self.scale, 3)
+                _locate_rounded(self._locator, x, missed[rounded], errors, self.slack, located)
+        return located
+
+    def _single_errors(self, points: Array, rows: Array, given: object) -> Array:
+        """How far single precision may have moved each coordinate in these rows of the points."""
         rounding = SINGLE * float(abs(np.array(self.bounds)).max())
         is_fine = rounding <= COARSEST * self.diameter
-        all_rounded = functools.cache(lambda: is_single(clean, given) or (is_fine and is_printed_single(clean)))
-        locator = self._locator
-
-        def find(start: int, stop: int) -> Located:
-            points = clean[start:stop]
-            x = self.to_unit(points)
-            located = locator(x, self.slack)
-            missed = np.flatnonzero(located.roots < 0)
-            if len(missed):
-                rounded = all_rounded() | (is_fine & (to_single(points[missed]) == points[missed]))
-                errors = padded(rounded * rounding / self.scale, 3)
-                _locate_rounded(locator, x, missed, errors, self.slack, located)
-            return located
-
-        return find
+        if is_single(points, given) or (is_fine and is_printed_single(points)):
+            return np.full((len(rows), self.ambient), rounding)
+        chosen = points.take(rows, axis=0)
+        return rounding * is_fine * (to_single(chosen) == chosen)
 
     def locate(self, points: ArrayLike, name: str, work: Callable[[Located], Any]) -> list[Any]:
         """Call `work` on runs of the located points, in threads. A point outside is an InputError that uses `name`."""
         clean = self.as_points(points, name)
-        find = self._finder(clean, points)
+        self._locator  # noqa: B018  Built here once, and not in each thread.
 
         def run(start: int, stop: int) -> Any:
-            located = find(start, stop)
+            located = self._find_rounded(clean, points, start, stop)
             return work(located) if (located.roots >= 0).all() else None
 
         results = in_parallel(run, len(clean)) or [run(0, 0)]
@@ -270,9 +273,9 @@ class Domain(Immutable):
     def contains(self, points: ArrayLike) -> Array:
         """Whether each point is in the domain, up to rounding."""
         clean, offsets = self.split_dropped(points)
-        find = self._finder(clean, points)
-        parts = in_parallel(lambda start, stop: find(start, stop).roots >= 0, len(clean))
-        return np.concatenate([np.zeros(0, bool), *parts]) & ~self._off_plane(offsets)
+        parts = in_parallel(lambda start, stop: self._find_rounded(clean, points, start, stop).roots >= 0, len(clean))
+        inside = np.concatenate([np.zeros(0, bool), *parts])
+        return inside & ~self._off_plane(offsets) if offsets.size else inside
 
     def admitted(self, points: ArrayLike, name: str) -> Array:
         """Checked points of the domain. If single precision has taken any outside, they are moved to the closest."""
