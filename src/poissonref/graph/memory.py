@@ -1,24 +1,12 @@
 """Refusing a graph before it exhausts the memory."""
 
-import psutil
-
 from ..base.errors import InputError
+from ..base.memory import available_memory
 
 MAX_NODES = 200_000_000
 MAX_COORDINATES = 1000
 NODE_BYTES = 350
 """What a node takes in a solve for one column, without its edges."""
-
-
-def available_memory() -> float:
-    """The bytes that this process can still take, under its address-space limit if it has one."""
-    available = float(psutil.virtual_memory().available)
-    if hasattr(psutil, "RLIMIT_AS"):
-        process = psutil.Process()
-        cap = process.rlimit(psutil.RLIMIT_AS)[0]
-        if cap != psutil.RLIM_INFINITY:
-            available = min(available, cap - process.memory_info().vms)
-    return available
 
 
 def fits(size: float, share: float = 0.9) -> bool:
