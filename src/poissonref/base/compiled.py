@@ -14,6 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
+import numpy as np
+
+from .loop_cache import LoopCache
+
+UNCOMPILED = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
+"""Whether NUMBA_DISABLE_JIT makes the loops run as Python, as it does for debuggers and coverage."""
 
 _limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
 # Shared by nested calls of `in_parallel`, so that an error or Ctrl-C in any thread stops them all.
@@ -24,9 +30,11 @@ def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """`numba.njit`, cached on disk, without the GIL and with NumPy's rules for division."""
     if function is None:
         return functools.partial(compiled, **options)
+    if UNCOMPILED:  # Compiled arithmetic wraps and overflows without a word.
+        return np.errstate(all="ignore")(function)
     loop = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
-        loop.enable_caching()
+        loop._cache = LoopCache(function)
     return loop
 
 

@@ -87,10 +87,10 @@ def _clenshaw(table: Array, row: int, t: float) -> float:
 def _fundamental(terms: Terms, square: float) -> tuple[float, float]:
     """Φ ∗ φ at a squared distance, and its derivative divided by the distance."""
     outer = max(square, terms.radius**2)
-    if terms.dim == 2:
-        value, slope = math.log(outer) * (-0.25 / math.pi), (-0.5 / math.pi) / outer
+    if terms.dim == 2:  # NumPy's functions are infinite on a source even when they run uncompiled.
+        value, slope = np.log(outer) * (-0.25 / math.pi), (-0.5 / math.pi) / outer
     elif terms.dim == 3:
-        inverse = 1 / math.sqrt(outer)
+        inverse = 1 / np.sqrt(outer)
         value = (0.25 / math.pi) * inverse
         slope = -value * inverse * inverse
     else:

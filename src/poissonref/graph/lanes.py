@@ -13,9 +13,14 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
+from ..base.compiled import UNCOMPILED
+from . import plain_lanes
+from .plain_lanes import WIDTH as WIDTH
 
-intrinsic: Any = extending.intrinsic  # Its own annotation counts the typing context as an argument.
+
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    """numba's intrinsic, or the function of the same name in `plain_lanes` if nothing is compiled."""
+    return getattr(plain_lanes, definition.__name__) if UNCOMPILED else extending.intrinsic(definition)
 
 
 class Lanes(types.Type):
@@ -78,16 +83,22 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, width: int
     return builder.bitcast(builder.gep(data, [values[1]]), _vector(width).as_pointer())
 
 
-def _loader(width: int) -> Any:
-    def load(typing: Any, array: Any, index: Any) -> Any:
-        if array.layout != "C" or array.dtype != types.float64:
-            return None
-        return Lanes(width)(array, types.intp), lambda c, b, s, v: b.load(_address(c, b, s, v, width), align=8)
-
-    return intrinsic(load)
+def _loading(array: Any, width: int) -> Any:
+    if array.layout != "C" or array.dtype != types.float64:
+        return None
+    return Lanes(width)(array, types.intp), lambda c, b, s, v: b.load(_address(c, b, s, v, width), align=8)
 
 
-load, load_four = _loader(WIDTH), _loader(4)
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """`WIDTH` lanes from a flat index on."""
+    return _loading(array, WIDTH)
+
+
+@intrinsic
+def load_four(typing: Any, array: Any, index: Any) -> Any:
+    """Four lanes from a flat index on."""
+    return _loading(array, 4)
 
 
 @intrinsic

@@ -91,10 +91,10 @@ def _grow(start: int, stop: int, roots: Array, whole: bool, rows: Array, spans: 
 @inner
 def _select(rows: Array, axis: int, begin: int, end: int, middle: int) -> None:
     """Quickselect: no row before `middle` is left with a larger coordinate than a row from there on."""
-    seed = begin + end
+    seed = int(begin + end)  # Uncompiled, these may have only 32 bits.
     while begin < middle < end:
         seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
-        size = end - begin
+        size = int(end - begin)
         offset = (seed * size >> 31) // 3
         a, b = rows[begin + offset, axis], rows[begin + offset + size // 3, axis]
         c = rows[begin + offset + 2 * size // 3, axis]
