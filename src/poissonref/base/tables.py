@@ -105,6 +105,10 @@ def _read_arrays(file: Path) -> list[Column]:
         with file.open("rb") as stream:
             stored = np.load(stream, allow_pickle=False)
             arrays = {"": stored} if isinstance(stored, np.ndarray) else {k: np.asarray(stored[k]) for k in stored}
+    except MemoryError:
+        raise InputError(
+            f"{file} states more numbers than fit in memory. Save fewer, or again if it is damaged."
+        ) from None
     except Exception as error:  # A damaged file raises from zipfile, zlib, tokenize and NumPy alike.
         raise InputError(
             f"{file} is damaged, or is not a NumPy file of plain arrays ({type(error).__name__}). "

@@ -42,6 +42,7 @@ def read_delimited(file: Path, text_columns: Collection[str]) -> list[Column]:
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
+            **_exact_floats(pandas.__version__),
         )
     except (pandas.errors.ParserError, csv.Error, OverflowError) as error:
         cause = str(error).split("C error: ")[-1].strip()
@@ -65,6 +66,12 @@ def read_delimited(file: Path, text_columns: Collection[str]) -> list[Column]:
         for index in frame
         if index in filled or (index < len(names) and names[index])
     ]
+
+
+def _exact_floats(version: str) -> dict[str, str]:
+    """The option without which pandas before 3.1 gets the last digit of a number wrong."""
+    major, minor = map(int, re.findall(r"\d+", version)[:2])
+    return {"float_precision": "round_trip"} if (major, minor) < (3, 1) else {}
 
 
 def _layout(file: Path, head: list[str]) -> tuple[str, list[str], int]:

@@ -90,7 +90,7 @@ class Kernel(Immutable):
     def _moment(self, power: int) -> float:
         """∫ t^power · profile(t) dt, halving the intervals on which a Lobatto rule has not settled."""
         legendre = np.polynomial.Legendre.basis(8)
-        nodes = np.concatenate([[-1], legendre.deriv().roots(), [1]])
+        nodes = np.concatenate([[-1], legendre.deriv().roots().real, [1]])  # NumPy 2.5 makes them complex.
         nodes, weights = (nodes + 1) / 2, 1 / (72 * legendre(nodes) ** 2)
 
         def rule(left: Array, width: float) -> Array:
