@@ -114,7 +114,7 @@ def test_another_solver_s_table_scores_as_its_convention_says():
 def test_solve_meets_an_oracle_which_compare_then_scores():
     problem, oracle = (str(ORACLES / f"lshape.{suffix}") for suffix in ("toml", "csv"))
     run(["solve", problem, "--at", oracle, "--out", "u.csv"])
-    got, truth = pandas.read_csv("u.csv"), pandas.read_csv(oracle)
+    got, truth = (pandas.read_csv(file, dtype=str).map(float) for file in ("u.csv", oracle))
     assert got[["x", "y"]].equals(truth[["x", "y"]])
     assert abs(got.u - truth.u).sum() < 1e-6 * abs(truth.u).sum()
     scored = json.loads(run(["compare", problem, "--solution", oracle, "--json"]).stdout)

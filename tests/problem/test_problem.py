@@ -81,6 +81,7 @@ def test_atoms_and_quadrature_stand_in_for_measures():
     ("make", "words"),
     [
         (lambda: pr.Sources([[0, 0], [1, 1]], [1, 1]), "unbalanced"),
+        (lambda: pr.Sources([[0, 0], [1, 1]], [1e308, 1e308]), "overflow"),
         (lambda: pr.Sources([[0, 0], [1, 1]], [1, -1, 0]), "shape"),
         (lambda: pr.Sources.from_labels([[0, 0], [1, 1]], [1, np.nan]), "NaN"),
         (lambda: pr.Sources.from_classes([[0, 0], [1, 1]], ["a", None]), "missing"),

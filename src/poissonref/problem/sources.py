@@ -17,6 +17,7 @@ from .unlabelled import require_all_labelled, require_values_labelled
 MAX_SOURCES = 10_000_000
 MAX_CLASSES = 1000
 
+_LARGEST = 1e300  # `MAX_SOURCES` such numbers still have a finite sum.
 _BALANCED = 1e-12  # The share of Σ|cᵢ| that rounding in double precision may leave of their sum.
 
 
@@ -91,7 +92,7 @@ def one_hot(classes: ArrayLike, count: int, points: Array | None, every_node: bo
 
 def _balanced(weights: Array) -> Array:
     """The weights, without the imbalance that single precision leaves. Any other is an InputError."""
-    total = weights.sum(axis=0)
+    total = _moderate(weights).sum(axis=0)
     size = abs(weights).sum(axis=0)
     column = unbalanced_column(weights, total, size, _BALANCED)
     if column is not None:
@@ -103,6 +104,12 @@ def _balanced(weights: Array) -> Array:
     return weights - (abs(total) > _BALANCED * size) * abs(weights) * total / np.maximum(size, 1e-300)
 
 
+def _moderate(values: Array) -> Array:
+    if abs(values).max(initial=0) > _LARGEST:
+        raise InputError(f"The labels or weights reach past {_LARGEST:g}, so their sums overflow. Use larger units.")
+    return values
+
+
 def _source_points(points: ArrayLike) -> Array:
     array = as_points(points, "The source points")
     as_count(len(array), "The number of sources", most=MAX_SOURCES)
@@ -111,5 +118,5 @@ def _source_points(points: ArrayLike) -> Array:
 
 def _centred(values: Array) -> Array:
     """g − ḡ. Shifting first keeps the sum zero when the labels are large and nearly equal."""
-    shifted = values - values[0]
+    shifted = _moderate(values) - values[0]
     return shifted - shifted.mean(axis=0)
