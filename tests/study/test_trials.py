@@ -37,7 +37,7 @@ def test_more_sizes_and_trials_reuse_what_is_there(square, tmp_path, monkeypatch
     table = {"n": [300, 500, 900], "eps": 0.25, "trials": 3}
     fresh = pr.run_study(square, tmp_path / "fresh", **table)
     pr.run_study(square, tmp_path / "grown", **table | {"n": [900, 300], "trials": 2})
-    monkeypatch.setattr("poissonref.study.campaign.solve", lambda *_, **__: pytest.fail("solved the reference again"))
+    monkeypatch.setattr("poissonref.study.runner.solve", lambda *_, **__: pytest.fail("solved the reference again"))
     grown = pr.run_study(square, tmp_path / "grown", **table)
     assert journal(tmp_path / "grown").count(b"\n") == 9
     assert (tmp_path / "grown/trials.csv").read_bytes() == (tmp_path / "fresh/trials.csv").read_bytes()
@@ -98,23 +98,6 @@ def test_graphlearning_scores_as_our_solver_does(square):
     table = {"n": [500, 1000], "eps": 0.2, "kernel": ["gaussian", "uniform"], "trials": 1, "include_labels": True}
     study = pr.run_study(problem, solver=theirs, convention=pr.conventions.graphlearning, **table)
     np.testing.assert_allclose(study.trials["error"], pr.run_study(problem, **table).trials["error"], rtol=1e-3)
-
-
-def test_a_changed_solver_is_refused_even_if_the_change_is_in_what_it_calls(square, tmp_path):
-    library = {"factor": 1}
-
-    def solver(points, eps, sources):
-        return library["factor"] * own(points, eps, sources)
-
-    pr.run_study(square, tmp_path, solver=solver, n=300, trials=1)
-    pr.run_study(square, tmp_path, solver=solver, n=300, trials=2)
-    before = journal(tmp_path)
-    with pytest.raises(pr.InputError, match="different solver"):
-        pr.run_study(square, tmp_path, solver=own, n=300, trials=3)
-    library["factor"] = 2
-    with pytest.raises(pr.InputError, match="no longer gives"):
-        pr.run_study(square, tmp_path, solver=solver, n=300, trials=3)
-    assert journal(tmp_path) == before
 
 
 def test_the_reference_is_tightened_for_small_errors(square):

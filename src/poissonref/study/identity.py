@@ -1,19 +1,30 @@
-"""Fingerprints that tell whether stored trials came from the same code, and the versions that made them."""
+"""Names and hashes of what made a trial."""
 
 import functools
 import hashlib
 import importlib.metadata
-import inspect
 import platform
-from types import CodeType
+from pathlib import Path
 from typing import Any
 
 PACKAGES = ("poissonref", "numpy", "scipy", "numba", "scikit-fem")
+PACKAGE_FOLDER = Path(__file__).parents[1]
 
 
 def digest(value: Any) -> str:
     """A hash of a value whose repr is the same in every process."""
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr(value).encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    """A hash of a file's bytes."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def source_digest(folder: Path) -> str:
+    """A hash of the Python files in and below a folder."""
+    return digest([path.read_bytes().splitlines() for path in sorted(folder.rglob("*.py"), key=Path.as_posix)])
 
 
 def name_of(function: Any) -> str:
@@ -23,26 +34,13 @@ def name_of(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def definition(value: Any) -> Any:
-    """The instructions of a function and the constants that they use. Comments and layout play no part.
-
-    Other functions that it calls are not followed, and objects count by their type alone.
-    """
-    if isinstance(value, functools.partial):
-        return definition(value.func), definition(value.args), definition(tuple(sorted(value.keywords.items())))
-    if inspect.isfunction(value):
-        scope = inspect.getclosurevars(value)
-        used = {**scope.globals, **scope.nonlocals, **(value.__kwdefaults__ or {})}
-        constants = sorted((name, item) for name, item in used.items() if isinstance(item, int | float | str))
-        return definition(value.__code__), definition(value.__defaults__), constants
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, definition(value.co_consts)
-    if isinstance(value, tuple):
-        return [definition(item) for item in value]
-    return value if isinstance(value, int | float | str) else type(value).__name__
-
-
 @functools.cache
 def versions() -> dict[str, str]:
     """The versions of Python and of the packages that the numbers depend on."""
     return {"python": platform.python_version()} | {name: importlib.metadata.version(name) for name in PACKAGES}
+
+
+@functools.cache
+def installation() -> str:
+    """A hash of what draws the samples and solves the references. A checkout changes while its version does not."""
+    return digest([versions(), source_digest(PACKAGE_FOLDER)])

@@ -2,13 +2,17 @@
 
 import itertools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
+from .folder.journal import Entry, Row
+from .folder.store import Store
 from .plan import Plan, Trial
-from .store import Row, Store
 
 REFERENCE_SHARE = 0.01  # The reference's own error may be this share of the error that it measures.
 FINEST_TOLERANCE = 1e-8
+
+Key = frozenset[tuple[str, Any]]
+Table = dict[tuple[int, float], Row]  # The rows of one trial, by heat steps and p.
 
 
 def reference_too_coarse(row: Any) -> Any:
@@ -16,39 +20,91 @@ def reference_too_coarse(row: Any) -> Any:
     return row["reference_error"] > REFERENCE_SHARE * row["relative_l1"]
 
 
+class Stored(NamedTuple):
+    """The rows that the journal has of a trial, from the edition that ran it last."""
+
+    edition: str
+    rows: list[Row]
+
+
 class Ledger:
-    """The stored rows that belong to a plan. A later row replaces an earlier one with the same settings."""
+    """The rows that this run stands behind: those that it computed, and those that passed its audit."""
 
     def __init__(self, plan: Plan, store: Store) -> None:
         self.plan = plan
         self.store = store
         self.trials = list(dict.fromkeys(trial for _, trial in plan))
-        self._rows: dict[tuple[Any, ...], Row] = {}
-        self._index(
-            [
-                row
-                for row in store.rows
-                if (row["pieces"] == 1 or row["trim"] == plan.largest_component)
-                and row["tol"] <= (plan.tol or math.inf)
-            ]
-        )
+        self.edition = ""
+        self.reused = 0
+        self._rows: dict[Trial, Table] = {}
 
-    def record(self, rows: list[Row]) -> None:
-        self.store.append([row | {"trim": self.plan.largest_component} for row in rows])
-        self._index(rows)
+    def stored(self, or_smallest: bool) -> dict[Trial, Stored]:
+        """What the journal has in the plan's settings. If that is nothing, `or_smallest` gives one other result."""
+        plan = self.plan
+        editions = self.store.editions
+        tables: dict[tuple[Key, str], Table] = {}
+        latest: dict[Key, Entry] = {}
+        for entry in self.store.entries:
+            rows = [
+                row
+                for row in entry.rows
+                if row["heat_steps"] in plan.heat_steps
+                and (row["pieces"] == 1 or row["trim"] == plan.largest_component)
+            ]
+            if rows and entry.edition in editions:
+                key = _key(entry.settings)
+                latest[key] = entry
+                _merge(tables.setdefault((key, entry.edition), {}), rows)
+
+        planned = {_key(trial.settings()): trial for trial in self.trials if trial.trial == 0}
+        wanted = {}
+        others = {}
+        for key, entry in latest.items():
+            stored = Stored(entry.edition, list(tables[key, entry.edition].values()))
+            if first := planned.get(_key(entry.settings | {"trial": 0})):
+                wanted[first._replace(trial=entry.settings["trial"])] = stored
+            elif (trial := plan.trial_with(entry.settings)) and stored.rows[0]["status"] == "ok":
+                others[trial] = stored
+        if wanted or not others or not or_smallest:
+            return wanted
+        smallest = min(others, key=lambda trial: trial.n)
+        return {smallest: others[smallest]}
+
+    def begin(self, edition: str) -> None:
+        """Start without rows, and record under this edition from now on."""
+        self.edition = edition
+        self._rows = {}
+        self.store.commit()
+
+    def reuse(self, passed: dict[Trial, Stored]) -> None:
+        """Take up stored trials. Those of another edition are copied into this one, so that they are audited once."""
+        for trial, stored in passed.items():
+            rows = [row for row in stored.rows if row["tol"] <= (self.plan.tol or math.inf)]
+            _merge(self._rows.setdefault(trial, {}), rows)
+        self.reused = len(self.trials) - len(self.missing())
+        copies = [
+            Entry(self.edition, trial.settings(), stored.rows)
+            for trial, stored in passed.items()
+            if stored.edition != self.edition
+        ]
+        if copies:
+            self.store.append(copies)
+
+    def record(self, trial: Trial, rows: list[Row]) -> None:
+        """Put a finished trial on disk and into the result."""
+        rows = [row | {"trim": self.plan.largest_component} for row in rows]
+        self.store.append([Entry(self.edition, trial.settings(), rows)])
+        _merge(self._rows.setdefault(trial._replace(tol=self.plan.tol), {}), rows)
 
     def rows(self) -> list[Row]:
         """The finished rows of the plan, each with its rule for ε."""
-        return [row | {"rule": rule} for rule, trial in self.plan for row in self.rows_of(trial)]
+        return [row | {"rule": rule, "eps": trial.eps} for rule, trial in self.plan for row in self.rows_of(trial)]
 
     def rows_of(self, trial: Trial) -> list[Row]:
         """All the rows of a trial, or none if any is missing."""
-        settings = trial._asdict()
-        keys = [
-            _key(settings | {"heat_steps": steps, "p": p})
-            for steps, p in itertools.product(self.plan.heat_steps, self.plan.p)
-        ]
-        return [self._rows[key] for key in keys] if all(key in self._rows for key in keys) else []
+        table = self._rows.get(trial, {})
+        keys = list(itertools.product(self.plan.heat_steps, self.plan.p))
+        return [table[key] for key in keys] if all(key in table for key in keys) else []
 
     def missing(self) -> list[Trial]:
         return [trial for trial in self.trials if not self.rows_of(trial)]
@@ -64,10 +120,15 @@ class Ledger:
                 trials += [trial._replace(tol=tol)] if tol < max(row["tol"] for row in rows) else []
         return trials
 
-    def _index(self, rows: list[Row]) -> None:
-        self._rows.update((_key(row), row) for row in rows)
+
+def _merge(table: Table, rows: list[Row]) -> None:
+    """A row replaces another unless its reference is coarser, so the order of the journal's lines does not matter."""
+    for row in rows:
+        key = row["heat_steps"], row["p"]
+        if key not in table or row["tol"] <= table[key]["tol"]:
+            table[key] = row
 
 
-def _key(row: Row) -> tuple[Any, ...]:
-    """A formula for ε may round differently on another machine, so its last digits do not count."""
-    return row["n"], f"{row['eps']:.12g}", row["kernel"], row["radius"], row["trial"], row["heat_steps"], row["p"]
+def _key(settings: dict[str, Any]) -> Key:
+    """A formula for ε may round differently on another machine, so the last digits of a setting do not count."""
+    return frozenset((name, f"{value:.12g}" if isinstance(value, float) else value) for name, value in settings.items())

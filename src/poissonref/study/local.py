@@ -19,9 +19,9 @@ from ..base.compiled import thread_count
 from ..base.errors import InputError
 from ..graph.memory import available_memory
 from .cost import Cost
+from .folder.journal import Row
 from .plan import Trial
 from .solvers import OwnSolver
-from .store import Row
 from .trial import Experiment, run_trial
 
 WORTH_PROCESSES = 20.0  # Seconds of work left.

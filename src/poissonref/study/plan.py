@@ -35,6 +35,10 @@ class Trial(NamedTuple):
     trial: int
     tol: float | None = None
 
+    def settings(self) -> dict[str, Any]:
+        """What tells this trial from the others in the journal. A setting that is None does not apply to it."""
+        return {name: value for name, value in self._asdict().items() if name != "tol" and value is not None}
+
     def __str__(self) -> str:
         return f"trial {self.trial} of n = {self.n:,}, ε = {self.eps:.6g}"
 
@@ -95,6 +99,13 @@ class Plan(Immutable):
             range(self.trials), self.n, self.rules, self.kernels, self.radius
         ):
             yield rule, Trial(n, self.eps[rule][n], kernel, radius, trial, self.tol)
+
+    def trial_with(self, settings: Mapping[str, Any]) -> Trial | None:
+        """A trial outside the plan, if it differs from the plan's only in its size, its ε and its number."""
+        if settings.keys() != next(iter(self))[1].settings().keys():
+            return None
+        trial = Trial(**settings, tol=self.tol)
+        return trial if trial.kernel in self.kernels and trial.radius in self.radius else None
 
     def table(self) -> dict[str, Any]:
         """The settings that give this plan, defaults included."""

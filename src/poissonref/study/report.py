@@ -10,8 +10,8 @@ import jinja2
 from ..base.files import atomic_write
 from .display import error_table, latex, slope_table
 from .figures import guide_exponents, pictures
+from .folder.store import writing
 from .result import Study
-from .store import writing
 from .tables import write_csv
 
 

@@ -12,9 +12,9 @@ from ..problem.problem import Problem
 from .curves import VIEWS, Curve, curves
 from .display import error_table, slope_table
 from .fits import Fit
+from .folder.journal import Row
 from .ledger import REFERENCE_SHARE, reference_too_coarse
 from .plan import Plan
-from .store import Row
 from .tables import ERRORS, SETTINGS, summarise, trial_table
 
 FEW_TRIALS = 3

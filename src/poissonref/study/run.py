@@ -13,11 +13,12 @@ from ..graph.memory import NODE_BYTES, require_memory
 from ..problem.limit import Limit
 from ..problem.problem import Problem
 from .campaign import Campaign
+from .folder.store import open_store
 from .ledger import Ledger
 from .plan import UNSTATED, Plan
 from .result import Study
+from .runner import Runner
 from .solvers import OwnSolver, UserSolver
-from .store import open_store
 
 
 def run_study(
@@ -34,7 +35,8 @@ def run_study(
     """Measure the distance of graph solutions from the continuum solution, over settings and repeated trials.
 
     The folder `out` receives each trial as it finishes, and at the end the tables, figures and report. A study that
-    finds its own trials there goes on from them. Without `out` nothing is kept.
+    finds its own trials there repeats one in each setting, and goes on from them if they still hold. Without `out`
+    nothing is kept.
 
     `table` is the [study] table of a problem file. Each of the first six settings takes one value or a list:
 
@@ -65,18 +67,13 @@ def run_study(
     if scheduler is None:
         require_memory(plan.n[-1] * NODE_BYTES, f"A trial with n = {plan.n[-1]:,}", "Use a smaller n.")
     method = OwnSolver() if solver is None else UserSolver(solver, convention, table)
-    identity = {
-        "problem": problem.fingerprint,
-        "seed": plan.seed,
-        "include_labels": plan.include_labels,
-        "solver": method.identity,
-    }
+    identity = {"seed": plan.seed, "include_labels": plan.include_labels, "solver": method.identity}
     with (
         tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder,
-        open_store(folder, identity) as store,
+        open_store(folder, problem, identity) as store,
     ):
         ledger = Ledger(plan, store)
-        Campaign(problem, method, ledger, workers, scheduler, progress).finish()
+        Campaign(ledger, Runner(problem, plan, method, store, workers, scheduler, progress)).finish()
         study = Study(problem, plan, ledger.rows(), method.name, store.versions, None if out is None else Path(out))
         if out is not None:
             from .report import write_report

@@ -16,7 +16,7 @@ from ..comparison.conventions import Convention, named
 from ..continuum.reference import Reference
 from ..graph.graph import Graph
 from ..problem.problem import Problem
-from .identity import definition, digest, name_of
+from .identity import name_of
 
 OPTIONS = ("kernel", "radius", "heat_steps")
 
@@ -25,7 +25,8 @@ class OwnSolver(Immutable):
     """Poisson learning by `Graph.poisson`, followed by heat steps."""
 
     name = "poissonref"
-    identity = "poissonref"
+    identity = "own"
+    definition = Graph  # What a snapshot of the solver starts from.
 
     def __call__(
         self, problem: Problem, reference: Reference, graph: Graph, kernel: Any, steps: list[int]
@@ -39,14 +40,15 @@ class OwnSolver(Immutable):
 class UserSolver(Immutable):
     """A callable `solver(points, eps, sources)`. Of kernel, radius and heat_steps, it receives those in `table`."""
 
+    identity = "user's"
+
     def __init__(self, solver: Callable[..., Array], convention: Any, table: Mapping[str, Any]) -> None:
         self.solver = solver
         self.options = tuple(name for name in OPTIONS if name in table)
         _check_signature(solver, "solver", ("points", "eps", "sources"), self.options)
         self.convention = _for_any_graph(convention, "kernel" in table)
         self.name = name_of(solver)
-        reading = definition(convention) if callable(convention) else convention
-        self.identity = f"{self.name}-{digest([definition(solver), reading, self.options])}"
+        self.definition = solver, convention, self.options
 
     def __call__(
         self, problem: Problem, reference: Reference, graph: Graph, kernel: Any, steps: list[int]

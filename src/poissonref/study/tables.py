@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..base.tables import write_table
 from .fits import half_width
-from .store import Row
+from .folder.journal import Row
 
 SETTINGS = ["n", "eps", "rule", "kernel", "radius", "heat_steps", "p"]
 ERRORS = ["error", "relative_error", "shape_error", "unlabelled_error"]

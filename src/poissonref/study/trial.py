@@ -14,20 +14,25 @@ from ..continuum.reference import Reference
 from ..graph.graph import Graph
 from ..problem.problem import Problem
 from ..problem.sources import Sources
+from .audit.agreement import mark, solution_marks
+from .folder.journal import Row
 from .plan import Plan, Trial
 from .solvers import OwnSolver, UserSolver
-from .store import Row
 
 MEASURES = ("error", "relative_error", "amplitude", "shape_error", "unlabelled_error", "source_distance")
 
 
 class Experiment(NamedTuple):
-    """All that a worker needs. `references` holds one for each radius and tolerance of the trials to run."""
+    """All that a worker needs. `references` holds one for each radius and tolerance of the trials to run.
+
+    A `survey` stops each trial once its graph is built.
+    """
 
     problem: Problem
     plan: Plan
     solver: OwnSolver | UserSolver
     references: Mapping[tuple[float, float | None], Reference]
+    survey: bool = False
 
 
 def run_trial(experiment: Experiment, trial: Trial, threads: int) -> list[Row]:
@@ -47,16 +52,23 @@ def run_trial(experiment: Experiment, trial: Trial, threads: int) -> list[Row]:
 
 
 def _measure(experiment: Experiment, trial: Trial) -> list[Row]:
-    problem, plan, solver, references = experiment
-    reference, kernel = references[trial.radius, trial.tol], plan.kernels[trial.kernel]
+    problem, plan, solver, references, survey = experiment
+    kernel = plan.kernels[trial.kernel]
     points = problem.sample(trial.n, seed=[plan.seed, trial.n, trial.trial], include_labels=plan.include_labels)
     graph = Graph(points, trial.eps, kernel, dim=problem.domain.dim)
-    sizes = np.bincount(graph.components)
     common = trial._asdict() | {
+        "sample_mark": mark((points - problem.domain.origin) / problem.domain.scale),
+        "neighbours": graph.neighbours,
+    }
+    if survey:
+        return [common]
+
+    reference = references[trial.radius, trial.tol]
+    sizes = np.bincount(graph.components)
+    common |= {
         "status": "ok",
         "pieces": len(sizes),
         "nodes": trial.n,
-        "neighbours": graph.neighbours,
         "tol": reference.tol,
         "reference_error": reference.error_estimate,
     }
@@ -70,16 +82,15 @@ def _measure(experiment: Experiment, trial: Trial) -> list[Row]:
             return without_result("split")
         graph = graph.largest_component()[0]
         common |= {"status": "trimmed", "nodes": graph.n}
+    rows = []
     try:
-        return [
-            common | {"heat_steps": steps, "p": p} | _errors(comparison, p)
-            for steps, comparison in zip(
-                plan.heat_steps, solver(problem, reference, graph, kernel, plan.heat_steps), strict=True
-            )
-            for p in plan.p
-        ]
+        comparisons = solver(problem, reference, graph, kernel, plan.heat_steps)
+        for steps, comparison in zip(plan.heat_steps, comparisons, strict=True):
+            solved = common | {"heat_steps": steps} | solution_marks(comparison.values)
+            rows += [solved | {"p": p} | _errors(comparison, p) for p in plan.p]
     except ConvergenceError:
         return without_result("unconverged")
+    return rows
 
 
 def _errors(comparison: Comparison, p: float) -> Row:

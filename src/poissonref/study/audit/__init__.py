@@ -1,0 +1,1 @@
+"""The checks that stored trials pass before they are used again."""
