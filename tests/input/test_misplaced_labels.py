@@ -110,6 +110,8 @@ def test_minus_one_for_unlabelled_is_refused_at_every_door(classes, tmp_path):
 def test_minus_one_is_named_among_text_and_on_a_small_graph():
     with pytest.raises(pr.InputError, match="unlabelled"):
         pr.Sources.from_classes(POINTS[:3], ["cat", -1, "dog"])
+    with pytest.raises(pr.InputError, match="'NA', which seems to mean unlabelled"):
+        pr.Sources.from_classes(POINTS, ["cat", "dog", *["NA"] * 998])
     path = pr.Graph.from_weights(np.eye(6, k=1) + np.eye(6, k=-1))
     with pytest.raises(pr.InputError, match="unlabelled"):
         path.predict(range(6), [0, -1, -1, -1, -1, 1])

@@ -196,6 +196,14 @@ def test_columns_are_put_in_the_order_of_the_classes(saved, header, classes):
     assert (points.tolist(), values.tolist()) == ([[0.5]], [[1.5, 2.5]])
 
 
+def test_a_cut_within_the_last_number_of_a_fixed_format_is_seen(saved):
+    whole = savetxt().rstrip()
+    assert np.array_equal(read_solution(saved(whole), 2)[1], DATA[:, 2])
+    for lost in range(1, 24):
+        with pytest.raises(InputError, match="cut short|not a plain number"):
+            read_solution(saved(whole[:-lost]), 2)
+
+
 def test_columns_for_other_classes_are_refused(saved):
     with pytest.raises(InputError, match="classes cat, dog"):
         read_solution(saved("x,dog,cow\n1,2,3\n"), 1, ["cat", "dog"])

@@ -11,6 +11,9 @@ from .errors import InputError
 from .reading import read_text
 
 _HEAD_LINES = 200
+_TAIL_LINES = 20
+_LEAST_ALIKE = 5  # So many rows, with numbers of the same length and at least
+_LEAST_LENGTH = 7  # this long, were written by a program with a fixed format.
 _SEPARATORS = ("\t", ";", ",", " ")  # A tie goes to the earlier one: "0,5;1,5" holds two numbers.
 
 
@@ -48,6 +51,7 @@ def read_delimited(file: Path, text_columns: Collection[str]) -> list[Column]:
         cause = str(error).split("C error: ")[-1].strip()
         cause = re.sub(r"(?:line|(row)) (\d+)", lambda at: f"row {int(at[2]) + start + bool(at[1])}", cause)
         raise InputError(f"{file} is not a regular table: {cause}. Give one point a row, in equal columns.") from None
+    _require_last_number_whole(file, text, separator)
     frame = frame.dropna(how="all")
     rows = frame.index.to_numpy() + start + 1
     filled = [index for index in frame if frame[index].notna().any()]
@@ -72,6 +76,20 @@ def _exact_floats(version: str) -> dict[str, str]:
     """The option without which pandas before 3.1 gets the last digit of a number wrong."""
     major, minor = map(int, re.findall(r"\d+", version)[:2])
     return {"float_precision": "round_trip"} if (major, minor) < (3, 1) else {}
+
+
+def _require_last_number_whole(file: Path, text: str, separator: str) -> None:
+    """A cut may turn 1.25e-09 into 1.2. It shows as a last line without its end, and a last number that is short."""
+    if text[-1:].isspace():
+        return
+    endings = [line.rpartition(separator)[2].strip().lstrip("+-") for line in text.rsplit("\n", _TAIL_LINES)[1:]]
+    lengths = [len(ending) for ending in endings[:-1] if is_number(ending)]
+    is_fixed = len(lengths) >= _LEAST_ALIKE and min(lengths) == max(lengths) >= _LEAST_LENGTH
+    if is_fixed and is_number(endings[-1]) and len(endings[-1]) < lengths[0]:
+        raise InputError(
+            f"{file} seems to be cut short: its last number, {endings[-1]}, is shorter than those above it, and has "
+            "no line end. Copy the file again, or end that line if it is whole."
+        )
 
 
 def _layout(file: Path, head: list[str]) -> tuple[str, list[str], int]:

@@ -1,4 +1,4 @@
-"""The refusal of a class −1 that stands for "unlabelled", as it does in scikit-learn.
+"""The refusal of a class −1 that stands for "unlabelled", as it does in scikit-learn. So does NA in a table from R.
 
 −1 is also an ordinary class, beside 1 or beside 0 and 1. A real class has a share like the others, or a region of its
 own. The unlabelled points are nearly all of the points, or are strewn among the labelled ones.
@@ -12,6 +12,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
+
+_MARKS = (-1, "-1", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?")
 
 _FEW = 16  # Fewer points than this may well have been given the class one by one.
 _NEARLY_ALL = 0.9  # With this share, it does not matter where they lie.
@@ -29,16 +31,17 @@ def require_all_labelled(names: Sequence[Any], index: Array, points: Array | Non
     Row i has the class `names[index[i]]`. `every_node` says that the rows are all the nodes of a graph, so that nothing
     would be left to learn.
     """
-    marks = [position for position, name in enumerate(names) if name in (-1, "-1")]
-    others = [name for name in names if name not in (-1, "-1")]
+    marks = [position for position, name in enumerate(names) if name in _MARKS]
+    others = [name for name in names if name not in _MARKS]
     if len(marks) != 1 or len(others) < 2 or not all(map(_could_be_a_class, others)):
         return
     marked = index == marks[0]
     if _means_unlabelled(marked, index, points, every_node):
+        mark = repr(names[marks[0]])
         raise InputError(
-            f"{marked.sum():,} of the {len(index):,} labels are -1, which seems to mean unlabelled, as in "
-            "scikit-learn. Give only the labelled points, as in points[y != -1] and y[y != -1]. If -1 is a real label, "
-            "give that class another name, or add 1 to all the values."
+            f"{marked.sum():,} of the {len(index):,} labels are {mark}, which seems to mean unlabelled. Give only the "
+            f"labelled points, as in points[y != {mark}] and y[y != {mark}]. If it is a real label, give that class "
+            "another name, or shift all the values."
         )
 
 
