@@ -130,6 +130,11 @@ def test_each_coordinate_is_forgiven_its_own_rounding_only():
     assert box.contains(points).tolist() == [True, False, False, False]
 
 
+def test_the_domain_may_be_the_rounded_one():
+    assert pr.Ball([0, 0], np.float32(0.7)).contains(0.7 * RIM).all()
+    assert pr.Box([0], np.float32([0.7])).contains([0.7, 0.700001]).tolist() == [True, False]
+
+
 def test_a_polyline_along_the_boundary_may_be_rounded():
     line = np.float32([[0.3, 0.02], [0.3, 0.2]]).tolist()
     problem = pr.Problem(pr.Box([0, 0], [0.3, 0.3]), pr.Measure(polylines=[(line, 1)], rho=-1))

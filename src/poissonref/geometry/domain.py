@@ -239,9 +239,11 @@ class Domain(Immutable):
 
     def _single_errors(self, points: Array, rows: Array, given: object) -> Array:
         """How far single precision may have moved each coordinate in these rows of the points."""
-        rounding = SINGLE * float(abs(np.array(self.bounds)).max())
+        bounds = np.array(self.bounds)
+        rounding = SINGLE * float(abs(bounds).max())
         is_fine = rounding <= COARSEST * self.diameter
-        if is_single(points, given) or (is_fine and is_printed_single(points)):
+        # The domain may be the rounded one, as a box between float32 corners is.
+        if is_single(points, given) or (is_fine and (is_single(bounds) or is_printed_single(points))):
             return np.full((len(rows), self.ambient), rounding)
         chosen = points.take(rows, axis=0)
         return rounding * is_fine * (to_single(chosen) == chosen)
