@@ -35,11 +35,16 @@ def dimension(name):
 
 def grid(name, side=2, seed=0):
     """The unit interval, square or cube in cells of this type, with the points numbered at random."""
+    return block(name, [side] * dimension(name), seed)
+
+
+def block(name, sides, seed=0):
+    """`grid` with its own number of boxes along each axis."""
     family, dim = name.rstrip("0123456789"), dimension(name)
     corners = np.array([*HEX, (0.5, 0.5, 0.5)])[np.array(IN_A_BOX[family]), :dim]
     middles = np.stack([corners[:, list(group)].mean(axis=1) for group in MIDDLES[family]], axis=1)
     nodes = np.concatenate([corners, middles], axis=1)[:, : int(name[len(family) :] or corners.shape[1])]
-    boxes = np.array(list(itertools.product(range(side), repeat=dim)))
+    boxes = np.array(list(itertools.product(*map(range, sides))))
     points, cells = np.unique((boxes[:, None, None] + nodes).reshape(-1, dim), axis=0, return_inverse=True)
     order = np.random.default_rng(seed).permutation(len(points))
-    return points[order] / side, np.argsort(order)[cells].reshape(-1, nodes.shape[1])
+    return points[order] / sides, np.argsort(order)[cells].reshape(-1, nodes.shape[1])

@@ -176,6 +176,7 @@ CURVED = [[0, 0], [1, 0], [0, 1], [0.5, 0], [0.55, 0.55], [0, 0.5]]
         (SQUARE, {"triangle": [[0, 1, 2, 3]]}, "cannot have 4 nodes"),
         (SQUARE, {"triangle10": [[0] * 10]}, "first or second order"),
         ([[0, 0], [1, np.nan], [1, 1]], [[0, 1, 2]], "NaN"),
+        ([[0, 0], [1, 1e300], [1, 1]], [[0, 1, 2]], "units"),
     ],
 )
 def test_refusals_name_the_fault_and_its_place(points, cells, message):

@@ -24,10 +24,28 @@ Cells = ArrayLike | Mapping[str, ArrayLike] | Iterable[tuple[str, ArrayLike]]
 class Mesh(Domain):
     """A curve, region, surface or solid, given by points and the cells that index them from 0.
 
-    `cells` maps meshio's names of cell types to arrays, as in {"triangle": ..., "quad": ...}, or is one array. The
-    width of that gives the type; of two types that fit, the one of higher dimension is taken, so that four points in
-    space are a tetrahedron. Only the cells of the highest dimension count. Constant last coordinates are dropped,
-    and the tuple `dropped` holds their values: it is `(0.0,)` for triangles in the plane z = 0, and empty if none.
+    Only the cells of the highest dimension count. Nodes that coincide are welded, unless that would break a mesh that
+    is sound as it is numbered.
+
+    Parameters
+    ----------
+    points : array of shape (n, 1), (n, 2) or (n, 3)
+        Last coordinates that are constant are dropped.
+    cells : mapping or array
+        meshio's names of cell types, each with an array, as in {"triangle": ..., "quad": ...}. Or one array, whose
+        width gives the type. Of two types that fit, the one of higher dimension is taken, so that four points in
+        space are a tetrahedron.
+
+    Attributes
+    ----------
+    dropped : tuple of float
+        The values of the dropped coordinates. It is `(0.0,)` for triangles in the plane z = 0, and empty if none.
+
+    Raises
+    ------
+    InputError
+        If the mesh is empty, degenerate, non-manifold or disconnected, or non-conforming, as when it passes through
+        itself.
     """
 
     def __init__(self, points: ArrayLike, cells: Cells) -> None:
@@ -123,7 +141,9 @@ def _type_of(block: Array, points: Array) -> str:
 
 
 def _unsupported(name: str) -> InputError:
-    return InputError(
-        f"Cells of type {excerpt(name)} are not supported. Export the mesh at first or second order. "
-        f"{suggest(name, [*CELL_TYPES, 'polygon'])}"
-    )
+    members = [known for known in CELL_TYPES if known.rstrip("0123456789") == str(name).rstrip("0123456789")]
+    if members:
+        remedy = f"Export the mesh at first or second order, as {' or '.join(members)}."
+    else:
+        remedy = suggest(name, [*CELL_TYPES, "polygon"])
+    return InputError(f"Cells of type {excerpt(name)} are not supported. {remedy}")

@@ -39,7 +39,7 @@ def curved_orientations(nodes: Array, dim: int, degree: int) -> Array:
 def require_matching_facets(nodes: Array, facets: Facets, degree: int, rounding: float) -> None:
     """Two cells that share the corners of a facet must bend it alike."""
     for pairs in np.split(facets.shared, range(16 * _BATCH, len(facets.shared), 16 * _BATCH)):
-        first, second = (_facet_nodes(nodes, side, facets.vertices.shape[1], degree) for side in pairs.T)
+        first, second = (facet_nodes(nodes, side, facets.vertices.shape[1], degree) for side in pairs.T)
         if (gaps := abs(first - second)).max(initial=0) <= 8 * rounding:
             continue
         apart = gaps.max(axis=(1, 2)) > 1e-6 * np.ptp(first, axis=1).max(axis=1) + 8 * rounding
@@ -52,10 +52,10 @@ def has_straight_outline(nodes: Array, facets: Facets, degree: int, rounding: fl
     dim = facets.vertices.shape[1]
     if dim < nodes.shape[2] and not _all_flat(nodes, lattice(dim, degree), rounding):
         return False
-    return dim == 1 or _all_flat(_facet_nodes(nodes, facets.boundary, dim, degree), lattice(dim - 1, degree), rounding)
+    return dim == 1 or _all_flat(facet_nodes(nodes, facets.boundary, dim, degree), lattice(dim - 1, degree), rounding)
 
 
-def _facet_nodes(nodes: Array, facets: Array, dim: int, degree: int) -> Array:
+def facet_nodes(nodes: Array, facets: Array, dim: int, degree: int) -> Array:
     """The nodes on each of these facets, in the order of the facet's own lattice."""
     columns = np.array([np.flatnonzero(indices == 0) for indices in lattice(dim, degree).T])
     cells, opposite = np.divmod(facets, dim + 1)

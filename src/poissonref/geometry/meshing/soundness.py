@@ -87,8 +87,21 @@ def folded_facets(directions: Array, facets: Facets) -> Array:
     return facets.shared[agreement > 1 - 1e-13, 0]
 
 
-def require_conforming(points: Array, cells: Array, facets: Facets, rounding: float) -> None:
-    """No vertex or centre of a boundary facet may lie on another: there the cells touch without being joined."""
+def require_unfolded(points: Array, directions: Array, facets: Facets) -> None:
+    if len(folds := folded_facets(directions, facets)):
+        raise refuse(
+            "degenerate",
+            "it is folded at {}, where two neighbouring cells overlap",
+            points[facets.vertices[folds[0]]],
+            "Move the nodes so that no cell is turned inside out, or mesh it again.",
+        )
+
+
+def require_conforming(points: Array, cells: Array, facets: Facets, place: Array, rounding: float) -> None:
+    """No vertex or centre of a boundary facet may lie on another: there the cells touch without being joined.
+
+    Vertices with the same `place` are known to touch, and are let be.
+    """
     from scipy.spatial import KDTree
 
     dim = cells.shape[1] - 1
@@ -102,7 +115,8 @@ def require_conforming(points: Array, cells: Array, facets: Facets, rounding: fl
     vertices = np.unique(rim)
     probes = np.concatenate([points[vertices], centres])
     owners = np.concatenate([vertices, len(points) + np.arange(len(rim))])
-    own = np.column_stack([rim, owners[len(vertices) :]])
+    identities = np.concatenate([place[vertices], -1 - row_keys(np.sort(place[rim], axis=1))])
+    own = np.column_stack([place[rim], identities[len(vertices) :]])
     finest = np.r_[np.full(len(points), np.inf), slack]  # A tiny cell beside a large one is no hanging node.
     np.minimum.at(finest, rim, slack[:, None])
     inverse = np.linalg.pinv(edges)
@@ -112,7 +126,7 @@ def require_conforming(points: Array, cells: Array, facets: Facets, rounding: fl
     for batch in np.split(np.arange(len(rim)), np.flatnonzero(np.diff(work // 500_000)) + 1):
         near = tree.query_ball_point(centres[batch], radii[batch], return_sorted=False)
         facet, probe = np.repeat(batch, list(map(len, near))), np.fromiter(itertools.chain(*near), dtype=np.int64)
-        foreign = (own[facet] != owners[probe, None]).all(axis=1)
+        foreign = (own[facet] != identities[probe, None]).all(axis=1)
         facet, probe = facet[foreign], probe[foreign]
         offsets = probes[probe] - corners[facet, 0]
         local = np.einsum("pa,pad->pd", offsets, inverse[facet]).clip(0)
@@ -120,6 +134,26 @@ def require_conforming(points: Array, cells: Array, facets: Facets, rounding: fl
         gaps = np.linalg.norm(offsets - np.einsum("pd,pda->pa", local, edges[facet]), axis=1)
         if len(touching := probe[gaps <= np.minimum(slack[facet], 4 * finest[owners[probe]])]):
             raise hanging(probes[touching.min()])
+
+
+def require_no_split_faces(points: Array, quadrilaterals: Array, facets: Facets) -> None:
+    """A warped face of a solid may not meet triangles on its own corners, which would leave a thin cavity.
+
+    The face is two facets, so any third on those corners belongs to a neighbour.
+    """
+    rim = facets.vertices[facets.boundary]
+    on_rim = np.zeros(len(points), dtype=bool)
+    on_rim[rim] = True
+    faces = np.sort(quadrilaterals[on_rim[quadrilaterals].all(axis=1)], axis=1)
+    keys = row_keys(np.concatenate([rim, faces[:, other_corners(3)].reshape(-1, 3)]))
+    split = np.isin(keys[len(rim) :], keys[: len(rim)]).reshape(-1, 4).sum(axis=1) > 2
+    if split.any():
+        raise refuse(
+            "non-conforming",
+            "a warped quadrilateral face meets flat triangles at {}, which leaves a gap",
+            points[faces[split.argmax()]],
+            "Put a pyramid on that face, or use one type of cell.",
+        )
 
 
 def hanging(place: Array) -> InputError:
@@ -131,8 +165,11 @@ def hanging(place: Array) -> InputError:
     )
 
 
-def require_one_manifold(points: Array, cells: Array, facets: Facets) -> None:
-    """All cells, and those around any one vertex or edge, must be linked through their facets."""
+def require_one_manifold(points: Array, cells: Array, facets: Facets, place: Array) -> None:
+    """All cells, and those around any one vertex or edge, must be linked through their facets.
+
+    Edges of a solid count as one if their vertices have the same `place`, since its boundary could cross along them.
+    """
     dim = cells.shape[1] - 1
     owners, opposite = np.divmod(facets.shared, dim + 1)
     count, piece = pieces(len(cells), *owners.T)
@@ -145,7 +182,7 @@ def require_one_manifold(points: Array, cells: Array, facets: Facets) -> None:
         pinch = points[np.bincount(vertex_of_fan).argmax()]
     elif dim == 3:
         edges = facets.vertices[facets.boundary][:, other_corners(2)].reshape(-1, 2)
-        _, first, counts = np.unique(row_keys(edges), return_index=True, return_counts=True)
+        _, first, counts = np.unique(row_keys(np.sort(place[edges], axis=1)), return_index=True, return_counts=True)
         pinch = points[edges[first[counts.argmax()]]] if counts.max(initial=0) > 2 else None
     if pinch is not None:
         raise refuse(
@@ -162,15 +199,3 @@ def require_one_manifold(points: Array, cells: Array, facets: Facets) -> None:
             points[cells[(piece == sizes.argmin()).argmax()]],
             "Keep one piece, or join them.",
         )
-
-
-def require_no_overlap(points: Array, facets: Facets) -> None:
-    """The boundary of a planar mesh may not cross itself."""
-    import shapely
-
-    edges = points[facets.vertices[facets.boundary]]
-    if not shapely.is_simple(shapely.multilinestrings(edges)):
-        lines = shapely.linestrings(edges)
-        crossings = shapely.STRtree(lines).query(lines, "crosses")[0]
-        place = edges[crossings[0] if len(crossings) else 0]
-        raise refuse("non-conforming", "it overlaps itself near {}", place, "Mesh the parts together.")

@@ -1,8 +1,11 @@
 """Making one node of the nodes that coincide, and one cell of the cells that repeat."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from ...base.arrays import Array
+from .cell_types import Block
 
 
 def row_keys(rows: Array) -> Array:
@@ -57,6 +60,42 @@ def weld(points: Array, blocks: list[Array], tolerance: float) -> Array:
         piece = pieces(len(points), here[near], there[near])[1]
         first = np.unique(piece, return_index=True)[1][piece[first]]
     return first
+
+
+def along_cracks(blocks: list[Block], place: Array) -> Array | None:
+    """A number for each point that welds only the cracks of a mesh, or None if the mesh is in pieces as numbered.
+
+    A crack is where exactly two facets of the boundary have their corners in the same places.
+    """
+    facets = defaultdict(list)
+    owners = defaultdict(list)
+    count = 0
+    for kind, cells in blocks:
+        for face in kind.faces:
+            facets[len(face)].append(cells[:, face])
+            owners[len(face)].append(count + np.arange(len(cells)))
+        count += len(cells)
+    neighbours = []
+    lips = []
+    for size in facets:
+        corners = np.concatenate(facets[size])
+        inner = _pairs_of_equal_sets(corners)
+        neighbours.append(np.concatenate(owners[size])[inner])
+        outer = np.delete(corners, inner.ravel(), axis=0)
+        outer = np.take_along_axis(outer, place[outer].argsort(axis=1), axis=1)
+        lips.append(outer[_pairs_of_equal_sets(place[outer])].swapaxes(1, 2).reshape(-1, 2))
+    if pieces(count, *np.concatenate(neighbours).T)[0] > 1:
+        return None
+    piece = pieces(len(place), *np.concatenate(lips).T)[1]
+    return np.unique(piece, return_index=True)[1][piece]
+
+
+def _pairs_of_equal_sets(rows: Array) -> Array:
+    """The pairs of rows that hold the same indices, where no third does."""
+    keys = row_keys(np.sort(rows, axis=1))
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return order[starts[np.diff(starts, append=len(keys)) == 2, None] + np.arange(2)]
 
 
 def _shortest_edges(points: Array, blocks: list[Array]) -> Array:
