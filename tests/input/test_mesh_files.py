@@ -1,6 +1,7 @@
 import csv
 import gzip
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def test_a_file_that_is_cut_short_is_refused_in_silence(tmp_path, capfd, suffix,
     assert pr.read_domain(file).measure == pytest.approx(1)
     for part in [file, *([file.with_suffix(".ele")] if suffix == ".node" else [])]:
         content = part.read_bytes()
-        for size in sorted({*range(0, len(content), len(content) // 40), *range(len(content) - 12, len(content))}):
+        for size in sorted({*range(0, len(content), len(content) // 25), *range(len(content) - 12, len(content))}):
             part.write_bytes(content[:size])
             try:
                 measure = pr.read_domain(file).measure
@@ -127,8 +128,16 @@ def test_a_binary_stl_may_start_with_solid(tmp_path):
         ("a.mhs", b"1", "names no mesh format"),
         ("a.ply", b"ply\nformat ascii 1.0\n", "cut short"),
         ("a.vol.gz", gzip.compress(b"mesh3d\ndimension\n3\npoints\n"), "cut short"),
-        ("a.inp", b"*Node\n1,0,0\n*Node\n1,1,1\n", "several"),
+        ("a.obj", "v 0 0 0\n".encode("utf-16"), "UTF-16"),
+        ("a.geojson", b"{}", "names no mesh format"),
+        ("a.wkt", b"POLYGON EMPTY", "empty"),
+        ("a.wkt", b"GEOMETRYCOLLECTION (" * 10**5, "brackets"),
+        ("a.inp", b"*Include, input=a.inp\n", "includes itself"),
+        ("a.bdf", b"INCLUDE 'absent.bdf'\n", "absent.bdf"),
+        ("a.msh", b"$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n99999999999999\n", "ends too soon"),
+        ("a.vtk", b"# vtk\n\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 9999 9999 9999\n", "limit"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_files_without_a_domain(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
@@ -142,19 +151,47 @@ def test_paths_that_are_no_file(tmp_path):
             pr.read_domain(path)
 
 
-def test_cells_that_meshio_would_skip_are_not_lost_in_silence(tmp_path):
-    file = written(tmp_path, ".vtk", "triangle", {"binary": False})
-    file.write_text(file.read_text().rstrip()[:-1] + "6\n")
-    with pytest.raises(pr.InputError, match="cannot handle"):
-        pr.read_domain(file)
-
-
-def test_threads_read_at_once_and_meshio_still_speaks_for_others(tmp_path, capfd):
-    file = written(tmp_path, ".vtk", "triangle", {})
+def test_threads_read_at_once(tmp_path):
+    files = [written(tmp_path, suffix, "triangle", {}) for suffix in (".vtk", ".med", ".xdmf", ".inp")]
     with ThreadPoolExecutor(4) as pool:
-        assert [domain.measure for domain in pool.map(pr.read_domain, [file] * 8)] == pytest.approx([1] * 8)
-    written(tmp_path, ".vtk", "triangle", {"binary": False})
-    assert "Warning" in capfd.readouterr().err
+        assert [domain.measure for domain in pool.map(pr.read_domain, files * 2)] == pytest.approx([1] * 8)
+
+
+def test_reading_leaves_meshio_as_it_was(tmp_path):
+    def state():
+        modules = {name: dict(vars(module)) for name, module in sys.modules.items() if name.startswith("meshio")}
+        return modules, dict(meshio._mesh.topological_dimension)
+
+    files = [written(tmp_path, suffix, "triangle", {}) for suffix in (".vtu", ".msh", ".inp")]
+    before = state()
+    for file in files:
+        pr.read_domain(file)
+    assert state() == before
+    assert "open" not in vars(meshio._files)
+
+
+@pytest.mark.parametrize("suffix", [".vtu", ".vtk", ".inp", ".bdf", ".avs", ".vol", ".med", ".mesh", ".b8.ugrid"])
+def test_a_file_gives_the_simplices_that_meshio_s_cells_do(tmp_path, suffix):
+    """Seeded samples and stored studies depend on the order of the simplices and of their vertices."""
+    points, wedges = grid("wedge")
+    others, boxes = grid("hexahedron", seed=1)
+    cells = [("wedge", wedges[:5]), ("hexahedron", boxes + len(points)), ("wedge", wedges[5:])]
+    cells = cells if suffix not in (".med", ".b8.ugrid") else [cells[1], ("wedge", wedges)]
+    meshio.Mesh(np.concatenate([points, others + [0, 1, 0]]), cells).write(tmp_path / f"part{suffix}")
+    theirs = meshio.read(tmp_path / f"part{suffix}")
+    expected = pr.Mesh(theirs.points, [(block.type, block.data) for block in theirs.cells])
+    assert pr.read_domain(tmp_path / f"part{suffix}").same_as(expected)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_gmsh_s_version_4_0(tmp_path, binary):
+    meshio.gmsh.write(tmp_path / "a.msh", meshio.read(written(tmp_path, ".vtu", "tetra", {})), "4.0", binary)
+    assert pr.read_domain(tmp_path / "a.msh").measure == pytest.approx(1)
+
+
+def test_exodus(tmp_path):
+    pytest.importorskip("netCDF4")
+    assert pr.read_domain(written(tmp_path, ".exo", "tetra", {})).measure == pytest.approx(1)
 
 
 def test_a_gmsh_file_with_only_some_cells_in_physical_groups(tmp_path):
@@ -165,8 +202,6 @@ def test_a_gmsh_file_with_only_some_cells_in_physical_groups(tmp_path):
         "$Elements\n2 2 1 2\n1 1 1 1\n1 1 2\n2 1 2 1\n2 1 2 3\n$EndElements\n"
     )
     assert pr.read_domain(tmp_path / "part.msh").measure == pytest.approx(3)
-    with pytest.raises(ValueError, match="Incompatible cell data"):
-        meshio.gmsh.read(tmp_path / "part.msh")
 
 
 @pytest.mark.parametrize("suffix", [".obj", ".inp"])

@@ -1,121 +1,138 @@
-"""Mesh files."""
+"""From the path of a mesh file to its domain, or to the reason why it has none."""
 
-import gzip
-import re
-import shutil
-import tempfile
+import codecs
+import importlib
 from pathlib import Path
 
 import numpy as np
 
-from ...base.arrays import Array
+from ...base.arrays import as_finite
 from ...base.errors import InputError
 from ...base.files import PathLike
 from ...base.names import suggest
 from ...base.reading import input_file
 from ..mesh_domain import Mesh
-from ..meshing.cell_types import CELL_TYPES
-from .face_files import RawMesh, read_obj, read_off, read_stl, read_wkt
+from ..polygon import Polygon
+from .contents import RawMesh, Unsupported, require_known_nodes
+from .scanning import MAX_BYTES
 
-MAX_BYTES = 2**30
-
-_FACE_READERS = {".obj": read_obj, ".off": read_off, ".stl": read_stl, ".wkt": read_wkt}
-_OPEN_ENDED = (".obj", ".inp", ".f3grid")
-_LOSSES = re.compile(r"(\$\w+ not closed|File contains cells that meshio cannot handle)[^\[]*")
-_CELL_COUNTS = {"vtk": rb"CELL_TYPES +(\d+)", "ply": rb"element face (\d+)"}
-_LAGRANGE = {
-    "CURVE": "line",
-    "TRIANGLE": "triangle",
-    "QUADRILATERAL": "quad",
-    "TETRAHEDRON": "tetra",
-    "HEXAHEDRON": "hexahedron",
-    "WEDGE": "wedge",
-    "PYRAMID": "pyramid",
+# The suffixes of each module of this package. Its `read(file)` returns a `RawMesh`, or a `Polygon`.
+FORMATS = {
+    "abaqus": ".inp",
+    "avs": ".avs",
+    "cgns": ".cgns",
+    "dolfin": ".xml",
+    "exodus": ".e .ex2 .exo",
+    "flac3d": ".f3grid",
+    "gmsh": ".msh",
+    "hmf": ".hmf",
+    "kratos": ".mdpa",
+    "med": ".med",
+    "medit": ".mesh .meshb",
+    "moab": ".h5m",
+    "nastran": ".bdf .fem .nas",
+    "netgen": ".vol .vol.gz",
+    "obj": ".obj",
+    "off": ".off",
+    "permas": ".dato .dato.gz .post .post.gz",
+    "ply": ".ply",
+    "stl": ".stl",
+    "su2": ".su2",
+    "tecplot": ".dat .tec",
+    "tetgen": ".ele .node",
+    "ugrid": ".ugrid",
+    "vtk_legacy": ".vtk",
+    "vtk_xml": ".pvtp .pvtu .vtp .vtu",
+    "wkt": ".wkt",
+    "xdmf": ".xdmf .xmf",
 }
+_MAY_START_AS_UTF16 = (".ugrid", ".xdmf", ".xmf", ".xml")  # One starts with any count, and XML knows its encoding.
 
 
-def read_domain(path: PathLike) -> Mesh:
-    """The curve, planar region, surface or solid in a mesh file of any format that meshio reads.
+def read_domain(path: PathLike) -> Mesh | Polygon:
+    """The curve, planar region, surface or solid in a mesh file.
 
-    The mesh is cleaned as `Mesh` describes, or refused as disconnected, non-manifold, non-conforming, degenerate or
-    empty. Reading never prints or exits.
+    Parameters
+    ----------
+    path : str or Path
+        A Gmsh, VTK, PLY, OBJ, OFF, STL or WKT file, or one of the other formats that the manual lists. Its suffix, in
+        either case, gives the format.
+
+    Returns
+    -------
+    Mesh or Polygon
+        All the cells of the highest dimension, cleaned as `Mesh` describes. One planar WKT polygon is a `Polygon`.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, or describes cells by a construct that is not read, or if the mesh is disconnected,
+        non-manifold, non-conforming, degenerate or empty. Reading never prints or exits.
     """
     file = input_file(path, MAX_BYTES)
+    reader = importlib.import_module(f".{_format_of(file)}", __package__)
+    _require_no_wide_text(file)
     try:
-        points, cells = _FACE_READERS.get(file.suffix.lower(), _read_by_meshio)(file)
-        if file.suffix.lower() in _OPEN_ENDED:
-            _require_ended(file, len(points), cells)
-    except InputError:
-        raise
+        with np.errstate(all="ignore"):  # A damaged file holds any bits, and even to convert some of them warns.
+            contents = reader.read(file)
+            if isinstance(contents, Polygon):
+                return contents
+            as_finite(contents.points, "The points of the mesh")
+        require_known_nodes(contents)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    except Unsupported as error:
+        raise InputError(f"Cannot read {file}: {error}") from None
     except ImportError as error:
         raise InputError(f"Reading {file} needs the package {error.name}. Install it, or use another format.") from None
-    except Exception as error:  # The readers raise whatever their next line happens to.
-        cause = str(error).strip()[:200].rstrip(".") or type(error).__name__
-        raise InputError(
-            f"Cannot read {file} as a mesh ({cause}). It may be empty, cut short, or not in the format of its "
-            "suffix. Export it again."
-        ) from error
+    except MemoryError:
+        raise
+    except Exception as error:  # On a damaged file, NumPy and the libraries for XML and HDF5 raise many types.
+        raise _damaged(file, error) from error
     try:
-        return Mesh(points, cells)
+        _require_no_sign_of_a_cut(contents)
+        return Mesh(contents.points, contents.cells)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
 
 
-def _read_by_meshio(file: Path) -> RawMesh:
-    import meshio
-
-    from .meshio_guard import read_guarded
-
-    known = meshio.extension_to_filetypes
-    suffix = next((suffix for suffix in known if file.name.lower().endswith(suffix)), None)
-    if suffix is None:
-        raise InputError(f"The suffix of {file} names no mesh format. {suggest(file.suffix, sorted(known))}")
-    file_format = known[suffix][0]
-    if suffix == ".msh":
-        with file.open("rb") as stream:
-            file_format = "ansys" if stream.read(256).lstrip().startswith(b"(") else "gmsh"
-    with tempfile.TemporaryDirectory() as folder:
-        plain = _plain_copy(file, suffix, file_format, Path(folder))
-        mesh, warnings = read_guarded(plain, file_format)
-        _require_whole(plain, file_format, sum(map(len, mesh.cells)), warnings)
-    return mesh.points, [(_type_name(block.type, block.data), block.data) for block in mesh.cells]
+def _format_of(file: Path) -> str:
+    formats = {suffix: name for name, suffixes in FORMATS.items() for suffix in suffixes.split()}
+    for suffix, name in formats.items():
+        if file.name.lower().endswith(suffix):
+            return name
+    raise InputError(f"The suffix of {file} names no mesh format that is read. {suggest(file.suffix, sorted(formats))}")
 
 
-def _plain_copy(file: Path, suffix: str, file_format: str, folder: Path) -> Path:
-    """The file, or a copy for the readers that need it unpacked or its suffix in lower case."""
-    if not suffix.endswith(".gz") and (file.name.endswith(suffix) or file_format not in ("medit", "tetgen", "ugrid")):
-        return file
-    for source in [file.with_suffix(".NODE"), file.with_suffix(".ELE")] if file_format == "tetgen" else [file]:
-        copy = folder / source.name.lower().removesuffix(".gz")
-        with gzip.open(source) if suffix.endswith(".gz") else source.open("rb") as stream, copy.open("wb") as target:
-            shutil.copyfileobj(stream, target)
-    return copy
+def _require_no_wide_text(file: Path) -> None:
+    """Windows calls UTF-16 "Unicode". The readers would find no word in it, and call the file empty or damaged."""
+    with file.open("rb") as stream:
+        start = stream.read(2)
+    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) and file.suffix.lower() not in _MAY_START_AS_UTF16:
+        raise InputError(f"{file} is UTF-16 text. Save it again with the encoding UTF-8.")
 
 
-def _require_whole(file: Path, file_format: str, cells: int, warnings: list[str]) -> None:
-    """Refuse the files of which meshio returns a part, with a warning or without a word."""
-    if loss := _LOSSES.search("\n".join(warnings)):
-        raise ValueError(loss[0])
-    if file_format in _CELL_COUNTS:
-        announced = re.search(_CELL_COUNTS[file_format], file.read_bytes())
-        if announced and int(announced[1]) > cells:
-            raise ValueError(f"it announces {int(announced[1])} cells but holds {cells}")
-    elif file_format == "permas" and b"$END" not in file.read_bytes().upper().rpartition(b"$ELEMENT")[2]:
-        raise ValueError("its elements have no $END")
-    elif file_format == "abaqus" and len(re.findall(rb"(?im)^\*node\s*(,|$)", file.read_bytes())) > 1:
-        raise ValueError("it has several *NODE sections; give one part, in one section")
+def _damaged(file: Path, error: Exception) -> InputError:
+    cause = str(error).strip()[:200].rstrip(".")
+    if isinstance(error, IndexError | StopIteration):
+        cause = "a line or a section ends too soon"
+    elif isinstance(error, KeyError):
+        cause = f"it lacks {cause}"
+    return InputError(
+        f"Cannot read {file} as a mesh ({cause or type(error).__name__}). It may be cut short, or not in the format "
+        "of its suffix. Export it again."
+    )
 
 
-def _require_ended(file: Path, points: int, cells: list[tuple[str, Array]]) -> None:
-    """These formats have neither counts nor an end mark. Two signs together show that one was cut short."""
-    if not file.read_bytes().endswith((b"\n", b"\r")):
-        used = np.unique(np.concatenate([[], *(np.ravel(block) for _, block in cells)]))
-        if 0 < len(used) < points:
-            raise ValueError("its last line has no end, and some of its points are in no cell")
-
-
-def _type_name(name: str, cells: list) -> str:
-    """VTK's cells of any order, under the name of the fixed type with as many nodes."""
-    if family := _LAGRANGE.get(name.removeprefix("VTK_LAGRANGE_")):
-        return family if len(cells[0]) == CELL_TYPES[family].corners else f"{family}{len(cells[0])}"
-    return name
+def _require_no_sign_of_a_cut(mesh: RawMesh) -> None:
+    """Some formats have neither counts nor an end mark. Two signs together suggest that such a file lost cells."""
+    if not mesh.open_end:
+        return
+    used = np.zeros(len(mesh.points), dtype=bool)
+    for _, block in mesh.cells:
+        used[block] = True
+    if used.any() and not used.all():
+        raise InputError(
+            f"There is no telling whether the file is whole or was cut short: {mesh.open_end}, and it has "
+            f"{(~used).sum()} points that are in no cell. If it is whole, add that end."
+        )

@@ -1,0 +1,203 @@
+"""Gmsh's MSH 1, 2 and 4, as text or binary."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...base.arrays import Array
+from ..meshing.cell_types import CELL_TYPES
+from . import fluent
+from .contents import Cells, Damaged, RawMesh, Unsupported, by_tags, grouped, record_starts, reordered, require_count
+from .scanning import Cursor, content_of, numbers
+
+_NAMES = """line triangle quad tetra hexahedron wedge pyramid line3 triangle6 quad9 tetra10 hexahedron27 wedge18
+pyramid14 vertex quad8 hexahedron20 wedge15 pyramid13"""
+_TYPES = dict(enumerate(_NAMES.split(), start=1))
+_SIZES = {code: 1 if name == "vertex" else len(CELL_TYPES[name].nodes) for code, name in _TYPES.items()}
+_IRREGULAR = {34: "polygons", 35: "polyhedra", 69: "polygons", 140: "trihedra"}
+_MIDDLES = {
+    "tetra": "01 12 20 03 23 13",
+    "hexahedron": "01 03 04 12 15 23 26 37 45 47 56 67 0123 0145 0347 1256 2367 4567 01234567",
+    "wedge": "01 02 03 12 14 25 34 35 45 0134 0235 1245",
+    "pyramid": "01 03 04 12 14 23 24 34 0123",
+}
+_SECTION = re.compile(rb"[^$]*\$(\w*)[ \t]*(?:\r\n?|\n)?")
+
+Nodes = tuple[Array, Array]  # The tags and the points.
+
+
+def read(file: Path) -> RawMesh:
+    cursor = Cursor(content_of(file))
+    if cursor.next_word().startswith(b"("):  # Fluent's files have the same suffix.
+        return fluent.read(file)
+    layout = None
+    nodes = [(np.zeros(0, dtype=np.int64), np.zeros((0, 3)))]
+    cells: Cells = []
+    while section := cursor.match(_SECTION):
+        name = section[1]
+        end = b"$End" + name
+        if name in (b"NOD", b"ELM"):
+            layout = layout or _Version1(cursor)
+            end = b"$END" + name
+        if name == b"MeshFormat":
+            layout = _layout(cursor)
+        elif layout and name in (b"NOD", b"Nodes", b"ParametricNodes"):
+            nodes += layout.parametric_nodes() if name == b"ParametricNodes" else layout.nodes()
+        elif layout and name in (b"ELM", b"Elements"):
+            cells += [reordered(_TYPES[code], table, _MIDDLES) for code, table in layout.elements(end)]
+        else:
+            cursor.until(end)
+        if cursor.until(end).strip():
+            raise Damaged(f"its section ${name.decode()} holds more than its count")
+        cursor.position += len(end)
+    if layout is None:
+        raise Damaged("it has no section $MeshFormat")
+    tags, points = (np.concatenate(arrays) for arrays in zip(*nodes, strict=True))
+    return by_tags(tags, points, cells)
+
+
+def _layout(cursor: Cursor) -> Any:
+    version, binary, size = cursor.line().split()[:3]
+    cursor.order = None
+    if int(binary):
+        cursor.order = "<"
+        if cursor.integer() != 1:
+            cursor.order = ">"
+    if 2 <= float(version) < 3:
+        return _Version2(cursor)
+    if float(version) == 4:
+        return _Version40(cursor)
+    if float(version) == 4.1:
+        return _Version41(cursor, f"i{int(size)}")
+    raise Unsupported(f"version {float(version):g} of Gmsh's format", "Save the mesh as version 2.2 or 4.1.")
+
+
+def _size(code: int) -> int:
+    """The number of nodes of an element."""
+    if code in _SIZES:
+        return _SIZES[code]
+    if code in _IRREGULAR:
+        raise Unsupported(f"Gmsh's {_IRREGULAR[code]} (element type {code})", "Mesh it with the ordinary types.")
+    if not 0 < code <= max(_IRREGULAR):
+        raise Damaged(f"it has an element of type {code}, which Gmsh does not define")
+    raise Unsupported(
+        f"cells of third or higher order (Gmsh's element type {code})", "Export the mesh at first or second order."
+    )
+
+
+def _tagged_points(cursor: Cursor, count: int, parameters: int = 0) -> Nodes:
+    """Rows of a tag, three coordinates and some parameters."""
+    if cursor.order is None:
+        rows = cursor.table(count, 4 + parameters, float)
+        return rows[:, 0].astype(np.int64), rows[:, 1:4]
+    records = cursor.array(count, [("tag", "i4"), ("values", "f8", (3 + parameters,))])
+    return records["tag"], records["values"][:, :3]
+
+
+class _Version2:
+    """One list of nodes, and one of elements, in which each has its own type and its own number of labels."""
+
+    def __init__(self, cursor: Cursor) -> None:
+        self.cursor = cursor
+
+    def _count(self) -> int:
+        """A count is text in a binary file too."""
+        count = int(self.cursor.word())
+        if self.cursor.order:
+            self.cursor.line()
+        return count
+
+    def nodes(self) -> list[Nodes]:
+        return [_tagged_points(self.cursor, self._count())]
+
+    def parametric_nodes(self) -> list[Nodes]:
+        """A node is followed by the dimension and tag of its entity, and on a curve or surface by its parameters."""
+        found = []
+        for _ in range(self._count()):
+            found.append(_tagged_points(self.cursor, 1))
+            dim, _ = self.cursor.array(2, "i4")
+            self.cursor.array(dim if dim < 3 else 0, float)
+        return found
+
+    def elements(self, end: bytes) -> list[tuple[int, Array]]:
+        count = self._count()
+        content = self.cursor.until(end)
+        if self.cursor.order:
+            values = np.frombuffer(content, self.cursor.order + "i4", len(content) // 4)
+            codes, firsts = self._binary_elements(values)
+        else:
+            values = numbers(content, int)
+            codes, firsts = self._text_elements(values)
+        require_count("elements", count, len(codes))
+        sizes = np.array([0, *_SIZES.values()])[codes]
+        return list(grouped(values, firsts, sizes, codes))
+
+    def _text_elements(self, values: Array) -> tuple[Array, Array]:
+        """Each type, and where its nodes start. A row is: tag, type, number of labels, labels, nodes."""
+        starts = record_starts(values, lambda row, at: 3 + row[at + 2] + _size(row[at + 1]))
+        return values[starts + 1], starts + 3 + values[starts + 2]
+
+    def _binary_elements(self, values: Array) -> tuple[Array, Array]:
+        """A run of elements starts with: type, count, number of labels. Each is then: tag, labels, nodes."""
+        starts = record_starts(values, lambda run, at: 3 + run[at + 1] * (1 + run[at + 2] + _size(run[at])))
+        codes, counts, labels = values[starts[:, None] + np.arange(3)].astype(np.int64).T
+        lengths = (np.diff(starts, append=len(values)) - 3) // np.maximum(counts, 1)
+        run = np.repeat(np.arange(len(starts)), counts)
+        place_in_run = np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
+        return codes[run], (starts + 4 + labels)[run] + place_in_run * lengths[run]
+
+
+class _Version1(_Version2):
+    def _text_elements(self, values: Array) -> tuple[Array, Array]:
+        """A row is: tag, type, two labels, number of nodes, nodes."""
+        starts = record_starts(values, lambda row, at: 5 + _size(row[at + 1]))
+        return values[starts + 1], starts + 5
+
+
+class _Version41:
+    """Nodes and elements come in blocks, one for each entity of the model and each partition."""
+
+    def __init__(self, cursor: Cursor, size_type: str = "i8") -> None:
+        self.cursor = cursor
+        self.size_type = size_type
+        self.tag_type = size_type
+
+    def _counts(self) -> list[int]:
+        """The numbers of blocks and of items. The least and greatest tags follow."""
+        return self.cursor.array(4, self.size_type)[:2].tolist()
+
+    def _block_of_nodes(self) -> Nodes:
+        dim, _, parametric = self.cursor.array(3, "i4").tolist()
+        count = self.cursor.integer(self.size_type)
+        tags = self.cursor.array(count, self.tag_type)
+        return tags, self.cursor.table(count, 3 + dim * bool(parametric), float)[:, :3]
+
+    def nodes(self) -> list[Nodes]:
+        blocks, _ = self._counts()
+        return [self._block_of_nodes() for _ in range(blocks)]
+
+    parametric_nodes = nodes
+
+    def elements(self, end: bytes) -> list[tuple[int, Array]]:
+        blocks, _ = self._counts()
+        found = []
+        for _ in range(blocks):
+            code = int(self.cursor.array(3, "i4")[2])
+            count = self.cursor.integer(self.size_type)
+            found.append((code, self.cursor.table(count, 1 + _size(code), self.tag_type)[:, 1:]))
+        return found
+
+
+class _Version40(_Version41):
+    def __init__(self, cursor: Cursor) -> None:
+        super().__init__(cursor)
+        self.tag_type = "i4"
+
+    def _counts(self) -> list[int]:
+        return self.cursor.array(2, self.size_type).tolist()
+
+    def _block_of_nodes(self) -> Nodes:
+        _, dim, parametric = self.cursor.array(3, "i4").tolist()
+        return _tagged_points(self.cursor, self.cursor.integer(self.size_type), dim * bool(parametric))

@@ -1,0 +1,89 @@
+"""VTK's types of cell and its ghost cells, which its legacy and XML files share."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.arrays import Array
+from .contents import Cells, Damaged, Unsupported, faces, grouped, member_of, polylines, require_count, strips
+
+# The lists of a POLYDATA, in the order of its cell data, with their types.
+VERTICES, POLYLINES, POLYGONS, STRIPS = 2, 4, 7, 6
+GHOST_ARRAYS = ("vtkGhostType", "vtkGhostLevels")
+
+_TYPES = {0: "vertex", 1: "vertex", VERTICES: "vertex", 3: "line", 5: "triangle", 9: "quad", 10: "tetra"}
+_TYPES |= {12: "hexahedron", 14: "pyramid", 21: "line3", 22: "triangle6", 23: "quad8", 24: "tetra10"}
+_TYPES |= {25: "hexahedron20", 26: "wedge15", 27: "pyramid13", 28: "quad9", 29: "hexahedron27", 30: "quad6"}
+_TYPES |= {31: "wedge12", 32: "wedge18", 33: "hexahedron24", 34: "triangle7", 35: "line4", 37: "pyramid19"}
+_PERMUTED = {8: ("quad", [0, 1, 3, 2]), 11: ("hexahedron", [0, 1, 3, 2, 4, 5, 7, 6]), 13: ("wedge", [0, 2, 1, 3, 5, 4])}
+_VARIABLE = {POLYLINES: polylines, STRIPS: strips, POLYGONS: faces}
+_UNSUPPORTED = {15: "pentagonal prisms", 16: "hexagonal prisms", 36: "quadratic polygons", 41: "convex point sets"}
+_UNSUPPORTED |= {42: "polyhedron cells"}
+# Lagrange and Bézier cells have any order. These are their families, with the numbers of nodes at orders 1 and 2.
+_LAGRANGE, _BEZIER = 68, 75
+_FAMILIES = [("line", 2, 3), ("triangle", 3, 6), ("quad", 4, 9), ("tetra", 4, 10), ("hexahedron", 8, 27)]
+_FAMILIES += [("wedge", 6, 18), ("pyramid", 5, 14)]
+
+_NOT_OWN_CELL = 1 | 8 | 32  # The bits for a copy of another piece's cell, a cell that finer ones replace, and a blank.
+_BLANK_POINT = 2
+
+
+class CellList(NamedTuple):
+    """Cell k has the type `codes[k]`, and the `sizes[k]` nodes from `nodes[starts[k]]` on."""
+
+    codes: Array
+    starts: Array
+    sizes: Array
+    nodes: Array
+
+
+def with_offsets(codes: Array | int, ends: Array, nodes: Array) -> CellList:
+    """Cells that are given by where the nodes of each end."""
+    ends = ends.astype(np.int64)
+    require_count("nodes of cells", int(ends[-1]) if len(ends) else 0, len(nodes))
+    if isinstance(codes, int):
+        codes = np.full(len(ends), codes)
+    require_count("cells", len(ends), len(codes))
+    sizes = np.diff(ends, prepend=0)
+    return CellList(codes, ends - sizes, sizes, nodes)
+
+
+def cells_of(lists: list[CellList], of_cells: Mapping[str, Array], of_points: Mapping[str, Array]) -> Cells:
+    """The cells under our names, without those that the ghost arrays of the cells or of the points exclude."""
+    own = np.ones(sum(len(cells.codes) for cells in lists), dtype=bool)
+    for name, marks in of_cells.items():
+        require_count("cells", len(own), len(marks))
+        own &= (marks.astype(np.int64) & _NOT_OWN_CELL if name == "vtkGhostType" else marks) == 0
+    blank = np.flatnonzero(of_points.get("vtkGhostType", np.zeros(0)).astype(np.int64) & _BLANK_POINT)
+    found = []
+    for cells in lists:
+        kept, own = np.split(own, [len(cells.codes)])
+        for code, table in grouped(cells.nodes, cells.starts[kept], cells.sizes[kept], cells.codes[kept]):
+            found.append(_named(code, table[~np.isin(table, blank).any(axis=1)] if len(blank) else table))
+    return found
+
+
+def _named(code: int, table: Array) -> tuple[str, Array]:
+    if code in _TYPES:
+        return _TYPES[code], table
+    if code in _VARIABLE:
+        return _VARIABLE[code](table)
+    if code in _PERMUTED:
+        name, order = _PERMUTED[code]
+        require_count(f"nodes of a {name}", len(order), table.shape[1])
+        return name, table[:, order]
+    if code in _UNSUPPORTED:
+        raise Unsupported(f"VTK's {_UNSUPPORTED[code]} (type {code})", "Split them, as ParaView's Tetrahedralize does.")
+    if not _LAGRANGE <= code < _BEZIER + len(_FAMILIES):
+        raise Damaged(f"it has a cell of type {code}, which is no type of VTK's files")
+    family, linear, quadratic = _FAMILIES[(code - _LAGRANGE) % len(_FAMILIES)]
+    nodes = table.shape[1]
+    if nodes != linear and code >= _BEZIER:
+        raise Unsupported(f"VTK's curved Bezier cells (type {code})", "Export them as Lagrange cells of second order.")
+    if nodes not in (linear, quadratic):
+        raise Unsupported(
+            f"Lagrange cells of third or higher order, or of mixed order (a {family} with {nodes} nodes)",
+            "Export the mesh at first or second order.",
+        )
+    return member_of(family, nodes), table
