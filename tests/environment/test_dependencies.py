@@ -21,7 +21,8 @@ def imported_packages():
 
 def test_every_import_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    requirements = project["dependencies"] + project["optional-dependencies"]["dask"]
+    extras = project["optional-dependencies"]
+    requirements = project["dependencies"] + extras["dask"] + extras["exodus"]
     declared = {re.match(r"[\w-]+", requirement)[0] for requirement in requirements}
     foreign = set(imported_packages()) - sys.stdlib_module_names - {"poissonref"}
     assert "numba" in foreign
