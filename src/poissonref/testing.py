@@ -8,19 +8,30 @@ import math
 import statistics
 from collections.abc import Callable, Iterable, Mapping
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .base.arrays import Array, as_count, as_positive
 from .base.errors import InputError
+from .comparison.bandwidth import radius_for
 from .comparison.compare import Comparison, compare
 from .comparison.conventions import Convention, named
+from .comparison.norms import ratio
 from .continuum.solve import solve
 from .geometry.shapes import Ball, Box
-from .graph.kernels import log_ball_volume
+from .problem.limit import Limit
 from .problem.problem import Problem
 from .problem.sources import Sources
 
 Solver = Callable[[Array, float, Sources], ArrayLike]
+
+USUAL_KERNELS = ("uniform", "epanechnikov", "gaussian")
+
+UNKNOWN_GRAPH_TOLERANCE = 0.15
+"""About twice the error of a correct solver on the standard problems at n = 6,000."""
+
+REFERENCE_TOLERANCE = 1e-4
+"""Far below the error of any graph that a test can afford."""
 
 
 @functools.cache
@@ -39,17 +50,37 @@ def assert_converges(
     *,
     problems: Mapping[str, Problem] | None = None,
     sizes: Iterable[int] = (1000, 6000),
-    tolerance: float = 0.15,
+    tolerance: float | None = None,
     seed: int = 0,
 ) -> dict[str, list[Comparison]]:
-    """Raise AssertionError, with the diagnosis, unless `solver(points, eps, sources)` tends to the continuum limit.
+    """Raise AssertionError, with the diagnosis, unless a solver's values tend to the continuum limit.
 
-    The labelled points are the first of `points`. In the standard problems `sources.weights` has a column for each
-    class, and the solver returns as many. `convention` is a `Convention`, a name or a function of eps. With one, the
-    values must also solve the equation on that convention's graph.
+    At the largest size nothing may be diagnosed. So the values must solve the equation of the ε-graph, whose solution
+    is known to converge. A problem with another `limit` has an unknown graph, and there only the error can tell: it
+    must be below the tolerance, and its mean over those problems must fall as n grows.
 
-    At the largest size, nothing may be diagnosed and the relative ℓ¹ error must be below `tolerance`. Its mean over
-    the problems must be lower than at the smallest size, or below half the tolerance. Returns the comparisons.
+    Parameters
+    ----------
+    solver
+        Called as `solver(points, eps, sources)`, with the labelled points first. It returns one column of values for
+        each column of `sources.weights`.
+    convention
+        How the solver scales and centres its values: a `Convention` without eps, a name or a function of eps. If it
+        states no kernel, the uniform, Epanechnikov and Gaussian kernels all pass.
+    problems
+        Names and problems. By default they are an interval, a disk and a square.
+    sizes
+        At least two numbers of points. ε is chosen for 70 · √(n/1000) neighbours.
+    tolerance
+        The largest relative ℓ¹ error at the largest size. By default it is 0.15 where the graph is unknown. Where the
+        values solve their graph, their error is the luck of the sample, and only the diagnosis bounds it.
+    seed
+        Chooses the samples.
+
+    Returns
+    -------
+    dict
+        For each problem, its `Comparison` at each size.
     """
     __tracebackhide__ = True
     if not callable(solver):
@@ -60,64 +91,80 @@ def assert_converges(
     problems = _standard_problems() if problems is None else problems
     if not isinstance(problems, Mapping) or not problems:
         raise InputError("problems must map at least one name to a Problem.")
-    tolerance, seed = as_positive(tolerance, "tolerance"), as_count(seed, "seed", least=0)
+    tolerance = None if tolerance is None else as_positive(tolerance, "tolerance")
+    seed = as_count(seed, "seed", least=0)
 
-    results = {}
+    results: dict[str, list[Comparison]] = {}
     for name, problem in problems.items():
-        reference, runs = solve(problem, tol=min(1e-4, tolerance / 100)), []
+        reference = solve(problem, tol=min(REFERENCE_TOLERANCE, (tolerance or 1) / 100))
+        results[name] = []
         for n in counts:
-            points, eps = problem.sample(n, seed=[seed, n], include_labels=True), _bandwidth(problem, n)
-            stated = _stated(convention, eps)
+            points = problem.sample(n, seed=[seed, n], include_labels=True)
+            eps = radius_for(70 * math.sqrt(n / 1000), n, 1 / problem.domain.measure, problem.domain.dim)
+            candidates = _conventions(convention, eps, problem)
             values = solver(points.copy(), eps, problem.sources)  # type: ignore[arg-type]
             try:
-                runs.append(compare(reference, points, values, stated))
+                runs = [compare(reference, points, values, candidate) for candidate in candidates]
             except InputError as error:
                 raise AssertionError(
                     f"The result on {name!r} with n = {n}, eps = {eps:.3g} is unusable. {error}"
                 ) from None
-        results[name] = runs
-    if failures := _failures(results, tolerance):
+            results[name].append(min(runs, key=_misfit) if len(runs) > 1 else runs[0])
+    if failures := _failures(results, tolerance) or _no_progress(results, tolerance or UNKNOWN_GRAPH_TOLERANCE):
         raise AssertionError("\n".join(["The solver does not converge to Poisson learning's limit.", *failures]))
     return results
 
 
-def _bandwidth(problem: Problem, n: int) -> float:
-    """An ε that tends to zero while the neighbours grow: 70 of them at n = 1,000, and 171 at n = 6,000."""
-    dim, neighbours = problem.domain.dim, 70 * math.sqrt(n / 1000)
-    return (neighbours * problem.domain.measure / (n * math.exp(log_ball_volume(dim)))) ** (1 / dim)
-
-
-def _stated(convention: object, eps: float) -> Convention | None:
-    if convention is None:
-        return None
-    stated = (
-        named(convention, eps)
-        if isinstance(convention, str)
-        else convention(eps)
-        if callable(convention)
-        else convention
-    )
+def _conventions(given: object, eps: float, problem: Problem) -> list[Convention]:
+    """The conventions that the solver may have: one for each usual kernel, unless it states its own."""
+    if given is None and problem.limit != Limit():
+        return [named("poissonref")]
+    stated = given(eps) if callable(given) else given
+    if stated is None or isinstance(stated, str):
+        stated = named("poissonref" if given is None else str(stated))
     if not isinstance(stated, Convention) or stated.eps not in (None, eps):
         raise InputError(
             f"The convention must be a name, a function of eps or a Convention without eps, since the test chooses "
             f"eps itself. Got {stated!r}."
         )
-    return dataclasses.replace(stated, eps=eps)
+    kernels = USUAL_KERNELS if stated.kernel is None else [stated.kernel]
+    return [dataclasses.replace(stated, eps=eps, kernel=kernel) for kernel in kernels]
 
 
-def _failures(results: dict[str, list[Comparison]], tolerance: float) -> list[str]:
+def _misfit(run: Comparison) -> float:
+    """The angle between the graph Laplacian of the values and the source. It is zero on the solver's own graph."""
+    graph = run.nodes.required_graph("The test")
+    applied = graph.laplacian(run.values).ravel()
+    source = graph.source(run.problem).ravel()
+    cosine = ratio(float(abs(applied @ source)), float(np.linalg.norm(applied) * np.linalg.norm(source)))
+    return math.acos(min(cosine, 1.0)) if math.isfinite(cosine) else math.pi
+
+
+def _failures(results: dict[str, list[Comparison]], tolerance: float | None) -> list[str]:
     lines = []
     for name, runs in results.items():
-        faults = list(runs[-1].diagnosis)
-        if not runs[-1].relative_error() < tolerance:
-            faults.append(f"The error is above the tolerance of {tolerance:g}.")
+        last = runs[-1]
+        faults = list(last.diagnosis)
+        if "convergence" in last.findings:
+            faults.append(
+                f"The graph that was tested is {last.nodes.graph!r}. If the solver has another kernel, state it: "
+                "convention=Convention(kernel=...)."
+            )
+        allowed = tolerance or (UNKNOWN_GRAPH_TOLERANCE if last.eps is None else math.inf)
+        if not last.relative_error() < allowed:
+            faults.append(f"The error is above the tolerance of {allowed:g}.")
         if faults:
             trend = ", ".join(f"{run.relative_error():.3g} at n = {run.n}" for run in runs)
             lines += [f"{name}: relative ℓ¹ error {trend}", *(f"  - {fault}" for fault in faults)]
-    # One sample of one problem is too noisy to show a trend.
-    first, last = (statistics.fmean(runs[k].relative_error() for runs in results.values()) for k in (0, -1))
-    if not lines and not last < max(first, tolerance / 2):
-        lines.append(
-            f"The error does not fall as n grows: its mean over the problems goes from {first:.3g} to {last:.3g}."
-        )
     return lines
+
+
+def _no_progress(results: dict[str, list[Comparison]], tolerance: float) -> list[str]:
+    """The trend where the graph is unknown. One sample of one problem is too noisy to show it, so this takes a mean."""
+    unknown = [runs for runs in results.values() if runs[-1].eps is None]
+    if not unknown:
+        return []
+    first, last = (statistics.fmean(runs[k].relative_error() for runs in unknown) for k in (0, -1))
+    if last < max(first, tolerance / 2):
+        return []
+    return [f"The error does not fall as n grows: its mean over the problems goes from {first:.3g} to {last:.3g}."]

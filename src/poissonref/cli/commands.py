@@ -1,5 +1,6 @@
 """What each command does: read, check, call the library and print."""
 
+import functools
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +11,14 @@ import poissonref as pr
 
 from ..base.errors import InputError
 from ..base.tables import AXES, read_points, read_solution, write_table
+from ..comparison.bandwidth import Solved
 from ..problem.printed import restored
 from . import BREAKDOWNS
 from .console import announce_compiling, check_output, report, step
 from .graphs import Settings, bandwidth, given, graph_on, merged, sampled_graph
 
 _SAMPLING = ("n", "seed", "include_labels")
+_ROUGH = 1e-2  # The tolerance of a reference that only guides the choice of a bandwidth.
 
 
 class _Job(NamedTuple):
@@ -47,17 +50,16 @@ def run_compare(
     job = _load(problem)
     if plot is not None:
         check_output(plot, "--plot", (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"), [*job.inputs, solution])
+    solved = _references(job.problem, tol, radius)
     stated = None
     if solution is None:
         step("Sampling and building the graph")
-        nodes: Any = sampled_graph(job.problem, merged(job.graph, options))
+        nodes: Any = sampled_graph(job.problem, merged(job.graph, options), solved)
         step(f"Solving on {nodes!r}")
         values = nodes.poisson(job.problem, radius=radius)
     else:
-        nodes, values, stated = _other_solution(job, solution, convention or "poissonref", options)
-    step("Solving in the continuum")
-    limit = nodes.limit if isinstance(nodes, pr.Graph) else job.problem.limit
-    reference = pr.solve(job.problem if limit == job.problem.limit else job.problem.replace(limit=limit), tol, radius)
+        nodes, values, stated = _other_solution(job, solution, convention or "poissonref", options, solved)
+    reference = solved(nodes.limit if isinstance(nodes, pr.Graph) else None)
     comparison = pr.compare(reference, nodes, values, stated, p=p or (1, 2))
     report(comparison, as_json, **{f"by_{name}": getattr(comparison, BREAKDOWNS[name])() for name in by})
     if plot is not None:
@@ -100,8 +102,9 @@ def run_stability(
             raise InputError(f"{other} has another domain or density than {problem}. Change only the sources.")
     else:
         sources = read_sources(other, posed.domain)
-    graph = sampled_graph(posed, merged(job.graph, given(options))) if given(options) else None
-    if graph is not None:
+    graph = None
+    if given(options):
+        graph = sampled_graph(posed, merged(job.graph, given(options)), _references(posed, _ROUGH, 0.0))
         posed = posed.replace(limit=graph.limit)
     step("Solving for the change and the best constant")
     report(pr.stability(posed, sources, graph, tol=tol, resolution=resolution), as_json)
@@ -126,12 +129,23 @@ def _load(path: Path | None) -> _Job:
     return _Job(problem, given(file.graph.model_dump()), file.study, file.inputs)
 
 
+def _references(problem: "pr.Problem", tol: float | None, radius: float) -> Solved:
+    """The problem's reference for a limit, solved when it is first needed."""
+
+    @functools.cache
+    def solved(limit: "pr.Limit | None") -> "pr.Reference":
+        step("Solving in the continuum")
+        return pr.solve(problem.replace(limit=limit), tol, radius)
+
+    return solved
+
+
 def _classes(problem: "pr.Problem") -> list[Any] | None:
     weights = problem.sources.weights
     return None if weights.ndim == 1 else list(problem.sources.classes or range(weights.shape[1]))
 
 
-def _other_solution(job: _Job, path: Path, convention: str, options: Settings) -> tuple[Any, Any, Any]:
+def _other_solution(job: _Job, path: Path, convention: str, options: Settings, solved: Solved) -> tuple[Any, Any, Any]:
     """The nodes, the values and the convention of another solver's table."""
     pr.conventions.named(convention)
     step(f"Reading {path}")
@@ -142,10 +156,14 @@ def _other_solution(job: _Job, path: Path, convention: str, options: Settings) -
     settings = merged(job.graph if job.graph.get("n", len(points)) == len(points) else {}, options)
     eps = bandwidth(settings["eps"], len(points), job.problem) if "eps" in settings else None
     if "k" in settings:
-        return graph_on(points, job.problem, settings), values, pr.conventions.named(convention, kernel="uniform")
+        return (
+            graph_on(points, job.problem, settings, solved),
+            values,
+            pr.conventions.named(convention, kernel="uniform"),
+        )
     if eps is None and (convention in ("unscaled", "graphlearning") or settings.keys() & {"kernel", "alpha"}):
         raise InputError(f"The graph of {path} is not fully described. Give its bandwidth with --eps.")
     stated = pr.conventions.named(convention, eps, settings.get("kernel"))
     if settings.get("alpha"):
-        return graph_on(points, job.problem, settings | {"kernel": stated.kernel or "uniform"}), values, stated
+        return graph_on(points, job.problem, settings | {"kernel": stated.kernel or "uniform"}, solved), values, stated
     return points, values, stated

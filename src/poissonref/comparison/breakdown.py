@@ -10,6 +10,8 @@ from ..base.arrays import Array, Immutable, as_count
 from ..base.errors import InputError
 from ..base.files import PathLike
 from ..base.names import excerpt, suggest
+from ..problem.measure import Measure
+from ..problem.sources import Sources
 from .drawing import Field, draw_fields, saved
 from .norms import least_squares, lp_norm, ratio
 from .scores import Scores
@@ -90,12 +92,12 @@ def norm_name(p: float) -> str:
     return {1: "ℓ¹", 2: "ℓ²", 3: "ℓ³", math.inf: "ℓ^∞"}.get(p, f"ℓ^{p:g}")
 
 
-def source_gaps(scores: Scores, points: Array) -> Array | None:
+def source_gaps(sources: Sources | Measure, points: Array) -> Array | None:
     """The distance of each point from the nearest atom or polyline, or None if the sources have neither."""
     from scipy.spatial import KDTree
 
-    places = [scores.sources.points.reshape(-1, points.shape[1])]
-    for vertices, _ in getattr(scores.sources, "polylines", ()):
+    places = [sources.points.reshape(-1, points.shape[1])]
+    for vertices, _ in getattr(sources, "polylines", ()):
         along = np.append(0, np.cumsum(np.linalg.norm(np.diff(vertices, axis=0), axis=1)))
         steps = np.linspace(0, along[-1], 2000)
         places.append(np.stack([np.interp(steps, along, coordinate) for coordinate in vertices.T], axis=1))
@@ -103,7 +105,7 @@ def source_gaps(scores: Scores, points: Array) -> Array | None:
 
 
 def by_label_distance(scores: Scores, bins: int, p: float) -> Breakdown:
-    distances = source_gaps(scores, scores.nodes.points)
+    distances = source_gaps(scores.sources, scores.nodes.points)
     if distances is None:
         raise InputError("These sources are only a density, so there are no labels to measure a distance from.")
     return _in_bands(scores, distances, bins, p, "the nearest source")

@@ -18,7 +18,7 @@ from ..problem.sources import Sources
 from . import breakdown, splits
 from .breakdown import Breakdown
 from .conventions import Convention, named
-from .diagnosis import diagnose
+from .diagnosis.findings import all_clear, diagnose
 from .drawing import Field, colour_limit, draw_fields, saved
 from .nodes import Nodes
 from .norms import as_exponent
@@ -151,7 +151,7 @@ class Comparison(Scores, Tabular):
             ("labelled nodes", f"{len(self.labelled):,} ({len(self.on_source):,} on a Dirac source, always left out)"),
             ("reference's own relative error", f"{self.reference_error:.1e}"),
         ]
-        notes = self.diagnosis or ["Nothing looks wrong."]
+        notes = self.diagnosis or [all_clear(self, self.exponents)]
         return Table(f"Graph solution against the continuum: {', '.join(title)}", header, rows, facts, notes)
 
 

@@ -25,6 +25,7 @@ from .network import Network
 from .placing import cloud_box, require_same_region
 from .prediction import leading_columns
 from .solver.system import System
+from .solver.weak_cuts import WeakCut
 
 AnySource = Sources | Measure | Problem | ArrayLike
 
@@ -139,7 +140,7 @@ class Graph(Network):
             require_same_region(self, sources)
         source = self.source(sources, radius=radius, steps=steps, profile=profile)
         self._require_connected()
-        if steps and self._system.weak_cut:
+        if steps and self.weak_cut:
             # The heat that crosses the cut is below the rounding of the source, and yet it shifts the solution.
             return self.heat(self.poisson(sources, radius=radius, profile=profile, tol=tol), steps)
         load, ndim = self._inward(source)
@@ -204,6 +205,11 @@ class Graph(Network):
         else:
             leaders = self.laplace(places, indicators, METHODS[method], tol=tol).argmax(axis=1)
         return np.array(names)[leaders]
+
+    @property
+    def weak_cut(self) -> WeakCut | None:
+        """The cluster that hangs most weakly from the rest, if one does by under 1e-4 of its own weights."""
+        return self._system.weak_cut
 
     @cached_property
     def _system(self) -> System:

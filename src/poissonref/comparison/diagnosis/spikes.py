@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..graph.kernels import log_ball_volume
+from ...base.arrays import Array
+from ...graph.kernels import log_ball_volume
+from ..norms import ratio
 from .evidence import Evidence
-from .norms import ratio
 
 TALL = 1.5
 TESTED_LABELS = 12

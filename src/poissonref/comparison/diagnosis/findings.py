@@ -5,42 +5,80 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..norms import lp_norm, ratio
+from ..scores import Scores
+from ..table import percent
 from . import spikes
-from .evidence import Evidence, Match
+from .causes import far_from_limit
+from .evidence import LARGE_ERROR, Evidence, Match
 from .factors import describe_factor
-from .mismatch import other_density, other_limit
-from .norms import lp_norm, ratio
-from .scores import Scores
-from .table import percent
+from .limits import other_limit
+from .sample import other_density
 
 FEW_NEIGHBOURS = 15
+"""With fewer, randomness alone makes the solution a quarter too large."""
+
 LEAST_NODES = 20
-UNRELATED = 0.75  # The relative shape error beyond which a fitted amplitude means nothing.
+"""No fit to fewer nodes is evidence."""
+
+UNRELATED = 0.75
+"""The relative shape error beyond which a fitted amplitude means nothing."""
+
+MODEST_ERROR = 0.2
+"""Up to this relative ℓ¹ error, a comparison without findings says that nothing looks wrong."""
+
+Findings = Iterator[tuple[str, str | None]]
 
 
 def diagnose(scores: Scores, exponents: tuple[float, ...]) -> dict[str, str]:
-    """The sentences, by the name of their fault."""
-    found = [
-        *_faults(Evidence(scores)),
-        ("reference", _coarse_reference(scores)),
-        ("norm", _no_limit(scores, exponents)),
-    ]
-    return {name: sentence for name, sentence in found if sentence}
+    """The sentences, by the name of their fault. A large error always has one."""
+    evidence = Evidence(scores)
+    found = _present(_faults_of_the_nodes(evidence))
+    explained = bool(found)
+    found |= _present(_faults_of_the_values(evidence, "sample" in found))
+    if "sample" not in found and "limit" not in found:
+        found |= far_from_limit(evidence, explained)
+    if not found and scores.relative_error() > LARGE_ERROR:
+        found["error"] = _unexplained(evidence)
+    return found | _present(iter([("reference", _coarse_reference(scores)), ("norm", _no_limit(scores, exponents))]))
 
 
-def _faults(evidence: Evidence) -> Iterator[tuple[str, str | None]]:
-    """A fault that explains the values ends the search, so that its effects are not reported as further faults."""
+def all_clear(scores: Scores, exponents: tuple[float, ...]) -> str:
+    """What a table says when there is no finding."""
+    error = scores.relative_error()
+    if error > MODEST_ERROR:
+        return f"No fault was found, but an error of {percent(error)} is far from the limit. Use more nodes."
+    large = [f"{p:g}" for p in exponents if scores.relative_error(p) > LARGE_ERROR]
+    if not large:
+        return "Nothing looks wrong."
+    return (
+        f"Nothing looks wrong in ℓ¹. The error for p = {', '.join(large)} is large even for a correct solver: "
+        "that norm is decided by a few nodes, above all those on and next to the sources."
+    )
+
+
+def _present(findings: Findings) -> dict[str, str]:
+    return {name: sentence for name, sentence in findings if sentence}
+
+
+def _faults_of_the_nodes(evidence: Evidence) -> Findings:
     yield "neighbours", _few_neighbours(evidence)
     yield "bandwidth", _too_wide(evidence)
-    yield "sample", (sample := other_density(evidence))
+    yield "sample", other_density(evidence)
+
+
+def _faults_of_the_values(evidence: Evidence, other_sample: bool) -> Findings:
+    """A fault that explains the values ends the search, so that its effects are not reported as further faults."""
     if evidence.pieces > 1 or len(evidence.rows) < LEAST_NODES or math.isnan(evidence.limit.fit.amplitude):
         return
     if pinned := spikes.pinned_to_labels(evidence):
         yield "spikes", pinned
         return
-    equation, match = evidence.equation, evidence.limit
+    equation = evidence.equation
+    match = evidence.limit
     solved = equation is not None and equation.solved
-    other = other_limit(evidence) if sample or not solved else None
+    doubtful_limit = evidence.has_own_weights and evidence.graph_error > MODEST_ERROR
+    other = other_limit(evidence) if other_sample or doubtful_limit or not solved else None
     yield "spikes", (tall := None if other else spikes.too_tall(evidence))
     if equation is not None and not solved and not (tall and equation.gap_off_labels < 0.01):
         yield "convergence", _not_converged(evidence)
@@ -48,7 +86,7 @@ def _faults(evidence: Evidence) -> Iterator[tuple[str, str | None]]:
         yield "limit", other[0]
         match = other[1]
     if not solved and not match.shape < UNRELATED:
-        yield "shape", _unrelated(match)
+        yield "shape", _unrelated(evidence, match)
         return
     factor = match.fit.amplitude if equation is None or other else equation.factor
     yield "sign", _wrong_sign(factor)
@@ -56,8 +94,21 @@ def _faults(evidence: Evidence) -> Iterator[tuple[str, str | None]]:
         return
     if _is_off(evidence, abs(factor)):
         yield "factor", describe_factor(evidence.scores, abs(factor), solved)
-    if solved or not sample:
+    if solved or not other_sample:
         yield "centring", _off_centre(evidence, solved)
+
+
+def _unexplained(evidence: Evidence) -> str:
+    remedy = (
+        "Give the graph, or eps in a convention, to tell a fault of the solver from too few neighbours, or from a "
+        "bandwidth that is too large for the domain's gaps and necks."
+        if evidence.nodes.graph is None
+        else "Use more nodes, and check that the sources are the problem's."
+    )
+    return (
+        f"The values are {percent(evidence.scores.relative_error())} from the reference, and no single cause shows on "
+        f"these {evidence.nodes.n:,} nodes. {remedy}"
+    )
 
 
 def _wrong_sign(factor: float) -> str | None:
@@ -78,7 +129,7 @@ def _is_off(evidence: Evidence, factor: float) -> bool:
         return False  # A solver that stopped early is too small as a whole, with sources of the right strength.
     if equation is None and 1 / 1.4 < abs(evidence.scores.amplitude) < 1.4:
         return False  # Far from sources that are close together, little but noise is left to fit.
-    return abs(math.log(factor)) > math.log(1.4) + 0.6 * evidence.limit.shape + evidence.displacement
+    return abs(math.log(factor)) > math.log(1.4) + 0.6 * evidence.limit.shape + min(evidence.displacement, 0.25)
 
 
 def _few_neighbours(evidence: Evidence) -> str | None:
@@ -132,11 +183,12 @@ def _not_converged(evidence: Evidence) -> str:
     )
 
 
-def _unrelated(match: Match) -> str:
+def _unrelated(evidence: Evidence, match: Match) -> str:
+    doubt = " Edges across a gap can do this too: give eps to test for them." if evidence.nodes.graph is None else ""
     return (
         f"The values do not have the shape of the reference: the best factor and shift leave an error of "
         f"{percent(match.shape)}. Check that they are in the order of the points, and that the labels and the order "
-        "of the classes are the problem's."
+        f"of the classes are the problem's.{doubt}"
     )
 
 

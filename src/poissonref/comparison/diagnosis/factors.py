@@ -3,9 +3,9 @@
 import itertools
 import math
 
-from ..graph.kernels import Kernel
-from . import conventions
-from .scores import Scores
+from ...graph.kernels import Kernel
+from .. import conventions
+from ..scores import Scores
 
 ROUGH = math.log(1.35)
 
@@ -29,16 +29,21 @@ def describe_factor(scores: Scores, factor: float, exact: bool) -> str:
     target = "the solution of the graph equation" if exact else "the reference"
     sentence = f"The values are off by a factor {'near ' + ' or '.join(names[:3]) if names else f'of {factor:.4g}'}: "
     sentence += f"they are {factor:.4g} times {target}."
+    other_cause = "a very sparse graph, or a bandwidth wider than a neck" if factor > 1 else "edges across a gap"
     if fitting:
-        doubt = (
-            " So would a very sparse graph: give eps to rule that out." if nodes.graph is None and factor > 1 else ""
-        )
+        doubt = f" So could {other_cause}: give eps to rule that out." if nodes.graph is None else ""
         return f"{sentence} The {' or '.join(fitting)} convention would account for that.{doubt}"
     if nodes.eps is None and not names:
         root = min(factor, 1 / factor) ** (1 / scores.problem.domain.dim)
-        return f"{sentence} That would be ε^d or its inverse for ε = {root:.3g}. Give a convention with eps to test it."
+        return (
+            f"{sentence} That would be ε^d or its inverse for ε = {root:.3g}, or could come from {other_cause}. Give a "
+            "convention with eps to test it."
+        )
     if nodes.graph is None:
-        return f"{sentence} Check the Laplacian's constant. A convention with eps would also test for an early stop."
+        return (
+            f"{sentence} Check the Laplacian's constant. A convention with eps would also test for an early stop, and "
+            f"for {other_cause}."
+        )
     return f"{sentence} Check the constant in front of the Laplacian, or state it in a convention."
 
 

@@ -6,16 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..graph.graph import Graph
-from ..problem.sources import Sources
-from .breakdown import source_gaps
-from .norms import Fit, lp_norm, ratio
-from .scores import Scores
+from ...base.arrays import Array, format_point
+from ...graph.graph import Graph
+from ...problem.sources import Sources
+from ..breakdown import source_gaps
+from ..norms import Fit, lp_norm, ratio
+from ..scores import Scores
 
 SAMPLE = 50_000
+"""The most nodes that a fit uses."""
+
+LARGE_ERROR = 0.3
+"""A relative ℓ¹ error above this always has a finding. A few thousand nodes in the plane stay below it."""
+
 SOLVED_RESIDUAL = 2e-2
 SOLVED_GAP = 1e-3
+"""Values solve their graph if they are within both of these. Values printed with six digits still do."""
+
+EXACT = 1e-6
+"""Values that meet the equation or its solution as closely as this need no second test."""
 
 
 class Match(NamedTuple):
@@ -34,10 +43,11 @@ class Equation(NamedTuple):
     gap: float  # The relative ℓ¹ distance from the graph's solution, after the fit.
     gap_off_labels: float
     harmonic: bool  # laplacian(values) vanishes off the labelled nodes.
+    radius: float  # That of the mollifier in f.
 
     @property
     def solved(self) -> bool:
-        return self.residual < SOLVED_RESIDUAL and self.gap < SOLVED_GAP
+        return self.gap < EXACT or (self.residual < SOLVED_RESIDUAL and self.gap < SOLVED_GAP)
 
 
 class Evidence:
@@ -49,7 +59,7 @@ class Evidence:
         if len(rows) > SAMPLE:
             rows = np.sort(np.random.default_rng(0).choice(rows, SAMPLE, replace=False))
         self.sample = rows
-        gaps = source_gaps(scores, self.nodes.points[rows]) if len(rows) else None
+        gaps = source_gaps(scores.sources, self.nodes.points[rows]) if len(rows) else None
         self.rows = rows if gaps is None else rows[gaps >= np.quantile(gaps, 0.25)]
         self.limit = self.match(scores.exact[self.rows])
 
@@ -73,7 +83,13 @@ class Evidence:
         moves = np.linalg.norm(self.nodes.points[self.scores.carriers] - sources.points, axis=1)
         apart = KDTree(sources.points[column < 0]).query(sources.points[column > 0])[0]
         # Moves in independent directions partly cancel.
-        return min(0.25, ratio(float(np.linalg.norm(column * moves)), float(column[column > 0] @ apart)))
+        return ratio(float(np.linalg.norm(column * moves)), float(column[column > 0] @ apart))
+
+    @property
+    def has_own_weights(self) -> bool:
+        """Whether the graph is a matrix of the caller's, whose scale and limit are only stated."""
+        graph = self.nodes.graph
+        return graph is not None and graph.eps is None and graph.k is None
 
     @cached_property
     def pieces(self) -> int:
@@ -85,35 +101,58 @@ class Evidence:
         graph, reference = self.nodes.graph, self.scores.reference
         if graph is None or self.pieces > 1:
             return None
-        problem = self.problem.replace(sources=self.scores.sources)
-        sources = [graph.source(problem)]
-        if reference.radius and self._resolves(reference.radius):
-            sources.append(graph.source(problem, radius=reference.radius, profile=reference.profile))
+        radii = [0.0, reference.radius] if reference.radius and self._resolves(reference.radius) else [0.0]
         applied = graph.laplacian(self.scores.values)
-        found = [self._against(graph, applied, source.reshape(applied.shape)) for source in sources if source.any()]
+        sources = {radius: self._source(graph, radius).reshape(applied.shape) for radius in radii}
+        found = [self._against(graph, applied, source, radius) for radius, source in sources.items() if source.any()]
         return min(found, key=lambda equation: equation.residual, default=None)
+
+    @cached_property
+    def graph_error(self) -> float:
+        """The relative ℓ¹ error of the graph's own solution, if the values are that up to a factor and a shift."""
+        if self.equation is None or not self.equation.solved:
+            return math.nan
+        solution = self.scores.values / self.equation.factor
+        return self.distance_from_limit(solution - self.nodes.mean(solution, self.nodes.degree))
+
+    def place(self, point: Array) -> str:
+        """A point for a reader, to about a thousandth of the domain."""
+        return format_point(point.round(3 - math.floor(math.log10(self.problem.domain.diameter))) + 0.0)
+
+    def distance_from_limit(self, values: Array) -> float:
+        """The relative ℓ¹ error of other values on the same nodes."""
+        return ratio(self.scores.norm(values, minus=self.scores.exact), self.scores.norm(self.scores.exact))
+
+    def source_on(self, graph: Graph) -> Array:
+        """The f that the values answer, on another graph with the same nodes."""
+        return self._source(graph, 0.0 if self.equation is None else self.equation.radius)
+
+    def _source(self, graph: Graph, radius: float) -> Array:
+        problem = self.problem.replace(sources=self.scores.sources)
+        if not radius:
+            return graph.source(problem)
+        return graph.source(problem, radius=radius, profile=self.scores.reference.profile)
 
     def _resolves(self, radius: float) -> bool:
         moves = self.nodes.points[self.scores.carriers] - self.scores.sources.points
         return bool(len(moves)) and np.linalg.norm(moves, axis=1).max() < radius
 
-    def _against(self, graph: Graph, applied: Array, source: Array) -> Equation:
+    def _against(self, graph: Graph, applied: Array, source: Array, radius: float) -> Equation:
         scores, size = self.scores, lp_norm(source, 2, graph.masses)
         strength = float(graph.inner(applied, source / size).sum() / size)
         residual = ratio(lp_norm(applied, 2, graph.masses, minus=strength * source), abs(strength) * size)
         elsewhere = lp_norm(applied, 2, graph.masses, without=scores.labelled)
         harmonic = elsewhere < 1e-3 * lp_norm(applied, 2, graph.masses)
-        if residual < 1e-6:
-            return Equation(strength, strength, residual, 0.0, 0.0, harmonic)
+        if residual < EXACT and graph.weak_cut is None:
+            return Equation(strength, strength, residual, 0.0, 0.0, harmonic, radius)
         solution = graph.poisson(source)
         fit = self.match(solution[self.rows]).fit
         gaps = [
             ratio(scores.norm(fit.undone(scores.values), 1, labelled, solution), scores.norm(solution, 1, labelled))
             for labelled in (True, False)
         ]
-        return Equation(
-            fit.amplitude, strength, math.inf if math.isnan(residual) else residual, gaps[0], gaps[1], harmonic
-        )
+        residual = math.inf if math.isnan(residual) else residual
+        return Equation(fit.amplitude, strength, residual, gaps[0], gaps[1], harmonic, radius)
 
     @cached_property
     def loads(self) -> tuple[Array, Array] | None:

@@ -1,43 +1,18 @@
-"""Signs that the values belong to another problem: another density, or another power of it as the coefficient."""
+"""Whether the values belong to another limit, with another power of the density as its coefficient."""
 
 import contextlib
 import math
 import weakref
 
-import numpy as np
-
-from ..base.errors import ConvergenceError
-from ..continuum.reference import Reference
-from ..continuum.solve import solve
-from ..problem.limit import Limit
+from ...base.errors import ConvergenceError
+from ...continuum.reference import Reference
+from ...continuum.solve import solve
+from ...problem.limit import Limit
 from .evidence import Evidence, Match
 
 POWERS = {2.0: "ρ²", 1.0: "ρ", 0.0: "1"}
 
 _rivals: "weakref.WeakKeyDictionary[Reference, dict[float, Reference]]" = weakref.WeakKeyDictionary()
-
-
-def other_density(evidence: Evidence) -> str | None:
-    """A two-sample test on the means of ρ, of each coordinate and of the distance from the centre."""
-    problem, nodes, rows = evidence.problem, evidence.nodes, evidence.sample
-    if nodes.masses is not None or len(rows) < 200 or len(evidence.scores.labelled) > nodes.n / 50:
-        return None
-    fresh = problem.sample(10_000, seed=271828)
-    names = [*"xyz"[: problem.domain.ambient], "the distance from the centre", "ρ"]
-    given, expected = (
-        np.column_stack([points, np.linalg.norm(points - fresh.mean(axis=0), axis=1), density])
-        for points, density in [(nodes.points[rows], nodes.density[rows]), (fresh, problem.density(fresh))]
-    )
-    spread = np.maximum(given.std(axis=0), expected.std(axis=0)) + 1e-5 * abs(expected).max(axis=0) + 1e-300
-    gaps = abs(given.mean(axis=0) - expected.mean(axis=0)) / spread
-    worst = gaps.argmax()
-    if gaps[worst] < max(0.1, 6 * math.sqrt(1 / len(given) + 1 / len(expected))):
-        return None
-    return (
-        f"The nodes do not follow the problem's density: the mean of {names[worst]} over them is "
-        f"{given[:, worst].mean():.3g}, where a sample gives {expected[:, worst].mean():.3g}. Use problem.sample, or "
-        "state the density that they came from."
-    )
 
 
 def other_limit(evidence: Evidence) -> tuple[str, Match] | None:

@@ -1,0 +1,1 @@
+"""Why values are far from their limit. Start with `findings.py`."""

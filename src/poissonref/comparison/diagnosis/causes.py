@@ -1,0 +1,157 @@
+"""Why the exact solution of a graph is far from its limit. The fault then lies in the graph, not in the solver."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...base.errors import ConvergenceError, InputError
+from ...continuum.reference import Reference
+from ...graph.graph import Graph
+from ...graph.kernels import Kernel
+from ..bandwidth import NOISE, radius_for
+from ..norms import ratio
+from ..stiffness import Stiffness, ball_stiffness, stiffness
+from ..table import percent
+from .evidence import LARGE_ERROR, Evidence
+
+NOTICEABLE = 0.1
+"""From this relative error on, a cause that can be measured by itself is named: a gap or a wrong scale."""
+
+WRONG_SCALE = 1.25
+"""Weights are wrongly scaled if they are off by this factor. Joining kNN lists both ways already gives up to 1.2."""
+
+RESIZE = 1.5
+BETTER = 0.85
+"""Advice is tried before it is given: balls RESIZE times smaller or larger must cut the error to this share."""
+
+BISECTIONS = 20
+SEAMLESS = 2.0 ** (1 - BISECTIONS)
+"""Where the domain has no gap, that many bisections close in on one point, to within this share of the edge."""
+
+ENOUGH_NEIGHBOURS = 50
+"""The neighbours for which a number of nodes is advised."""
+
+
+def far_from_limit(evidence: Evidence, explained: bool) -> Iterator[tuple[str, str]]:
+    """The causes, for values that solve their graph. If the error is `explained` already, only the definite ones."""
+    graph = evidence.nodes.graph
+    error = evidence.graph_error
+    if graph is None or evidence.equation is None or not error > NOTICEABLE:
+        return
+    too_small = evidence.limit.fit.amplitude / evidence.equation.factor < 1 - NOTICEABLE / 2  # As a gap makes it.
+    if not (error > LARGE_ERROR or too_small or evidence.has_own_weights):
+        return
+    if (measured := stiffness(evidence.scores.reference, graph)) is None:
+        return
+    if wrong_scale := _wrong_scale(evidence, graph, measured):
+        yield "scale", wrong_scale
+    elif measured.short_cuts > NOTICEABLE * measured.smooth:
+        yield "gap", _gap(evidence, measured)
+    elif error > LARGE_ERROR and not explained:
+        yield _bias_or_noise(evidence, graph, measured)
+
+
+def _wrong_scale(evidence: Evidence, graph: Graph, measured: Stiffness) -> str | None:
+    """Only a caller's own matrix can have one. Cut balls lower the energy too, as they do on a true ε-graph."""
+    if not evidence.has_own_weights:
+        return None
+    dim = evidence.problem.domain.dim
+    eps = measured.edge_length * math.sqrt((dim + 2) / dim)  # The ball whose points lie as far from its centre.
+    if not eps:
+        return None
+    reference, points = evidence.scores.reference, evidence.nodes.points
+    alike = ball_stiffness(reference, points, eps, Kernel("uniform", dim), measured.neighbours, graph.masses)
+    excess = math.nan if alike is None else ratio(measured.smooth, alike.smooth)
+    if not (excess > WRONG_SCALE or 0 < excess < 1 / WRONG_SCALE):
+        return None
+    return (
+        f"The weights have the wrong scale for their limit: with scale = {graph.scale:.3g}, they give a slope "
+        f"{excess:.3g} times the energy that it should have. Use a scale near {graph.scale / excess:.3g}, or check "
+        "the limit and the dimension."
+    )
+
+
+def _gap(evidence: Evidence, measured: Stiffness) -> str:
+    sides = _sides_of_jump(evidence.scores.reference, measured.crossing)
+    width = math.dist(*sides)
+    in_the_domain = width > SEAMLESS * math.dist(*measured.crossing)
+    width = min(width, measured.gap) if in_the_domain else measured.gap
+    dim = evidence.problem.domain.dim
+    density = float(np.median(evidence.nodes.density[evidence.sample]))
+    needed = (radius_for(ENOUGH_NEIGHBOURS, 1, density, dim) / max(width, 1e-30)) ** dim
+    more = f", with about {needed:.1g} nodes for {ENOUGH_NEIGHBOURS} neighbours" if needed > evidence.nodes.n else ""
+    return (
+        f"Edges cross a gap in the {'domain' if in_the_domain else 'density'}, as at "
+        f"{evidence.place(sides.mean(axis=0))}. These short cuts add {percent(measured.short_cuts / measured.smooth)} "
+        f"to the reference's energy, and the graph's solution is {percent(evidence.graph_error)} off. Use a smaller "
+        f"bandwidth, below {width:.2g}{more}."
+    )
+
+
+def _sides_of_jump(reference: Reference, ends: Array) -> Array:
+    """The two points of the domain between which the reference changes most quickly along an edge, by bisection."""
+    domain = reference.problem.domain
+    for _ in range(BISECTIONS):
+        three = np.array([ends[0], ends.mean(axis=0), ends[1]])
+        changes = abs(np.diff(reference(domain.nearest(three)).reshape(3, -1), axis=0)).sum(axis=1)
+        ends = three[:2] if changes[0] > changes[1] else three[1:]
+    return domain.nearest(ends)
+
+
+def _bias_or_noise(evidence: Evidence, graph: Graph, measured: Stiffness) -> tuple[str, str]:
+    error = evidence.graph_error
+    opening = f"The graph's own solution is {percent(error)} off"
+    if evidence.displacement > min(error, 2 * LARGE_ERROR) / 2:
+        return "labels", (
+            f"{opening}, because the labels moved to their nearest nodes by {percent(evidence.displacement)} of the "
+            "distance between them. Make them nodes, with include_labels, or use more nodes."
+        )
+    width = "k" if graph.k is not None else "eps" if graph.eps is not None else "bandwidth"
+    too_wide = f"{opening}, because the bandwidth is too large. {_bias(evidence, measured)}"
+    too_few = (
+        f"{opening}, because there are too few neighbours: they are worth {measured.neighbours:.3g} of equal weight "
+        "where the reference is steep."
+    )
+    if narrower := _trial(evidence, graph, 1 / RESIZE):
+        return "bandwidth", f"{too_wide} Use a smaller {width}: {narrower}."
+    # Far wider balls can lower the error of cut ones by luck, when they start to jump over a neck.
+    if 1 / max(measured.smooth, 1e-300) - 1 > NOISE / max(measured.neighbours, 1):
+        return "bandwidth", f"{too_wide} Use more nodes, and with them a smaller {width}."
+    if wider := _trial(evidence, graph, RESIZE):
+        return "neighbours", f"{too_few} Use a larger {width}: {wider}."
+    return "neighbours", f"{too_few} Use more nodes."
+
+
+def _bias(evidence: Evidence, measured: Stiffness) -> str:
+    if measured.smooth > 1 - NOTICEABLE:
+        return "It smooths the reference over, near the sources above all."
+    return (
+        f"The balls are cut by the boundary or by a fall in the density, as in a neck or a thin part, and most at "
+        f"{evidence.place(measured.softest)}. They have only {percent(measured.smooth)} of the continuum's energy."
+    )
+
+
+def _trial(evidence: Evidence, graph: Graph, factor: float) -> str | None:
+    """What balls `factor` times as wide give on the same nodes, if that is clearly better."""
+    scores = evidence.scores
+    points = evidence.nodes.points
+    dim = evidence.problem.domain.dim
+    try:
+        if graph.eps is not None and graph.kernel is not None:
+            eps = float(f"{factor * graph.eps:.2g}")
+            other, name = (
+                Graph(points, eps, graph.kernel, dim, alpha=graph.alpha, masses=graph.masses),
+                f"eps = {eps:g}",
+            )
+        elif graph.k is not None:
+            k = round(graph.k * factor**dim)
+            other, name = Graph.knn(points, k, dim, alpha=graph.alpha), f"k = {k}"
+        else:
+            return None
+        values = other.poisson(evidence.source_on(other), tol=1e-4).reshape(scores.exact.shape)
+    except (InputError, ConvergenceError):  # It is split, or does not fit in memory.
+        return None
+    error = evidence.distance_from_limit(values)
+    return f"{name} gives {percent(error)} on these nodes" if error < BETTER * evidence.graph_error else None

@@ -1,0 +1,97 @@
+"""Whether the nodes are a sample from the problem's density, by two tests against a fresh sample."""
+
+import math
+
+import numpy as np
+
+from ...base.arrays import Array
+from .evidence import Evidence
+
+LEAST_NODES = 200
+"""Fewer nodes cannot show a difference that matters."""
+
+MOST_LABELLED = 0.02
+"""Labelled nodes are placed and not drawn, so with more than this share of them the nodes are no sample."""
+
+FRESH = (5000, 30_000)
+"""The fresh sample has three points a node, so that it adds little noise, within these bounds."""
+
+SEED = 271828
+
+FALSE_ALARM = 1e-9
+SIGMAS = 6.0
+"""The chance that a true sample fails one test, and the same in standard deviations."""
+
+LEAST_DIFFERENCE = 0.1
+"""Densities that differ by less, in the root mean square, change the solution by about as little as sampling does."""
+
+CELLS = (1024, 128, 16)
+"""The partitions in which nodes are counted. Fine ones see ripples and holes, and coarse ones see weak trends."""
+
+NODES_A_CELL = 10
+"""With this many nodes in a cell, its count is close enough to normal for the χ² law."""
+
+
+def other_density(evidence: Evidence) -> str | None:
+    """A sentence if the nodes do not follow the density."""
+    nodes = evidence.nodes
+    rows = evidence.sample
+    if nodes.masses is not None or len(rows) < LEAST_NODES or len(evidence.scores.labelled) > MOST_LABELLED * nodes.n:
+        return None
+    fresh = evidence.problem.sample(int(np.clip(3 * len(rows), *FRESH)), seed=SEED)
+    difference = _other_means(evidence, fresh) or _other_counts(evidence, fresh)
+    if difference is None:
+        return None
+    return (
+        f"The nodes do not follow the problem's density: {difference}. Use problem.sample, or state the density that "
+        "they came from."
+    )
+
+
+def _other_means(evidence: Evidence, fresh: Array) -> str | None:
+    """The means of each coordinate, of the distance from the centre and of ρ."""
+    problem, nodes, rows = evidence.problem, evidence.nodes, evidence.sample
+    centre = fresh.mean(axis=0)
+
+    def features(points: Array, density: Array) -> Array:
+        return np.column_stack([points, np.linalg.norm(points - centre, axis=1), density])
+
+    given = features(nodes.points[rows], nodes.density[rows])
+    expected = features(fresh, problem.density(fresh))
+    rounding = 1e-5 * abs(expected).max(axis=0) + 1e-300  # A constant feature may have been printed with six digits.
+    spread = np.maximum(given.std(axis=0), expected.std(axis=0)) + rounding
+    gaps = abs(given.mean(axis=0) - expected.mean(axis=0)) / spread
+    worst = gaps.argmax()
+    if gaps[worst] < max(LEAST_DIFFERENCE, SIGMAS * math.sqrt(1 / len(given) + 1 / len(expected))):
+        return None
+    name = [*"xyz"[: problem.domain.ambient], "the distance from the centre", "ρ"][worst]
+    return (
+        f"the mean of {name} over them is {given[:, worst].mean():.3g}, where a sample gives "
+        f"{expected[:, worst].mean():.3g}"
+    )
+
+
+def _other_counts(evidence: Evidence, fresh: Array) -> str | None:
+    """Pearson's χ² test on the Voronoi cells of some fresh points. Unlike boxes, they do not beat with a lattice."""
+    from scipy.spatial import KDTree
+    from scipy.special import chdtri
+
+    points = evidence.nodes.points[evidence.sample]
+    centres = fresh[: min(CELLS[0], len(points) // NODES_A_CELL)]
+    fresh = fresh[len(centres) :]
+    tree = KDTree(centres)
+    finest = [np.bincount(tree.query(sample)[1], minlength=len(centres)) for sample in (points, fresh)]
+    variance = 1 / len(points) + 1 / len(fresh)
+    for count in sorted({min(count, len(centres)) for count in CELLS}):
+        owners = KDTree(centres[:count]).query(centres)[1]
+        given, expected = (np.bincount(owners, counts, count) / counts.sum() for counts in finest)
+        pooled = np.average([given, expected], axis=0, weights=[len(points), len(fresh)])
+        terms = np.divide((given - expected) ** 2, pooled, out=np.zeros(count), where=pooled > 0)
+        significant = terms.sum() > variance * chdtri(count - 1, FALSE_ALARM)
+        if significant and terms.sum() - variance * (count - 1) > LEAST_DIFFERENCE**2:
+            worst = terms.argmax()
+            return (
+                f"{given[worst] * len(points):,.0f} of {len(points):,} lie around {evidence.place(centres[worst])}, "
+                f"where a sample has about {expected[worst] * len(points):,.0f}"
+            )
+    return None
