@@ -131,7 +131,7 @@ def test_cut_balls_in_a_matrix_are_not_taken_for_a_wrong_scale():
 
 
 def test_the_energy_of_balls_wider_than_a_strip():
-    """Over a strip of width t, the mean of z₁² in a ball of radius ε ≫ t is 8t / 3πε of that in the whole ball."""
+    """Over a strip of width t, ∫z₁² in a ball of radius ε ≫ t is 8t / 3πε of that over the whole ball."""
     measured = stiffness(exact("strip"), graph_on("strip", 0.05))
     assert measured.smooth == pytest.approx(8 * 0.01 / (3 * np.pi * 0.05), rel=0.05)
     assert measured.neighbours == pytest.approx(2 * 0.05 * 20_000, rel=0.05)
