@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from .base.arrays import Array, as_count, as_positive
 from .base.errors import InputError
+from .base.public import public
 from .comparison.bandwidth import radius_for
 from .comparison.compare import Comparison, compare
 from .comparison.conventions import Convention, named
@@ -44,6 +45,7 @@ def _standard_problems() -> dict[str, Problem]:
     }
 
 
+@public
 def assert_converges(
     solver: Solver,
     convention: Convention | str | Callable[[float], Convention] | None = None,

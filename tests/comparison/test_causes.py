@@ -176,7 +176,9 @@ def test_the_table_never_calls_a_large_error_fine():
     assert spiked.relative_error(2) > 0.3 and "The error for p = 2 is large" in str(spiked)
 
 
-@pytest.mark.parametrize(("name", "most", "error"), [("slit", 0.02, 0.2), ("tube", 0.045, 0.25), ("strip", 0.005, 0.25)])
+@pytest.mark.parametrize(
+    ("name", "most", "error"), [("slit", 0.02, 0.2), ("tube", 0.045, 0.25), ("strip", 0.005, 0.25)]
+)
 def test_the_default_bandwidth_respects_gaps_and_thickness(name, most, error):
     problem = exact(name).problem
     graph = default_graph(problem, problem.sample(30_000), pr.Kernel("uniform", 2), 0, lambda _: exact(name))

@@ -10,6 +10,7 @@ from ..base.arrays import Array, Immutable, as_count
 from ..base.errors import InputError
 from ..base.files import PathLike
 from ..base.names import excerpt, suggest
+from ..base.public import public
 from ..problem.measure import Measure
 from ..problem.sources import Sources
 from .drawing import Field, draw_fields, saved
@@ -25,6 +26,7 @@ MAX_MAPS = 5
 MAX_TICKS = 25
 
 
+@public
 class Breakdown(Immutable, Tabular):
     """Figures for the parts of an error. `names` are the parts, and `breakdown[key]` is a column of the table.
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import as_scalar
 from ..base.errors import InputError
 from ..base.files import PathLike
+from ..base.public import public
 from ..continuum.reference import Reference
 from ..graph.graph import Graph
 from ..problem.sources import Sources
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+@public
 class Comparison(Scores, Tabular):
     """How far values on the nodes are from a reference, why, and where. Each figure is computed on first use."""
 
@@ -155,6 +157,7 @@ class Comparison(Scores, Tabular):
         return Table(f"Graph solution against the continuum: {', '.join(title)}", header, rows, facts, notes)
 
 
+@public
 def compare(
     reference: Reference,
     nodes: Graph | ArrayLike,

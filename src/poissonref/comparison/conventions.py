@@ -10,6 +10,7 @@ import numpy as np
 from ..base.arrays import Array, as_finite, as_positive
 from ..base.errors import InputError
 from ..base.names import excerpt, suggest
+from ..base.public import public
 from ..graph.kernels import Kernel
 from .nodes import Nodes
 
@@ -17,6 +18,7 @@ CENTRINGS = ("degree", "mean", "none")
 FLAGS = ("scaled_laplacian", "normalised_kernel", "rescaled_weights", "unit_delta", "self_weights")
 
 
+@public
 @dataclass(frozen=True)
 class Convention:
     """A solver whose output U solves  s · Σ_y w_xy (U(x) − U(y)) = Σ cᵢ δ_τ(zᵢ).  The defaults are this package's.
@@ -88,21 +90,25 @@ class Convention:
         return converted - (converted_mean - nodes.mean(converted, own))
 
 
+@public
 def poissonref(eps: float | None = None, kernel: Any = None) -> Convention:
     """This package's own convention. With `eps`, the diagnosis can check the graph equation on bare points."""
     return Convention(eps, kernel, name="poissonref")
 
 
+@public
 def paper(eps: float | None = None, kernel: Any = None) -> Convention:
     """The Laplacian (1.20) as printed, which lacks a factor 2, so that its solutions are twice as large."""
     return Convention(eps, kernel, scale=0.5, name="paper")
 
 
+@public
 def unscaled(eps: float | None = None, kernel: Any = None) -> Convention:
     """Equation (1.4): Σ_y w_xy (U(x) − U(y)) = Σ cᵢ δ_τ(zᵢ), with w = ε⁻ᵈ η, ∫η = 1 and δ of height n."""
     return Convention(eps, kernel, scaled_laplacian=False, name="unscaled")
 
 
+@public
 def graphlearning(eps: float | None = None, kernel: Any = "gaussian") -> Convention:
     """`ssl.poisson(W).fit(...)` of GraphLearning, with W from `weightmatrix.epsilon_ball(points, eps, kernel)`.
 
@@ -126,6 +132,7 @@ _NAMED: dict[str, Callable[..., Convention]] = {
 NAMES = tuple(_NAMED)
 
 
+@public
 def named(name: str, eps: float | None = None, kernel: Any = None) -> Convention:
     """The convention with one of the `NAMES`. Without a `kernel`, it has that convention's default."""
     if name not in NAMES:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..base.arrays import Array, Immutable, as_positive, format_point
 from ..base.errors import InputError
+from ..base.public import public
 from ..continuum.solve import solve
 from ..graph.graph import Graph
 from ..problem.measure import Measure
@@ -20,6 +21,7 @@ from .transport import balanced, difference, wasserstein
 from .worst_move import WorstMove, worst_move
 
 
+@public
 class Stability(Immutable, Tabular):
     """The effect of replacing the sources of a problem. See `stability`."""
 
@@ -53,7 +55,7 @@ class Stability(Immutable, Tabular):
         A domain with a re-entrant corner has no C for all moves, and this warns unless a resolution was given.
         """
         if self.growth and self._resolution is None:
-            warnings.warn(f"{self._caveat()} Pass resolution= to choose that length.", stacklevel=2)
+            warnings.warn(f"{self._caveat()} Pass resolution= to choose that length.", stacklevel=3)
         return self._worst.constant
 
     @property
@@ -118,6 +120,7 @@ def _change_on(graph: Graph, pair: list[Problem]) -> float:
     return lp_norm(first - sum(second), 1, graph.masses)
 
 
+@public
 def stability(
     problem: Problem,
     sources: Sources | Measure,

@@ -7,6 +7,7 @@ import numpy as np
 from ..base.arrays import Array, as_count
 from ..base.errors import InputError
 from ..base.named_columns import class_order
+from ..base.public import public
 from ..problem.sources import Sources
 from .least_cost import MAX_ATOMS, least_cost
 
@@ -37,6 +38,7 @@ class Distance(float):
         return f"{self:.4g} ± {self.error_bound:.2g}" if self.error_bound else f"{self:.4g}"
 
 
+@public
 def wasserstein(a: "Sources | Problem | Measure", b: "Sources | Problem | Measure", atoms: int = ATOMS) -> Distance:
     """W₁(a⁺ + b⁻, a⁻ + b⁺): the least ∫|x − y| dπ that turns a into b. It adds over the columns.
 

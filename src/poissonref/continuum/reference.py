@@ -14,6 +14,7 @@ from ..base.arrays import Array, Immutable, as_count, as_positive
 from ..base.errors import InputError
 from ..base.files import PathLike
 from ..base.named_columns import class_order
+from ..base.public import public
 from ..problem.problem import Problem
 from .norms import graded_rule, integrate_powers
 from .paraview import write_vtu
@@ -22,6 +23,7 @@ from .solution import Solution
 from .storage import read_npz, write_npz
 
 
+@public
 class Reference(Immutable):
     """The solution u of `problem`. Its relative L¹ error is about `error_estimate` or less, in each column."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from ..base.arrays import as_count, as_positive
 from ..base.compiled import serial_blas
 from ..base.errors import ConvergenceError, InputError
+from ..base.public import public
 from ..geometry.subdivision import Subdivision, threshold
 from ..problem.problem import Problem
 from .equation import Equation
@@ -20,6 +21,7 @@ _ENTRIES = 1.0e8  # In all cell matrices together. The solver needs about 25 byt
 _ROUNDS = 40
 
 
+@public
 def solve(problem: Problem, tol: float | None = None, radius: float = 0, profile: Profile = "biweight") -> Reference:
     """The solution of −div(ρ²∇u) = sources, with zero flux through the boundary and ∫ρ²u = 0.
 

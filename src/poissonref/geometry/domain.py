@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, as_finite, as_points, format_point, frozen
 from ..base.compiled import in_parallel
 from ..base.errors import InputError
+from ..base.public import public
 from ..base.rounding import COARSEST, SINGLE, is_printed_single, is_single, to_single
 from .chart import control_points, degree_of, make_chart
 from .locate import Located, Locator
@@ -27,6 +28,7 @@ _SLACK = 2e-9
 _SURFACE_SLACK = 2e-6
 
 
+@public
 class Domain(Immutable):
     """A curve, a planar region, a surface or a solid.
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, as_count, as_points
 from ..base.errors import InputError
 from ..base.names import excerpt, suggest
+from ..base.public import public
 from ..base.rounding import coordinate_rounding
 from .domain import Domain
 from .meshing.cell_types import CELL_TYPES
@@ -21,6 +22,7 @@ MAX_CELLS = 3_000_000
 Cells = ArrayLike | Mapping[str, ArrayLike] | Iterable[tuple[str, ArrayLike]]
 
 
+@public
 class Mesh(Domain):
     """A curve, region, surface or solid, given by points and the cells that index them from 0.
 

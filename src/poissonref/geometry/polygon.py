@@ -10,12 +10,14 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, as_count, as_points, format_point, frozen
 from ..base.errors import InputError
+from ..base.public import public
 from .delaunay import triangulate_polygon
 from .domain import Domain
 
 MAX_VERTICES = 20_000
 
 
+@public
 class Polygon(Domain):
     """A simple polygon, less the polygons in `holes`. Each may have either orientation, and may be closed or not."""
 

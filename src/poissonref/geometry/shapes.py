@@ -11,6 +11,7 @@ from scipy.spatial import ConvexHull
 
 from ..base.arrays import Array, as_finite, as_positive, format_point, frozen
 from ..base.errors import InputError
+from ..base.public import public
 from .chart import CORE
 from .domain import Domain
 from .simplex import padded
@@ -20,6 +21,7 @@ _NEARLY_CUBICAL = 1.5  # The ratio of a cell's sides that bisection turns into w
 _ENOUGH_CELLS = 256  # A very thin box keeps flat cells, since cubes would be too many.
 
 
+@public
 class Box(Domain):
     """The interval, rectangle or cuboid between two corners."""
 
@@ -51,6 +53,7 @@ class _Round(Domain):
         return f"{type(self).__name__}({self.center.tolist()}, {self.radius})"
 
 
+@public
 class Ball(_Round):
     """The interval, disk or solid ball around a center."""
 
@@ -67,6 +70,7 @@ class Ball(_Round):
         self._bend(np.vstack([np.zeros(dim), CORE * rim, rim]), np.vstack([core, *shell]), planes)
 
 
+@public
 class Sphere(_Round):
     """The circle in the plane, or the 2-sphere in space."""
 

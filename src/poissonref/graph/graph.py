@@ -12,6 +12,7 @@ from ..base.arrays import Array, as_count, as_positive
 from ..base.balance import without_imbalance
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values, stated_classes
+from ..base.public import public
 from ..problem.limit import Limit
 from ..problem.measure import Measure
 from ..problem.problem import Problem
@@ -33,6 +34,7 @@ METHODS = {"laplace": None, "wnll": "wnll", "properly": "properly", "pwll": "poi
 """The methods of `predict` besides Poisson learning, each with its reweighting of Laplace learning."""
 
 
+@public
 class Graph(Network):
     """The ε-graph: w_xy = ε⁻ᵈ η(|x − y| / ε) for |x − y| ≤ ε.
 

@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, as_count, as_points, as_positive
 from ..base.errors import InputError
+from ..base.public import public
 from ..problem.problem import Problem
 from .calculus import MAX_STEPS
 from .graph import Graph
 from .kernels import Kernel, Profile, log_ball_volume
 
 
+@public
 def averaged_heat_kernel(
     problem: Problem,
     source: ArrayLike,
@@ -44,6 +46,7 @@ def averaged_heat_kernel(
     return values if steps == 1 else graph.sum_at(places, graph.heat(values / graph.degree, steps - 2))
 
 
+@public
 def convolved_heat_kernel(
     problem: Problem, source: ArrayLike, points: ArrayLike, eps: float, steps: int, kernel: str | Profile = "uniform"
 ) -> Array:

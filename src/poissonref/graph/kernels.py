@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, Immutable, as_finite
 from ..base.errors import InputError
+from ..base.public import public
 
 Profile = Callable[[Any], Any]
 
@@ -34,6 +35,7 @@ def log_ball_volume(dim: int) -> float:
     return dim / 2 * math.log(math.pi) - math.lgamma(dim / 2 + 1)
 
 
+@public
 class Kernel(Immutable):
     """A profile η(t), zero beyond t = 1 and scaled so that η(|z|) integrates to 1 in `dim` dimensions.
 

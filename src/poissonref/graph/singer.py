@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, as_positive, as_values
 from ..base.errors import InputError
+from ..base.public import public
 from .extension import kernel_sums
 from .graph import Graph
 from .kernels import UNTRUNCATED, Kernel
@@ -16,6 +17,7 @@ from .kinds import as_nodes
 from .network import as_indices
 
 
+@public
 def singer_operator(
     points: ArrayLike, values: ArrayLike, eps: float, *, nodes: ArrayLike | None = None, self_term: bool = True
 ) -> Array:
@@ -38,6 +40,7 @@ def singer_operator(
     return result[0] if f.ndim == 1 else np.ascontiguousarray(result.T)
 
 
+@public
 def singer_graph(points: ArrayLike, eps: float, dim: int | None = None, *, alpha: float = 0.0) -> Graph:
     """The graph with the weights W / (2πε)^(d/2). Its own `eps` is the distance at which W is cut."""
     return Graph(points, _reach(as_positive(eps, "eps")), "untruncated", dim, alpha=alpha)

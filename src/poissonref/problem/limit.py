@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from ..base.arrays import as_finite
+from ..base.public import public
 
 
+@public
 @dataclass(frozen=True)
 class Limit:
     """The equation −div(ρ^coefficient ∇u) = f, with ∫ρ^centring u = 0. The default is that of the ε-graph."""

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, Immutable, as_finite, as_points, frozen
 from ..base.errors import InputError
+from ..base.public import public
 from .field import Function
 
 
+@public
 class Measure(Immutable):
     """Atoms, plus a density on the domain, plus mass along polylines, plus a multiple of the sampling density ρ.
 

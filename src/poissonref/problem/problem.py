@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, as_scalar
 from ..base.errors import InputError
 from ..base.files import PathLike
+from ..base.public import public
 from ..base.rounding import sum_rounding
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.simplex import gauss_rule
@@ -28,6 +29,7 @@ MAX_SAMPLES = 200_000_000
 _BALANCED = 1e-9  # The share of a measure's size that its total may have, for parts that were typed as decimals.
 
 
+@public
 class Problem(Immutable):
     """−div(ρ²∇u) = sources in the domain, with zero flux through the boundary, ∫ρ = 1 and ∫ρ²u = 0.
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, as_points, as_scalar, frozen
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values, class_order, stated_classes
+from ..base.public import public
 from ..base.rounding import is_single, unbalanced_column
 from .unlabelled import require_all_labelled, require_values_labelled
 
@@ -21,6 +22,7 @@ _LARGEST = 1e300  # `MAX_SOURCES` such numbers still have a finite sum.
 _BALANCED = 1e-12  # The share of Σ|cᵢ| that rounding in double precision may leave of their sum.
 
 
+@public
 class Sources(Immutable):
     """The measure Σ cᵢ δ_zᵢ with Σ cᵢ = 0.
 

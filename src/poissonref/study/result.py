@@ -8,6 +8,7 @@ import pandas as pd
 from ..base.arrays import Immutable
 from ..base.errors import InputError
 from ..base.names import suggest
+from ..base.public import public
 from ..problem.problem import Problem
 from .curves import VIEWS, Curve, curves
 from .display import error_table, slope_table
@@ -20,6 +21,7 @@ from .tables import ERRORS, SETTINGS, summarise, trial_table
 FEW_TRIALS = 3
 
 
+@public
 class Study(Immutable):
     """The result of `run_study`. Its tables are pandas data frames, and each use gives a fresh copy."""
 

@@ -9,6 +9,7 @@ from typing import Any
 from ..base.arrays import Array, as_count
 from ..base.errors import InputError
 from ..base.files import PathLike
+from ..base.public import public
 from ..graph.memory import NODE_BYTES, require_memory
 from ..problem.limit import Limit
 from ..problem.problem import Problem
@@ -21,6 +22,7 @@ from .runner import Runner
 from .solvers import OwnSolver, UserSolver
 
 
+@public
 def run_study(
     problem: Problem,
     out: PathLike | None = None,

@@ -10,6 +10,7 @@ from ...base.arrays import as_finite
 from ...base.errors import InputError
 from ...base.files import PathLike
 from ...base.names import suggest
+from ...base.public import public
 from ...base.reading import input_file
 from ..mesh_domain import Mesh
 from ..polygon import Polygon
@@ -49,6 +50,7 @@ FORMATS = {
 _MAY_START_AS_UTF16 = (".ugrid", ".xdmf", ".xmf", ".xml")  # One starts with any count, and XML knows its encoding.
 
 
+@public
 def read_domain(path: PathLike) -> Mesh | Polygon:
     """The curve, planar region, surface or solid in a mesh file.
 

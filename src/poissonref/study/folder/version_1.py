@@ -170,6 +170,8 @@ def _field_hash(field: Field) -> str:
 def _definition(value: Any) -> Any:
     if isinstance(value, functools.partial):
         return _definition(value.func), _definition(value.args), _definition(tuple(sorted(value.keywords.items())))
+    if hasattr(value, "is_guarded"):  # One of our conventions, which had no wrapper in that release.
+        return _definition(value.__wrapped__)
     if inspect.isfunction(value):
         scope = inspect.getclosurevars(value)
         used = {**scope.globals, **scope.nonlocals, **(value.__kwdefaults__ or {})}
