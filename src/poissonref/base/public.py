@@ -50,10 +50,12 @@ def _guarded(function: Any) -> Any:
     @functools.wraps(function)
     def guard(*arguments: Any, **options: Any) -> Any:
         __tracebackhide__ = True
-        # Whatever is ignored stays so, since the package's own `errstate` blocks call public members too.
-        handling = {event: _FLOAT_ERRORS[event] for event, mode in np.geterr().items() if mode != "ignore"}
+        modes = np.geterr()
         try:
-            with np.errstate(**handling):
+            if modes == _FLOAT_ERRORS:
+                return function(*arguments, **options)
+            # Whatever is ignored stays so, since the package's own `errstate` blocks call public members too.
+            with np.errstate(**{event: _FLOAT_ERRORS[event] for event in modes if modes[event] != "ignore"}):
                 return function(*arguments, **options)
         except MemoryError as error:
             cause = f" ({error})" if str(error) else ""
