@@ -29,7 +29,7 @@ class Change(enum.Enum):
 def mark(values: Array) -> float:
     """A sum with irregular weights of about 1. It changes with any entry, and unlike a hash hardly with rounding."""
     weights = np.arange(1, len(values) + 1) * _GOLDEN
-    weights = 3.5 * (weights - np.floor(weights) - 0.5)
+    weights = math.sqrt(12) * (weights - np.floor(weights) - 0.5)  # Of mean 0 and variance 1.
     return float(np.einsum("ij,i,j->", values, weights, 1 / np.sqrt(np.arange(1, values.shape[1] + 1))))
 
 
