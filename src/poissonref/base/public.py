@@ -55,7 +55,7 @@ def _guarded(function: Any) -> Any:
             if modes == _FLOAT_ERRORS:
                 return function(*arguments, **options)
             # Whatever is ignored stays so, since the package's own `errstate` blocks call public members too.
-            with np.errstate(**{event: _FLOAT_ERRORS[event] for event in modes if modes[event] != "ignore"}):
+            with np.errstate(**{event: _FLOAT_ERRORS[event] for event, mode in modes.items() if mode != "ignore"}):
                 return function(*arguments, **options)
         except MemoryError as error:
             cause = f" ({error})" if str(error) else ""
