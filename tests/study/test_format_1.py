@@ -47,13 +47,29 @@ def solves(monkeypatch):
 def test_a_folder_goes_on_with_input_that_is_off_by_an_ulp(name, tmp_path):
     folder = copied(name, tmp_path)
     grown = run(name, folder, nudged=True, trials=4).trials
-    np.testing.assert_allclose(grown["error"], run(name, None, trials=4).trials["error"], rtol=0.02)
+    fresh = run(name, None, trials=4).trials
+    _, settings, same_samples = STUDIES[name]
+    kept = same_samples or "solver" not in settings
+    compared = "trial >= 0" if same_samples or not kept else "trial == 3"
+    np.testing.assert_allclose(grown.query(compared)["error"], fresh.query(compared)["error"], rtol=0.02)
     assert (folder / "journal.jsonl").read_bytes().startswith((FOLDER / name / "journal.jsonl").read_bytes())
-    if STUDIES[name][2]:
-        reused = SAME_BYTECODE or "solver" not in STUDIES[name][1]
+    if kept:
+        reused = SAME_BYTECODE or "solver" not in settings
         np.testing.assert_allclose(grown.query("trial < 3")["error"], stored_errors(name), rtol=0 if reused else 0.02)
     else:
         assert (folder / "trials-0.1.0.csv").read_bytes() == (FOLDER / name / "trials.csv").read_bytes()
+    assert run(name, folder, nudged=True, trials=4).trials.equals(grown)
+
+
+def test_trials_on_other_samples_run_again_if_their_reference_is_not_todays(tmp_path, monkeypatch):
+    folder = copied("diamond", tmp_path)
+
+    def other(problem, **options):
+        return pr.solve(pr.Problem(problem.domain, problem.sources, "9 + x"), **options)
+
+    monkeypatch.setattr("poissonref.study.runner.solve", other)
+    assert run("diamond", folder).trials.equals(run("diamond", None).trials)
+    assert (folder / "trials-0.1.0.csv").read_bytes() == (FOLDER / "diamond" / "trials.csv").read_bytes()
 
 
 @pytest.mark.parametrize("name", ["box", "ball"])

@@ -1,6 +1,7 @@
 """Decides which stored trials a run may use.
 
-1. If the package or its libraries have changed, every stored sample is drawn again.
+1. If the package or its libraries have changed, every stored sample is drawn again. Where it comes out differently,
+   the package's own trial still holds, as a draw from the same density, provided that its reference does.
 2. In each stored setting one trial is repeated, and so is every trial in which the solver did not converge.
 3. If the solver looks different from the one that made a trial, that trial is repeated in any case.
 
@@ -68,7 +69,7 @@ class Audit:
     def confirm(self, trial: Trial, rows: list[Row]) -> None:
         """Hold a finished trial against what was stored of it, before it is recorded."""
         stored = self._stored.get(trial)
-        if stored is None or not self._store.is_live(stored.edition):
+        if stored is None or not self._store.is_live(stored.edition) or not self._can_repeat(trial):
             return
         change = self._change(trial, stored, rows)
         if change is not Change.NOTHING and stored.edition in self._trusted:  # The ledger holds its other trials.
@@ -119,15 +120,34 @@ class Audit:
             for trial, stored in sorted(self._stored.items(), key=lambda item: -item[0].eps)
             if editions[stored.edition]["installation"] != installation()
         }
+        drawn_otherwise = set()
         with contextlib.closing(self._runner.survey(list(chosen.values()))) as finished:
             for trial, rows in finished:
                 stored = self._stored[trial]
-                if not same_sample(stored.rows[0], rows[0]):
+                if same_sample(stored.rows[0], rows[0]):
+                    continue
+                if isinstance(self._solver, UserSolver):  # Nothing could show whether that solver has changed.
                     self._retire(stored.edition, Change.SAMPLE)
+                drawn_otherwise.add((stored.edition, trial.n, trial.trial))
+        for trial, stored in self._stored.items():
+            if (stored.edition, trial.n, trial.trial) in drawn_otherwise:
+                self._stored[trial] = stored._replace(rows=[row | {"other_sample": True} for row in stored.rows])
+
+        unrepeatable = {
+            (stored.edition, trial.radius, stored.rows[0]["reference_error"]): trial
+            for trial, stored in self._live().items()
+            if (stored.edition, trial.n, trial.trial) in drawn_otherwise
+        }
+        for trial in unrepeatable.values():
+            if not self._same_reference(trial, self._stored[trial]):
+                self._retire(self._stored[trial].edition, Change.ERRORS)
+
+    def _can_repeat(self, trial: Trial) -> bool:
+        return not any(row.get("other_sample") for row in self._stored[trial].rows)
 
     def _spot_checks(self) -> list[Trial]:
         """In each setting, the trial with the largest error, where a solver that stops early is likeliest to show."""
-        live = self._live()
+        live = {trial: stored for trial, stored in self._live().items() if self._can_repeat(trial)}
         worst = {
             (stored.edition, trial._replace(trial=0), frozenset(row["heat_steps"] for row in stored.rows)): trial
             for trial, stored in sorted(live.items(), key=lambda item: _largest_error(item[1]))
