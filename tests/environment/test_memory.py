@@ -77,6 +77,18 @@ def test_without_a_limit_the_machine_decides(groups):
     assert 100 * MB < memory.available_memory() < np.inf
 
 
+def test_the_continuum_solver_keeps_within_its_container(groups):
+    square, pair = pr.Box([0, 0], [1, 1]), pr.Sources([[0.2, 0.3], [0.7, 0.6]], [1, -1])
+    groups("0::/\n", {"": version_2(20 * MB, 0)})
+    assert pr.solve(pr.Problem(square, pair), 1e-3).error_estimate < 1e-3
+    groups("0::/\n", {"": version_2(MB // 4, 0)})
+    with pytest.raises(pr.ConvergenceError, match="memory|too slowly"):
+        pr.solve(pr.Problem(square, pair, "2 + sin(30*x*y)"))
+    grid = pr.Mesh(*square.triangulation(5000))
+    with pytest.raises(pr.InputError, match="0.00025 GB of memory"):
+        pr.solve(pr.Problem(grid, pair))
+
+
 def test_a_graph_that_does_not_fit_in_its_container_is_refused(groups):
     groups(*LAYOUTS["a container"])
     with pytest.raises(pr.InputError, match="0.1 GB is available"):

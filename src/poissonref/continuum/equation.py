@@ -13,6 +13,7 @@ from ..geometry.subdivision import Subdivision
 from ..problem.measure import Measure
 from ..problem.problem import Problem
 from .angles import ON, angle_shares, barycentric_gradients, singular_hinges
+from .memory import Memory
 from .polar import Demands, near, polar_rules
 from .potential import Terms, make_patches, mollifier
 from .profile import Profile, profile_table
@@ -29,6 +30,7 @@ class Equation:
         self.measure = problem.sources if isinstance(problem.sources, Measure) else None
         field, dim = problem.density_field, self.domain.dim
         self.typical = float(np.median(field.probes.values)) if field else 1.0
+        self.memory = Memory()  # Once, before the solver's own arrays take their share.
         self.hinges = singular_hinges(self.domain)
         self.atoms, self.weights = self._merged_atoms()
         table, count = profile_table(profile, dim), len(self.weights)

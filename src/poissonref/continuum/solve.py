@@ -96,8 +96,10 @@ def _refine(equation: Equation, tol: float) -> Attempt:
 def _most_cells(equation: Equation, degree: int) -> float:
     """The cells that fit in memory. A large mesh of the user's may take four times as much at a low degree."""
     size = math.comb(degree + equation.domain.dim, degree)
-    usual = _ENTRIES / (size**2 + 60 + 3 * size * (equation.weights.shape[1] - 1))
-    return float(np.clip(2 * len(equation.domain.mesh), usual, 4 * usual)) if degree <= 4 else usual
+    entries = size**2 + 60 + 3 * size * (equation.weights.shape[1] - 1)
+    usual = _ENTRIES / entries
+    most = float(np.clip(2 * len(equation.domain.mesh), usual, 4 * usual)) if degree <= 4 else usual
+    return min(most, equation.memory.entries(degree) / entries)
 
 
 def _start(equation: Equation, tol: float) -> tuple[Subdivision, int, int]:
@@ -113,12 +115,13 @@ def _start(equation: Equation, tol: float) -> tuple[Subdivision, int, int]:
     if len(mesh) > _most_cells(equation, degree):
         raise InputError(
             f"A mesh of {len(mesh):,} cells with {equation.weights.shape[1]:,} columns of sources is past the solver's "
-            "limit of about 10 GB. Use a coarser mesh, or solve for fewer columns at a time."
+            f"limit of about {min(10, equation.memory.free / 1e9):.2g} GB of memory. Use a coarser mesh, or solve for "
+            "fewer columns at a time."
         )
     mesh = mesh.even((4, 32, 48 if digits < 5 else 200)[dim - 1])
     for field in (equation.problem.density_field, equation.problem.source_field):
         if field:
-            mesh = field.resolved(10 * tol, mesh, degree + 1, budget=500_000).mesh
+            mesh = field.resolved(10 * tol, mesh, degree + 1, budget=min(500_000, equation.memory.evaluations)).mesh
     return mesh, degree, top
 
 
