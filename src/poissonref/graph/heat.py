@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, as_count, as_points, as_positive
+from ..base.arrays import Array, as_count, as_positive
 from ..base.errors import InputError
 from ..base.public import public
 from ..problem.problem import Problem
@@ -62,11 +62,11 @@ def convolved_heat_kernel(
 
 
 def _places(problem: Problem, source: ArrayLike, points: ArrayLike) -> tuple[Array, Array]:
-    centre = as_points(source, "The source", problem.domain.ambient)
+    centre = problem.domain.as_points(source, "The source point")
     if len(centre) != 1:
         raise InputError(f"The source must be one point, not {len(centre)}. Call once for each.")
     problem.density(centre)  # Refuses a source outside the domain.
-    return centre, as_points(points, "The points", problem.domain.ambient)
+    return centre, problem.domain.as_points(points, "The point")
 
 
 def _convolution_power(kernel: Kernel, power: int, radii: Array) -> Array:
