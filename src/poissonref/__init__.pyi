@@ -8,7 +8,6 @@ from .comparison.compare import compare as compare
 from .comparison.conventions import Convention as Convention
 from .comparison.stability import Stability as Stability
 from .comparison.stability import stability as stability
-from .comparison.transport import wasserstein as wasserstein
 from .continuum.reference import Reference as Reference
 from .continuum.solve import solve as solve
 from .geometry.domain import Domain as Domain
@@ -31,3 +30,4 @@ from .problem.problem import Problem as Problem
 from .problem.sources import Sources as Sources
 from .study.result import Study as Study
 from .study.run import run_study as run_study
+from .transport.distance import wasserstein as wasserstein

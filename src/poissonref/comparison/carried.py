@@ -7,8 +7,8 @@ import numpy as np
 from ..base.arrays import Array
 from ..problem.measure import Measure
 from ..problem.sources import Sources
+from ..transport.distance import ATOMS, Distance, balanced, coarsened, wasserstein
 from .nodes import Nodes
-from .transport import ATOMS, Distance, balanced, coarsened, wasserstein
 
 EXACT_ATOMS = 5000
 

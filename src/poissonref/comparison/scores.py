@@ -12,12 +12,12 @@ from ..base.arrays import Array, Immutable, frozen
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values, class_order, column_names
 from ..problem.sources import Sources
+from ..transport.distance import Distance
 from .carried import source_distance
 from .conventions import Convention
 from .nodes import Nodes
 from .norms import Fit, as_exponent, least_squares, lp_norm, ratio
 from .on_sources import nodes_on_sources
-from .transport import Distance
 
 if TYPE_CHECKING:
     from ..continuum.reference import Reference

@@ -14,10 +14,10 @@ from ..graph.graph import Graph
 from ..problem.measure import Measure
 from ..problem.problem import Problem
 from ..problem.sources import Sources
+from ..transport.distance import balanced, difference, wasserstein
 from .nodes import require_matching
 from .norms import lp_norm, ratio
 from .table import Table, Tabular, plain
-from .transport import balanced, difference, wasserstein
 from .worst_move import WorstMove, worst_move
 
 

@@ -12,8 +12,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
 import poissonref as pr
-from poissonref.comparison import plan
-from poissonref.comparison.transport import Distance, coarsened
+from poissonref.transport import plan
+from poissonref.transport.distance import Distance, coarsened
 
 
 def random_sources(rng, count, dim=2):

@@ -1,0 +1,1 @@
+"""The Wasserstein-1 distance between signed measures."""
