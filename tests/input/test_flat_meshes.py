@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 import poissonref as pr
-from poissonref.base.tables import read_solution
 from poissonref.cli.main import main
+from poissonref.io.tables import read_solution
 
 HEIGHT = 0.1
 CORNERS = np.array([[0, 0, HEIGHT], [1, 0, HEIGHT], [1, 1, HEIGHT], [0, 1, HEIGHT]])

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from poissonref import InputError
-from poissonref.base.tables import read_labels, read_points, read_solution, write_table
+from poissonref.io.tables import read_labels, read_points, read_solution, write_table
 
 DATA = np.random.default_rng(0).normal(size=(300, 3)) * [1, 1e-7, 1e4]
 FRAME = pandas.DataFrame(DATA, columns=["x", "y", "u"])

@@ -1,1 +1,1 @@
-"""Errors, array checks, threads, tables and safe writes."""
+"""Errors, array checks, names, threads and memory."""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, as_finite, as_values
-from .columns import is_number, tidy
 from .errors import InputError
+from .names import is_number, tidy
 
 _PREFIXES = ("'?", r"(?i:u|class|value)[_ ]?")  # The apostrophe is that of our own CSV output.
 _LISTED = 20  # The most names in a message.

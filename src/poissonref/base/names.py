@@ -1,7 +1,11 @@
 """Help for a name that was mistyped."""
 
 import difflib
+import re
+import unicodedata
 from collections.abc import Iterable
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 
 
 def suggest(name: object, known: Iterable[str]) -> str:
@@ -15,3 +19,13 @@ def excerpt(value: object, length: int = 60) -> str:
     """A user's value, quoted and short enough for a message."""
     text = repr(value)
     return text if len(text) <= length else text[:length] + "…"
+
+
+def is_number(text: str) -> bool:
+    """Whether the text is a number, with either decimal mark."""
+    return _NUMBER.fullmatch(text) is not None
+
+
+def tidy(name: object) -> str:
+    """Text without the differences that nobody can see: outer spaces and the encoding of accents."""
+    return unicodedata.normalize("NFC", str(name).strip())

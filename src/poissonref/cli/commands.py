@@ -10,8 +10,8 @@ import numpy as np
 import poissonref as pr
 
 from ..base.errors import InputError
-from ..base.tables import AXES, read_points, read_solution, write_table
 from ..comparison.bandwidth import Solved
+from ..io.tables import AXES, read_points, read_solution, write_table
 from ..problem.printed import restored
 from . import BREAKDOWNS
 from .console import announce_compiling, check_output, report, step

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..base.arrays import Array, Immutable, as_count
 from ..base.errors import InputError
-from ..base.files import PathLike
 from ..base.names import excerpt, suggest
 from ..base.public import public
+from ..io.files import PathLike
 from ..problem.measure import Measure
 from ..problem.sources import Sources
 from .drawing import Field, draw_fields, saved

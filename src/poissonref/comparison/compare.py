@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import as_scalar
 from ..base.errors import InputError
-from ..base.files import PathLike
 from ..base.public import public
 from ..continuum.reference import Reference
 from ..graph.graph import Graph
+from ..io.files import PathLike
 from ..problem.sources import Sources
 from . import breakdown, splits
 from .breakdown import Breakdown

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
-from ..base.files import PathLike, atomic_write
 from ..base.names import suggest
+from ..io.files import PathLike, atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,8 +4,8 @@ import html
 
 import numpy as np
 
-from ..base.files import PathLike, atomic_write
 from ..geometry.simplex import padded
+from ..io.files import PathLike, atomic_write
 from ..problem.problem import Problem
 from .norms import graded_mesh
 from .solution import Solution

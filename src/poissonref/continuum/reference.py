@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, Immutable, as_count, as_positive
 from ..base.errors import InputError
-from ..base.files import PathLike
 from ..base.named_columns import class_order
 from ..base.public import public
+from ..io.files import PathLike
 from ..problem.problem import Problem
 from .norms import graded_rule, integrate_powers
 from .paraview import write_vtu

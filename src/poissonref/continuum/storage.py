@@ -9,10 +9,10 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
-from ..base.files import PathLike, atomic_write
-from ..base.reading import input_file
 from ..geometry.domain import Domain
 from ..geometry.subdivision import Subdivision
+from ..io.files import PathLike, atomic_write
+from ..io.reading import input_file
 from ..problem.field import Field, Function
 from ..problem.fitted import Fitted
 from ..problem.limit import Limit

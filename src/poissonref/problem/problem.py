@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, Immutable, as_count, as_scalar
 from ..base.errors import InputError
-from ..base.files import PathLike
 from ..base.public import public
 from ..base.rounding import sum_rounding
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.simplex import gauss_rule
+from ..io.files import PathLike
 from .field import Field, Function
 from .fingerprint import fingerprint
 from .limit import Limit

@@ -7,13 +7,13 @@ from typing import Any
 
 from ..base.arrays import Array, as_points
 from ..base.errors import InputError
-from ..base.files import PathLike
-from ..base.reading import input_file, read_text
-from ..base.tables import read_labels
 from ..geometry.domain import Domain
 from ..geometry.polygon import Polygon
 from ..geometry.readers.files import read_domain
 from ..geometry.shapes import Ball, Box, Sphere
+from ..io.files import PathLike
+from ..io.reading import input_file, read_text
+from ..io.tables import read_labels
 from .formula import Formula
 from .measure import Measure
 from .printed import restored

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
-from ..base.columns import tidy
 from ..base.errors import InputError
-from ..base.names import excerpt, suggest
+from ..base.names import excerpt, suggest, tidy
 
 FORMAT_VERSION = 1
 

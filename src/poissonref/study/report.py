@@ -7,7 +7,7 @@ from pathlib import Path
 
 import jinja2
 
-from ..base.files import atomic_write
+from ..io.files import atomic_write
 from .display import error_table, latex, slope_table
 from .figures import guide_exponents, pictures
 from .folder.store import writing

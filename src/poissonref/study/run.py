@@ -8,9 +8,9 @@ from typing import Any
 
 from ..base.arrays import Array, as_count
 from ..base.errors import InputError
-from ..base.files import PathLike
 from ..base.public import public
 from ..graph.memory import NODE_BYTES, require_memory
+from ..io.files import PathLike
 from ..problem.limit import Limit
 from ..problem.problem import Problem
 from .campaign import Campaign

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..base.tables import write_table
+from ..io.tables import write_table
 from .fits import half_width
 from .folder.journal import Row
 

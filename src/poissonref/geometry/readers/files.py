@@ -8,10 +8,10 @@ import numpy as np
 
 from ...base.arrays import as_finite
 from ...base.errors import InputError
-from ...base.files import PathLike
 from ...base.names import suggest
 from ...base.public import public
-from ...base.reading import input_file
+from ...io.files import PathLike
+from ...io.reading import input_file
 from ..mesh_domain import Mesh
 from ..polygon import Polygon
 from .contents import RawMesh, Unsupported, require_known_nodes

@@ -12,7 +12,7 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.errors import InputError
 from ...base.names import excerpt
-from ...base.reading import input_file
+from ...io.reading import input_file
 from .contents import Damaged
 
 MAX_BYTES = 2**30

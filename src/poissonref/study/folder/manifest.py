@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
 from ...base.errors import InputError
-from ...base.files import atomic_write
+from ...io.files import atomic_write
 from .checksums import parsed, sealed, unsealed
 
 FORMAT = "poissonref-study"

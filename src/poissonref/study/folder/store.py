@@ -10,8 +10,8 @@ from typing import Any
 import filelock
 
 from ...base.errors import InputError
-from ...base.files import PathLike, atomic_write
 from ...continuum.reference import Reference
+from ...io.files import PathLike, atomic_write
 from ...problem.likeness import same_problem
 from ...problem.problem import Problem
 from ..identity import file_digest, versions

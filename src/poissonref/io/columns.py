@@ -1,28 +1,16 @@
 """A table as it was read: columns that have not yet been given a meaning."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from .arrays import Array
-from .errors import InputError
-from .names import excerpt
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.names import excerpt, is_number, tidy
 
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d+|\.)?|[.,]\d+)(e[+-]?\d+)?|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 _MISSING = {"nan", "na", "n/a", "#n/a", "null", "none", "?", "-"}
-
-
-def is_number(text: str) -> bool:
-    """Whether the text is a number, with either decimal mark."""
-    return _NUMBER.fullmatch(text) is not None
-
-
-def tidy(name: object) -> str:
-    """Text without the differences that nobody can see: outer spaces and the encoding of accents."""
-    return unicodedata.normalize("NFC", str(name).strip())
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import math
 import stat
 from pathlib import Path
 
-from .errors import InputError
+from ..base.errors import InputError
 from .files import PathLike
 
 

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from .errors import InputError
+from ..base.errors import InputError
 
 PathLike = str | os.PathLike[str]
 

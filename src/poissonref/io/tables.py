@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, as_count
-from .columns import Column, is_number, tidy
-from .errors import InputError
+from ..base.arrays import Array, as_count
+from ..base.errors import InputError
+from ..base.named_columns import match_columns
+from ..base.names import is_number, tidy
+from .columns import Column
 from .files import PathLike, atomic_write
-from .named_columns import match_columns
 from .reading import input_file
 from .text_table import read_delimited
 

@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from .columns import Column, column_key, is_number, tidy
-from .errors import InputError
+from ..base.errors import InputError
+from ..base.names import is_number, tidy
+from .columns import Column, column_key
 from .reading import read_text
 
 _HEAD_LINES = 200

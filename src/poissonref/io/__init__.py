@@ -1,0 +1,1 @@
+"""Opening files, reading tables, and safe writes."""
