@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import poissonref as pr
-from poissonref.study.figures import label_log_axes
+from poissonref.study.report.rates import label_log_axes
 
 DENSITIES = {"constant": None, "variable": "exp(x)"}
 
@@ -53,7 +53,8 @@ def save_picture(draw, results, path):
     """Draw the results. A PNG is reduced to 256 colours, which keeps the manual small."""
     figure = Figure(figsize=(10.5, 3.7), layout="constrained")
     draw(results, figure)
-    label_log_axes(figure)
+    for axes in figure.axes:
+        label_log_axes(axes)
     figure.savefig(path, dpi=110)
     if path.suffix == ".png":
         Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)

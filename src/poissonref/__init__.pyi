@@ -18,14 +18,15 @@ from .geometry.shapes import Ball as Ball
 from .geometry.shapes import Box as Box
 from .geometry.shapes import Sphere as Sphere
 from .graph.graph import Graph as Graph
-from .graph.heat import averaged_heat_kernel as averaged_heat_kernel
-from .graph.heat import convolved_heat_kernel as convolved_heat_kernel
+from .graph.heat_kernels import averaged_heat_kernel as averaged_heat_kernel
+from .graph.heat_kernels import convolved_heat_kernel as convolved_heat_kernel
 from .graph.kernels import Kernel as Kernel
 from .graph.pieces import SplitGraphError as SplitGraphError
 from .graph.singer import singer_graph as singer_graph
 from .graph.singer import singer_operator as singer_operator
 from .problem.limit import Limit as Limit
 from .problem.measure import Measure as Measure
+from .problem.method import Method as Method
 from .problem.problem import Problem as Problem
 from .problem.sources import Sources as Sources
 from .study.result import Study as Study

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import inspect
 import math
 import statistics
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .base.arrays import Array, as_count, as_positive
@@ -16,17 +17,21 @@ from .base.errors import InputError
 from .base.public import public
 from .comparison.bandwidth import radius_for
 from .comparison.compare import Comparison, compare
-from .comparison.conventions import Convention, named
-from .comparison.norms import ratio
+from .comparison.conventions import Convention, poissonref, read_convention
+from .comparison.diagnosis.findings import FAULTS_OF_THE_GRAPH
+from .comparison.recognition import CERTAIN, Settings, best_guess, usual_graphs, with_usual_kernels
 from .continuum.solve import solve
 from .geometry.shapes import Ball, Box
+from .graph.kernels import Kernel, as_kernel
+from .graph.kinds import chosen_kinds, limit_of
 from .problem.limit import Limit
 from .problem.problem import Problem
 from .problem.sources import Sources
 
-Solver = Callable[[Array, float, Sources], ArrayLike]
+Solver = Callable[..., ArrayLike]
 
-USUAL_KERNELS = ("uniform", "epanechnikov", "gaussian")
+NEIGHBOURS = 70
+"""At n = 1,000, and growing like √n. With them the standard problems stay well under the error that is diagnosed."""
 
 UNKNOWN_GRAPH_TOLERANCE = 0.15
 """About twice the error of a correct solver on the standard problems at n = 6,000."""
@@ -57,18 +62,20 @@ def assert_converges(
 ) -> dict[str, list[Comparison]]:
     """Raise AssertionError, with the diagnosis, unless a solver's values tend to the continuum limit.
 
-    At the largest size nothing may be diagnosed. So the values must solve the equation of the ε-graph, whose solution
-    is known to converge. A problem with another `limit` has an unknown graph, and there only the error can tell: it
-    must be below the tolerance, and its mean over those problems must fall as n grows.
+    At the largest size nothing may be diagnosed. So the values must solve the equation of a graph whose solution is
+    known to converge: the ε-graph, or the one that the convention states. For a problem with another `limit`, the graph
+    is recognised from the values if it is one of the usual ones. Otherwise only the error can tell: it must be below
+    the tolerance, and its mean over those problems must fall as n grows.
 
     Parameters
     ----------
     solver
         Called as `solver(points, eps, sources)`, with the labelled points first. It returns one column of values for
-        each column of `sources.weights`.
+        each column of `sources.weights`. If the convention states k, a parameter of that name receives it.
     convention
         How the solver scales and centres its values: a `Convention` without eps, a name or a function of eps. If it
-        states no kernel, the uniform, Epanechnikov and Gaussian kernels all pass.
+        states no kernel, the uniform, Epanechnikov and Gaussian kernels all pass. With k or alpha, the problems get
+        that graph's limit.
     problems
         Names and problems. By default they are an interval, a disk and a square.
     sizes
@@ -83,6 +90,13 @@ def assert_converges(
     -------
     dict
         For each problem, its `Comparison` at each size.
+
+    Examples
+    --------
+    >>> def solver(points, eps, sources):
+    ...     return pr.Graph(points, eps).poisson(sources)
+    >>> list(pr.testing.assert_converges(solver))
+    ['interval', 'disk', 'square']
     """
     __tracebackhide__ = True
     if not callable(solver):
@@ -96,63 +110,105 @@ def assert_converges(
     tolerance = None if tolerance is None else as_positive(tolerance, "tolerance")
     seed = as_count(seed, "seed", least=0)
 
-    results: dict[str, list[Comparison]] = {}
-    for name, problem in problems.items():
-        reference = solve(problem, tol=min(REFERENCE_TOLERANCE, (tolerance or 1) / 100))
-        results[name] = []
-        for n in counts:
-            points = problem.sample(n, seed=[seed, n], include_labels=True)
-            eps = radius_for(70 * math.sqrt(n / 1000), n, 1 / problem.domain.measure, problem.domain.dim)
-            candidates = _conventions(convention, eps, problem)
-            values = solver(points.copy(), eps, problem.sources)  # type: ignore[arg-type]
-            try:
-                runs = [compare(reference, points, values, candidate) for candidate in candidates]
-            except InputError as error:
-                raise AssertionError(
-                    f"The result on {name!r} with n = {n}, eps = {eps:.3g} is unusable. {error}"
-                ) from None
-            results[name].append(min(runs, key=_misfit) if len(runs) > 1 else runs[0])
-    if failures := _failures(results, tolerance) or _no_progress(results, tolerance or UNKNOWN_GRAPH_TOLERANCE):
-        raise AssertionError("\n".join(["The solver does not converge to Poisson learning's limit.", *failures]))
+    # A graph of the solver's own size may be far from its limit on these problems, through no fault of the solver.
+    own_size = isinstance(convention, Convention) and bool(chosen_kinds(convention.graph))
+    forgiven = FAULTS_OF_THE_GRAPH if own_size else ()
+    results = {
+        name: _comparisons(name, problem, solver, convention, counts, seed, tolerance)
+        for name, problem in problems.items()
+    }
+    failures = _failures(results, tolerance, forgiven) or _no_progress(results, tolerance or UNKNOWN_GRAPH_TOLERANCE)
+    if failures:
+        titles = " and ".join(dict.fromkeys(problem.method.title for problem in problems.values()))
+        raise AssertionError("\n".join([f"The solver does not converge to {titles}'s limit.", *failures]))
     return results
 
 
-def _conventions(given: object, eps: float, problem: Problem) -> list[Convention]:
-    """The conventions that the solver may have: one for each usual kernel, unless it states its own."""
-    if given is None and problem.limit != Limit():
-        return [named("poissonref")]
-    stated = given(eps) if callable(given) else given
-    if stated is None or isinstance(stated, str):
-        stated = named("poissonref" if given is None else str(stated))
-    if not isinstance(stated, Convention) or stated.eps not in (None, eps):
-        raise InputError(
-            f"The convention must be a name, a function of eps or a Convention without eps, since the test chooses "
-            f"eps itself. Got {stated!r}."
-        )
-    kernels = USUAL_KERNELS if stated.kernel is None else [stated.kernel]
-    return [dataclasses.replace(stated, eps=eps, kernel=kernel) for kernel in kernels]
+def _comparisons(
+    name: str, problem: Problem, solver: Solver, given: Any, counts: list[int], seed: int, tolerance: float | None
+) -> list[Comparison]:
+    """The solver's values on one problem at each size, each on the graph that they fit best."""
+    dim = problem.domain.dim
+    stated_limit = limit_of(_setting(given, problem, counts[0])[1].graph, dim)
+    if problem.limit == Limit():
+        problem = problem.replace(limit=stated_limit)
+    reference = solve(problem, tol=min(REFERENCE_TOLERANCE, (tolerance or 1) / 100))
+
+    comparisons: list[Comparison] = []
+    for n in counts:
+        points = problem.sample(n, seed=[seed, n], include_labels=True)
+        eps, convention = _setting(given, problem, n)
+        values = _called(solver, points.copy(), eps, problem.sources, convention.graph)
+        try:
+            if given is not None or problem.limit == stated_limit:
+                convention = _with_best_kernel(problem, points, values, convention)
+            else:
+                convention = _recognised(problem, points, values, eps, comparisons)
+            comparisons.append(compare(reference, points, values, convention))
+        except InputError as error:
+            raise AssertionError(f"The result on {name!r} with n = {n}, eps = {eps:.3g} is unusable. {error}") from None
+    return comparisons
 
 
-def _misfit(run: Comparison) -> float:
-    """The angle between the graph Laplacian of the values and the source. It is zero on the solver's own graph."""
-    graph = run.nodes.required_graph("The test")
-    applied = graph.laplacian(run.values).ravel()
-    source = graph.source(run.problem).ravel()
-    cosine = ratio(float(abs(applied @ source)), float(np.linalg.norm(applied) * np.linalg.norm(source)))
-    return math.acos(min(cosine, 1.0)) if math.isfinite(cosine) else math.pi
+def _setting(given: Any, problem: Problem, n: int) -> tuple[float, Convention]:
+    """The ε for n points, and the convention with it. A kernel that is narrower than the Gaussian gets a larger ε."""
+    dim = problem.domain.dim
+    eps = radius_for(NEIGHBOURS * math.sqrt(n / 1000), n, 1 / problem.domain.measure, dim)
+    if isinstance(given, Convention) and given.eps is None and chosen_kinds(given.graph):
+        return eps, given
+    kernel = as_kernel(read_convention(given, {"eps": eps}).graph.get("kernel", "uniform"), dim)
+    eps *= math.sqrt(max(Kernel("gaussian", dim).sigma / kernel.sigma, 1))
+    return eps, read_convention(given, {"eps": eps})
 
 
-def _failures(results: dict[str, list[Comparison]], tolerance: float | None) -> list[str]:
+def _called(solver: Solver, points: Array, eps: float, sources: Any, graph: Settings) -> ArrayLike:
+    """A parameter that is named for the size of the convention's graph receives that, in second place or by name."""
+    size = chosen_kinds(graph)[0].size_name
+    parameters = [] if size == "eps" else list(inspect.signature(solver).parameters)
+    if size in parameters[1:2]:
+        return solver(points, graph[size], sources)
+    return solver(points, eps, sources, **({size: graph[size]} if size in parameters else {}))
+
+
+def _with_best_kernel(problem: Problem, points: Array, values: ArrayLike, convention: Convention) -> Convention:
+    if convention.kernel is not None:
+        return convention
+    guess = best_guess(problem, points, values, with_usual_kernels(convention.graph))
+    return dataclasses.replace(convention, **guess.settings)
+
+
+def _recognised(
+    problem: Problem, points: Array, values: ArrayLike, eps: float, earlier: list[Comparison]
+) -> Convention:
+    """The package's convention, with the solver's graph if that is a usual one.
+
+    All of them are tried on the smallest sample only, where that is quick. Later, only the size is left to find.
+    """
+    candidates = usual_graphs(problem, {"eps": eps})
+    if earlier:
+        found = earlier[0].convention.graph
+        candidates = [graph for graph in candidates if _without_size(graph) == _without_size(found)]
+    guess = best_guess(problem, points, values, candidates) if candidates else None
+    return poissonref(**guess.settings) if guess and (earlier or guess.misfit < CERTAIN) else poissonref()
+
+
+def _without_size(graph: Settings) -> Settings:
+    return graph | {kind.size_name: None for kind in chosen_kinds(graph)}
+
+
+def _failures(results: dict[str, list[Comparison]], tolerance: float | None, forgiven: tuple[str, ...]) -> list[str]:
     lines = []
     for name, runs in results.items():
         last = runs[-1]
-        faults = list(last.diagnosis)
+        graph = last.nodes.graph
+        is_split = graph is not None and graph.components.any()
+        faults = [sentence for finding, sentence in last.findings.items() if is_split or finding not in forgiven]
         if "convergence" in last.findings:
             faults.append(
-                f"The graph that was tested is {last.nodes.graph!r}. If the solver has another kernel, state it: "
+                f"The graph that was tested is {graph!r}. If the solver has another kernel, state it: "
                 "convention=Convention(kernel=...)."
             )
-        allowed = tolerance or (UNKNOWN_GRAPH_TOLERANCE if last.eps is None else math.inf)
+        allowed = tolerance or (UNKNOWN_GRAPH_TOLERANCE if graph is None else math.inf)
         if not last.relative_error() < allowed:
             faults.append(f"The error is above the tolerance of {allowed:g}.")
         if faults:
@@ -163,7 +219,7 @@ def _failures(results: dict[str, list[Comparison]], tolerance: float | None) -> 
 
 def _no_progress(results: dict[str, list[Comparison]], tolerance: float) -> list[str]:
     """The trend where the graph is unknown. One sample of one problem is too noisy to show it, so this takes a mean."""
-    unknown = [runs for runs in results.values() if runs[-1].eps is None]
+    unknown = [runs for runs in results.values() if runs[-1].nodes.kind is None]
     if not unknown:
         return []
     first, last = (statistics.fmean(runs[k].relative_error() for runs in unknown) for k in (0, -1))

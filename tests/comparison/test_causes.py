@@ -181,7 +181,7 @@ def test_the_table_never_calls_a_large_error_fine():
 )
 def test_the_default_bandwidth_respects_gaps_and_thickness(name, most, error):
     problem = exact(name).problem
-    graph = default_graph(problem, problem.sample(30_000), pr.Kernel("uniform", 2), 0, lambda _: exact(name))
+    graph = default_graph(problem, problem.sample(30_000), {}, lambda _: exact(name))
     assert graph.eps <= most
     assert compared(name, graph).relative_error() < error
 
@@ -189,5 +189,29 @@ def test_the_default_bandwidth_respects_gaps_and_thickness(name, most, error):
 @pytest.mark.parametrize("name", ["square", "hairline"])
 def test_the_default_bandwidth_stays_if_a_smaller_one_would_not_help(name):
     problem = exact(name).problem
-    graph = default_graph(problem, problem.sample(30_000), pr.Kernel("uniform", 2), 0, lambda _: exact(name))
+    graph = default_graph(problem, problem.sample(30_000), {}, lambda _: exact(name))
     assert graph.neighbours == pytest.approx(30_000**0.45, rel=0.08)
+
+
+def test_another_density_is_found_among_many_labels_and_in_masses():
+    places = np.random.default_rng(0).random((150, 2))
+    labels = pr.Sources.from_labels(places, places[:, 0])
+    reference = pr.solve(pr.Problem(pr.Box([0, 0], [1, 1]), labels), 1e-2)
+    other = pr.Problem(pr.Box([0, 0], [1, 1]), labels, "exp(3*x)")
+    for problem in (reference.problem, other):
+        points, masses = problem.quadrature(3000)
+        for graph in (pr.Graph(problem.sample(3000), 0.15), pr.Graph(points, 0.15, masses=masses)):
+            assert ("sample" in pr.compare(reference, graph, graph.poisson(labels)).findings) == (problem is other)
+
+
+def test_noise_under_a_rippled_source_is_not_blamed_on_the_bandwidth():
+    problem = pr.Problem(pr.Box([0, 0], [1, 1]), pr.Measure(density="cos(8*pi*x)"))
+    graph = pr.Graph(problem.sample(20_000), 0.05)
+    assert list(pr.compare(pr.solve(problem, 1e-2), graph, graph.poisson(problem)).findings) == ["neighbours"]
+
+
+def test_labels_at_the_ends_of_an_interval_are_no_spikes():
+    problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]))
+    for seed in range(4):
+        points = problem.sample(2000, seed=seed, include_labels=True)
+        assert not pr.compare(pr.solve(problem), points, pr.Graph(points, 0.1, "gaussian").poisson(problem)).findings

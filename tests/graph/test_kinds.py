@@ -15,8 +15,8 @@ from scipy.spatial.distance import cdist
 
 import poissonref as pr
 from poissonref.base.compiled import limit_threads
-from poissonref.graph.cloud import nearest_nodes
 from poissonref.graph.kernels import Kernel
+from poissonref.graph.neighbours.cloud import nearest_nodes
 
 
 def embedded(rng, n, coordinates, noise=0.0):

@@ -6,7 +6,7 @@ from graph_truth import assert_close
 from scipy.spatial.distance import cdist
 
 import poissonref as pr
-from poissonref.graph.heat import averaged_heat_kernel, convolved_heat_kernel
+from poissonref.graph.heat_kernels import averaged_heat_kernel, convolved_heat_kernel
 from poissonref.graph.singer import singer_graph, singer_operator
 
 SQUARE = pr.Box([0, 0], [1, 1])

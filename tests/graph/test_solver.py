@@ -13,7 +13,7 @@ import poissonref as pr
 def iterations(graph):
     load = np.zeros((1, graph.n))
     load[0, [0, -1]] = 1, -1
-    return graph._system.solve(load, 1e-8)[1]
+    return graph.network.system.solve(load, 1e-8)[1]
 
 
 def square(u):
@@ -52,13 +52,13 @@ def test_many_neighbours_are_not_stored_and_give_the_same_result(dim, eps, kerne
     unstored, stored = (pr.Graph(points, eps, kernel, storage=way) for way in ("unstored", "stored"))
     assert_close(unstored.laplacian(u), stored.laplacian(u), 1e-13)
     assert_close(unstored.laplacian(u[:, 0]), stored.laplacian(u[:, 0]), 1e-13)
-    assert abs(unstored._weights.coarsen(None, None).links - contracted(stored, unstored)).max() < 1e-7
+    assert abs(unstored.network.weights.coarsen(None, None).links - contracted(stored, unstored)).max() < 1e-7
     assert not pr.Graph(points, 3 * eps, kernel).stored
 
 
 def contracted(stored, unstored):
-    members = sparse.csr_array((np.ones(stored.n), (np.arange(stored.n), unstored._weights.aggregates)))
-    links = members.T @ stored._weights.matrix() @ members
+    members = sparse.csr_array((np.ones(stored.n), (np.arange(stored.n), unstored.network.weights.aggregates)))
+    links = members.T @ stored.network.weights.matrix() @ members
     return links - sparse.diags_array(links.diagonal())
 
 

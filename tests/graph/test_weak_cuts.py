@@ -164,3 +164,12 @@ def test_a_weak_cut_in_a_graph_too_large_to_store_is_named(monkeypatch):
     weights = np.kron(np.diag([2, 1]), RING) + 1e-14 * np.ones((10, 10))
     with pytest.raises(pr.ConvergenceError, match="weak cut: a cluster of 5 nodes, among them node 5.*memory"):
         pr.Graph.from_weights(weights).laplace([0, 1], [0, 1])
+
+
+@pytest.mark.parametrize("place", [-9, -12])
+def test_classes_are_told_apart_when_another_is_labelled_on_an_outlier(place):
+    points = np.array([[0, 0], [4, 0], [2, 3.5]])[np.arange(900) % 3] + np.random.default_rng(0).normal(size=(900, 2))
+    points[:3] = [[place, 0], [4, 0], [2, 3.5]]
+    graph = pr.Graph.from_weights(np.exp(-((points[:, None] - points) ** 2).sum(axis=2)), points)
+    difference = graph.poisson(pr.Sources(points[1:3], [1, -1]))  # No flux passes the weak link.
+    assert np.array_equal(graph.predict(points[:3], [0, 1, 2])[1:], np.where(difference > 0, 1, 2)[1:])

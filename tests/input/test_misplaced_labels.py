@@ -132,5 +132,14 @@ REAL = {
 def test_minus_one_may_be_a_real_class(classes):
     points = POINTS[: len(classes)]
     assert pr.Sources.from_classes(points, classes).classes == tuple(np.unique(classes))
-    predicted = pr.Graph(POINTS, 0.12).predict(points, classes, "laplace")
+    predicted = pr.Graph(np.vstack([POINTS, [0.5, 0.5]]), 0.12).predict(points, classes, "laplace")
     assert np.array_equal(predicted[: len(classes)], classes)
+
+
+def test_minus_one_is_unlabelled_in_a_region_of_all_nodes_and_among_noisy_classes():
+    rng = np.random.default_rng(1)
+    classes = (POINTS[:, 1] + 0.15 * rng.normal(size=len(POINTS)) > 0.5).astype(int)
+    with pytest.raises(pr.InputError, match="unlabelled"):
+        pr.Graph(POINTS, 0.12).predict(POINTS, np.where(POINTS[:, 0] > 0.2, -1, classes))
+    with pytest.raises(pr.InputError, match="unlabelled"):
+        pr.Sources.from_classes(POINTS, np.where(rng.random(len(POINTS)) < 0.5, -1, classes))

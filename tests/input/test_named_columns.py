@@ -5,6 +5,7 @@ import pandas
 import pytest
 
 import poissonref as pr
+from poissonref.base.named_columns import match_columns
 
 LABELS = pr.Sources.from_classes([[0.2, 0.2], [0.8, 0.3], [0.5, 0.8]], ["dog", "cat", "ant"])
 ORDER = [2, 0, 1]
@@ -100,3 +101,8 @@ def test_references_are_subtracted_class_by_class(solved):
     other = pr.solve(reference.problem.replace(sources=SHUFFLED), 1e-3)
     assert reference.norm(1, other) < 2e-3 * reference.norm(1)
     assert reference.norm(2, other, gradient=True) < np.inf  # The singularities cancel too.
+
+
+@pytest.mark.parametrize("names", [["x1", "x2", "neg", "pos"], ["PC1", "PC2", "neg", "pos"], ["x1", "x2", "u"]])
+def test_numbered_coordinates_are_not_taken_for_classes(names):
+    assert match_columns(names, [0, 1]) is None

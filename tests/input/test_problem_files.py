@@ -1,4 +1,3 @@
-import inspect
 import tomllib
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 import poissonref as pr
 from poissonref.problem.problem_file import read_problem_file
 from poissonref.problem.schema import StudyTable
-from poissonref.study.plan import Plan
+from poissonref.study.plan import setting_names
 
 DOMAIN = '[domain]\nshape = "box"\nlower = [0, 0]\nupper = [2, 1]\n'
 LABELS = "[labels]\npoints = [[0.5, 0.5], [1.5, 0.5]]\nvalues = [3, 1]\n"
@@ -40,7 +39,7 @@ def test_a_file_is_the_problem_made_in_python(saved):
     path = saved(GOOD, encoding="utf-8-sig", newline="\r\n")
     assert pr.Problem.load(path).fingerprint == made.fingerprint
     file = read_problem_file(path)
-    assert (file.graph.n, file.graph.kernel, file.study) == (1000, None, {"n": [100], "eps": "n**-0.2"})
+    assert (file.graph, file.study) == ({"n": 1000, "eps": 0.2}, {"n": [100], "eps": "n**-0.2"})
 
 
 def test_a_general_measure(saved):
@@ -52,7 +51,7 @@ def test_named_files_are_found_beside_the_problem_file(saved, tmp_path):
     (tmp_path / "part.off").write_text("OFF\n3 1 0\n0 0 0\n2 0 0\n0 1 0\n3 0 1 2\n")
     (tmp_path / "labels.csv").write_text("class;x;y\nété;0,1;0,2\nb;0,3;0,1\n", encoding="utf-8")
     file = read_problem_file(saved('domain.mesh = "part.off"\nlabels.file = "labels.csv"'))
-    assert (file.domain.measure, file.sources.classes) == (pytest.approx(1), ("b", "été"))
+    assert (file.problem["domain"].measure, file.problem["sources"].classes) == (pytest.approx(1), ("b", "été"))
     assert [path.name for path in file.inputs] == ["problem.toml", "part.off", "labels.csv"]
 
 
@@ -61,13 +60,13 @@ def test_named_files_are_found_beside_the_problem_file(saved, tmp_path):
 )
 def test_the_oracles_files_are_read(path):
     labels = tomllib.loads(path.read_text())["labels"]
-    sources = read_problem_file(path).sources
+    sources = read_problem_file(path).problem["sources"]
     assert sources.points.tolist() == labels["points"]
     assert sources.weights == pytest.approx(np.array(labels["values"]) - np.mean(labels["values"]))
 
 
 def test_the_study_table_has_the_settings_of_a_study():
-    assert set(StudyTable.model_fields) == set(inspect.signature(Plan).parameters) - {"domain"}
+    assert set(StudyTable.model_fields) == set(setting_names())
 
 
 @pytest.mark.parametrize(

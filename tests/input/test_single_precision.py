@@ -54,7 +54,7 @@ def test_either_side_may_be_the_rounded_one(offset):
 
 def test_nodes_that_are_only_near_a_source_are_scored():
     reference, points, _, values = experiment(2)
-    assert not len(pr.compare(reference, np.vstack([points[:2] + 3e-7, points[2:]]), values).on_source)
+    assert not len(pr.compare(reference, np.vstack([points[:2] + 2e-6, points[2:]]), values).on_source)
     reference, points, _, values = experiment(2, 1e6)  # Single precision would hold only 16 values an axis.
     assert pr.compare(reference, points, values).on_source.tolist() == [0, 1]
 
@@ -167,3 +167,24 @@ def test_scalars_come_in_any_container(hold):
 def test_other_arrays_are_no_scalars(value):
     with pytest.raises(pr.InputError, match="eps must be"):
         pr.Graph(POINTS, value)
+
+
+def test_nodes_with_six_decimals_meet_their_sources_and_with_four_are_named():
+    problem = pr.Problem(pr.Box([0] * 3, [1] * 3), pr.Sources([[1 / 3] * 3, [2 / 3] * 3], [1, -1]))
+    reference, points = pr.solve(problem, 1e-2), problem.sample(3000, include_labels=True)
+    values = pr.Graph(points, 0.2).poisson(problem)
+    exact, six, four = (pr.compare(reference, nodes, values) for nodes in (points, points.round(6), points.round(4)))
+    assert six.error() == pytest.approx(exact.error(), rel=1e-3)
+    assert "very near their sources" in four.findings["labels"]
+
+
+@pytest.mark.parametrize("dim", [1, 2, 4])
+def test_a_lattice_keeps_its_ties_and_a_sample_its_edges(dim):
+    axis = np.arange({1: 400, 2: 40, 4: 7}[dim]) * 0.01
+    lattice = np.stack(np.meshgrid(*[axis] * dim), axis=-1).reshape(-1, dim)
+    expected = pr.Graph(lattice, 0.03).neighbours
+    assert pr.Graph(lattice.astype("f4"), 0.03).neighbours == pr.Graph(lattice, np.float32(0.03)).neighbours == expected
+
+    sample = (30 + np.random.default_rng(0).random((1500, dim))).astype("f4")
+    distances = np.linalg.norm(sample.astype(float)[:, None] - sample, axis=2)
+    assert pr.Graph(sample, 0.3).neighbours == pytest.approx((distances <= 0.3).sum() / 1500 - 1, rel=1e-12)

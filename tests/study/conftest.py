@@ -1,7 +1,7 @@
 import pytest
 
 import poissonref as pr
-from poissonref.study.tables import write_csv
+from poissonref.study.report.tables import write_csv
 
 
 @pytest.fixture(scope="session")
@@ -12,7 +12,7 @@ def square():
 @pytest.fixture
 def no_report(monkeypatch):
     """Skip the figures, which take longer than the trials of these tests."""
-    monkeypatch.setattr("poissonref.study.report.pictures", lambda curves, guides: [])
+    monkeypatch.setattr("poissonref.study.report.files.pictures", lambda curves, guides: [])
 
 
 @pytest.fixture
@@ -20,5 +20,6 @@ def trials_only(monkeypatch):
     """Skip the summary and all of the report but trials.csv."""
     monkeypatch.setattr("poissonref.study.result.summarise", lambda trials: trials)
     monkeypatch.setattr(
-        "poissonref.study.report.write_report", lambda study, folder: write_csv(study.trials, folder / "trials.csv")
+        "poissonref.study.report.files.write_report",
+        lambda study, folder: write_csv(study.trials, folder / "trials.csv"),
     )

@@ -140,15 +140,17 @@ def test_when_the_package_changes_the_trials_run_again_and_the_old_ones_are_kept
     solver = None if part == "solver" else own
     first = pr.run_study(square, tmp_path, solver=solver, **TABLE)
     before = contents(tmp_path)
-    poisson, sample = pr.Graph.poisson, pr.Problem.sample
+    solve, sample = pr.Graph.solve, pr.Problem.sample
     if part == "solver":
-        monkeypatch.setattr(pr.Graph, "poisson", lambda graph, *a, **k: poisson(graph, *a, **k) * (1 + graph.n // 300))
+        monkeypatch.setattr(pr.Graph, "solve", lambda graph, *a, **k: solve(graph, *a, **k) * (1 + graph.n // 300))
     else:
-        for module in ("runner", "audit.audit"):
+        for module in ("running.references", "audit.audit"):
             monkeypatch.setattr(f"poissonref.study.{module}.installation", lambda: "later")
     if part == "reference":
         other = pr.Problem(square.domain, square.sources, "1 + x/10")
-        monkeypatch.setattr("poissonref.study.runner.solve", lambda _, **options: pr.solve(other, **options))
+        monkeypatch.setattr(
+            "poissonref.study.running.references.solve_limit", lambda _, **options: pr.solve(other, **options)
+        )
     if part == "sample":
         moved = [0, 150, first.trials.query("n == 150")["error"].argmin()]
         monkeypatch.setattr(pr.Problem, "sample", lambda p, n, seed=0, **k: sample(p, n, 7 if seed == moved else seed))

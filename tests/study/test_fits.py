@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from poissonref.study.fits import fit_power_law
+from poissonref.study.report.fits import fit_power_law
 
 X = np.array([1e3, 4e3, 16e3, 64e3])
 RUNS = 600

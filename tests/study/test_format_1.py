@@ -10,8 +10,8 @@ import pytest
 from stored_studies import CALLS, FOLDER, INSIDE, OPTIONS, STUDIES, TABLE, run, users_solver
 
 import poissonref as pr
-from poissonref.study import trial
 from poissonref.study.folder import manifest
+from poissonref.study.running import runner
 
 pytestmark = pytest.mark.usefixtures("trials_only")
 
@@ -33,13 +33,13 @@ def contents(folder):
 @pytest.fixture
 def solves(monkeypatch):
     """The trials that are solved."""
-    seen, measure = [], trial._measure
+    seen, solve = [], runner.run_trial
 
-    def counted(experiment, each):
-        seen.extend([] if experiment.survey else [each])
-        return measure(experiment, each)
+    def counted(experiment, trial):
+        seen.append(trial)
+        return solve(experiment, trial)
 
-    monkeypatch.setattr(trial, "_measure", counted)
+    monkeypatch.setattr(runner, "run_trial", counted)
     return seen
 
 
@@ -67,7 +67,7 @@ def test_trials_on_other_samples_run_again_if_their_reference_is_not_todays(tmp_
     def other(problem, **options):
         return pr.solve(pr.Problem(problem.domain, problem.sources, "9 + x"), **options)
 
-    monkeypatch.setattr("poissonref.study.runner.solve", other)
+    monkeypatch.setattr("poissonref.study.running.references.solve_limit", other)
     assert run("diamond", folder).trials.equals(run("diamond", None).trials)
     assert (folder / "trials-0.1.0.csv").read_bytes() == (FOLDER / "diamond" / "trials.csv").read_bytes()
 
@@ -99,7 +99,7 @@ def test_a_reference_that_was_wrong_is_not_blamed_on_the_solver(tmp_path, monkey
     def mended(problem, **options):
         return pr.solve(problem.replace(pr.Sources(INSIDE, [1.2, -1.2])), **options)
 
-    monkeypatch.setattr("poissonref.study.runner.solve", mended)
+    monkeypatch.setattr("poissonref.study.running.references.solve_limit", mended)
     resumed = run("ball", copied("ball", tmp_path)).trials
     assert resumed.equals(run("ball", None).trials)
     assert not np.isclose(resumed["error"], stored_errors("ball"), rtol=1e-3).any()

@@ -11,9 +11,11 @@ def test_named_scales_are_the_papers_on_the_unit_square_and_follow_the_units(squ
     rules = ["theorem", "2 * connectivity", "n**(-1/d)", 0.1]
     ratio = math.log(1e6) / 1e6
     plan = Plan(square.domain, n=1e6, eps=rules)
-    assert [plan.eps[rule][10**6] for rule in rules] == pytest.approx([ratio ** (1 / 6), 2 * ratio**0.5, 1e-3, 0.1])
+    assert [recipe.size for _, recipe in plan.graphs.at(10**6)] == pytest.approx(
+        [ratio ** (1 / 6), 2 * ratio**0.5, 1e-3, 0.1]
+    )
     larger = Plan(pr.Box([0, 0], [1000, 1000]), n=1e6, eps=rules)
-    assert larger.eps["theorem"][10**6] == pytest.approx(1000 * ratio ** (1 / 6))
+    assert next(larger.graphs.at(10**6))[1].size == pytest.approx(1000 * ratio ** (1 / 6))
 
 
 def test_arrays_and_ranges_are_lists(square):
@@ -23,9 +25,9 @@ def test_arrays_and_ranges_are_lists(square):
 
 
 def test_callable_kernels_are_told_apart_by_their_values(square):
-    names = list(Plan(square.domain, n=10, kernel=[lambda t: 1 - t, lambda t: 1 - t**3]).kernels)
+    names = list(Plan(square.domain, n=10, kernel=[lambda t: 1 - t, lambda t: 1 - t**3]).graphs.kernels)
     assert len(names) == 2
-    assert list(Plan(square.domain, n=10, kernel=lambda s: -s + 1).kernels) == names[:1]
+    assert list(Plan(square.domain, n=10, kernel=lambda s: -s + 1).graphs.kernels) == names[:1]
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import poissonref as pr
-from poissonref.study.display import latex
-from poissonref.study.figures import guide_exponents
-from poissonref.study.tables import summarise, trial_table
+from poissonref.study.report.display import latex
+from poissonref.study.report.guides import guides_for
+from poissonref.study.report.tables import summarise, trial_table
 
 TITLE = "<script>document.body.remove()</script> 100% & $x_1$"
 TABLE = {"n": [500, 2000, 6000], "eps": "2 * n**(-1/3)", "trials": 3}
@@ -40,11 +40,12 @@ def test_the_page_stands_alone_and_the_figures_are_files_too(study, page):
     assert f"$-${-study.fit().slope:.3f}" in (study.folder / "table.tex").read_text()
 
 
-def test_the_guides_are_named_and_no_verdict_is_given(page):
-    assert guide_exponents(2, uniform=True) == {"(1.7)": Fraction(1, 4), "(1.8)": Fraction(1, 3)}
-    assert guide_exponents(3, uniform=False) == {"(1.7)": Fraction(1, 5)}
+def test_the_guides_are_named_and_no_verdict_is_given(square, page):
+    assert [guide.exponent for guide in guides_for(square)] == [Fraction(1, 4), Fraction(1, 3)]
+    solid = pr.Problem(pr.Box([0] * 3, [1] * 3), pr.Sources(np.eye(3)[:2], [1, -1]), "1 + x")
+    assert [guide.exponent for guide in guides_for(solid)] == [Fraction(1, 5)]
     text = re.sub(r'"data:[^"]*"', "", page)
-    assert "1/4 in (1.7)" in text
+    assert "1/4 in (1.7) of Bungert" in text
     assert not re.search(r"\b(holds?|fails?|violat|confirm)", text)
 
 
@@ -68,7 +69,7 @@ def test_a_browser_shows_the_pictures_and_the_title_as_text(study, page, tmp_pat
     flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command = [browser, *flags, "--dump-dom", (tmp_path / "alone.html").as_uri()]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
-    assert re.search(r"widths:\d{3,},\d{3,},\d{3,}<", shown)
+    assert re.search(r"widths:(\d{3,},){3}\d{3,}<", shown)
     assert "<h1>&lt;script&gt;" in shown
 
 

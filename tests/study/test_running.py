@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import poissonref as pr
-from poissonref.study.local import admit
+from poissonref.study.running.local import admit
 
 pytestmark = [
     pytest.mark.usefixtures("no_report"),
@@ -135,7 +135,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_trials(uninterrupted, tmp_
 
 def test_a_scheduler_that_does_not_answer_is_named(square, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("poissonref.study.cluster.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("poissonref.study.running.cluster.CONNECT_SECONDS", 0.3)
     with socket.socket() as silent, pytest.raises(pr.InputError, match="Cannot reach"):
         silent.bind(("127.0.0.1", 0))
         pr.run_study(square, n=100, scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
@@ -161,5 +161,5 @@ def test_a_callable_density_gives_the_same_trials_when_resumed_in_processes(squa
     table = {"n": 500, "radius": 0.2, "kernel": lambda t: 1 - t, "tol": 1e-4}
     fresh = pr.run_study(problem, trials=7, workers=1, **table)
     pr.run_study(problem, tmp_path, trials=1, **table)
-    monkeypatch.setattr("poissonref.study.local.WORTH_PROCESSES", 0)
+    monkeypatch.setattr("poissonref.study.running.local.WORTH_PROCESSES", 0)
     assert pr.run_study(problem, tmp_path, trials=7, **table).trials.equals(fresh.trials)

@@ -44,7 +44,7 @@ def finished(square, tmp_path_factory):
     """A finished study, the same with another seed, and the trials of the first."""
     folder = tmp_path_factory.mktemp("finished")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("poissonref.study.report.pictures", lambda curves, guides: [])
+        patch.setattr("poissonref.study.report.files.pictures", lambda curves, guides: [])
         pr.run_study(square, folder / "other", seed=1, **TABLE)
         return folder / "own", folder / "other", pr.run_study(square, folder / "own", **TABLE).trials
 

@@ -37,7 +37,9 @@ def test_more_sizes_and_trials_reuse_what_is_there(square, tmp_path, monkeypatch
     table = {"n": [300, 500, 900], "eps": 0.25, "trials": 3}
     fresh = pr.run_study(square, tmp_path / "fresh", **table)
     pr.run_study(square, tmp_path / "grown", **table | {"n": [900, 300], "trials": 2})
-    monkeypatch.setattr("poissonref.study.runner.solve", lambda *_, **__: pytest.fail("solved the reference again"))
+    monkeypatch.setattr(
+        "poissonref.study.running.references.solve_limit", lambda *_, **__: pytest.fail("solved the reference again")
+    )
     grown = pr.run_study(square, tmp_path / "grown", **table)
     assert journal(tmp_path / "grown").count(b"\n") == 9
     assert (tmp_path / "grown/trials.csv").read_bytes() == (tmp_path / "fresh/trials.csv").read_bytes()

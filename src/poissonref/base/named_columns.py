@@ -11,7 +11,8 @@ from .arrays import Array, as_finite, as_values
 from .errors import InputError
 from .names import is_number, tidy
 
-_PREFIXES = ("'?", r"(?i:u|class|value)[_ ]?")  # The apostrophe is that of our own CSV output.
+_VALUES = r"(?i:u|class|value)[_ ]?"
+_PREFIXES = ("'?", _VALUES)  # The apostrophe is that of our own CSV output.
 _LISTED = 20  # The most names in a message.
 
 
@@ -60,9 +61,12 @@ def _framed_matches(texts: list[str], wanted: list[str]) -> Iterator[list[int]]:
 
 
 def _numbered(texts: list[str], wanted: list[str]) -> list[int] | None:
+    """Beside other columns, numbered ones may be coordinates. Then they must be named as values, or have no rival."""
+    others = [text for text in texts if not re.fullmatch(r"\D*\d{1,4}|[xyzXYZ]", text)]
+    stem = _VALUES if len(others) >= len(wanted) else r"\D*" if len(texts) == len(wanted) else r"(?![xX]_?\d)\D*"
     numbers = {}
     for position, text in enumerate(texts):
-        if text not in wanted and (parts := re.fullmatch(r"\D*(\d{1,4})", text)):
+        if text not in wanted and (parts := re.fullmatch(stem + r"(\d{1,4})", text)):
             numbers[int(parts[1])] = position
     if numbers and len(numbers) == len(wanted) == max(numbers) - min(numbers) + 1:
         return [numbers[number] for number in sorted(numbers)]

@@ -11,11 +11,15 @@ import poissonref as pr
 
 from ..base.errors import InputError
 from ..comparison.bandwidth import Solved
+from ..comparison.conventions import read_convention
+from ..continuum.solve import solve_limit
+from ..graph.kinds import chosen_kinds, limit_of
 from ..io.tables import AXES, read_points, read_solution, write_table
+from ..problem.graph_settings import SETTINGS
 from ..problem.printed import restored
 from . import BREAKDOWNS
 from .console import announce_compiling, check_output, report, step
-from .graphs import Settings, bandwidth, given, graph_on, merged, sampled_graph
+from .graphs import Settings, described, given, merged, sampled_graph, unused_by_study
 
 _SAMPLING = ("n", "seed", "include_labels")
 _ROUGH = 1e-2  # The tolerance of a reference that only guides the choice of a bandwidth.
@@ -50,17 +54,18 @@ def run_compare(
     job = _load(problem)
     if plot is not None:
         check_output(plot, "--plot", (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"), [*job.inputs, solution])
-    solved = _references(job.problem, tol, radius)
+    solved = _references(job, tol, radius)
     stated = None
     if solution is None:
         step("Sampling and building the graph")
         nodes: Any = sampled_graph(job.problem, merged(job.graph, options), solved)
         step(f"Solving on {nodes!r}")
-        values = nodes.poisson(job.problem, radius=radius)
+        values = nodes.solve(job.problem, radius=radius)
+        limit = nodes.limit
     else:
-        nodes, values, stated = _other_solution(job, solution, convention or "poissonref", options, solved)
-    reference = solved(nodes.limit if isinstance(nodes, pr.Graph) else None)
-    comparison = pr.compare(reference, nodes, values, stated, p=p or (1, 2))
+        nodes, values, stated = _other_solution(job, solution, convention or "poissonref", options)
+        limit = _limit_of(stated.graph, job.problem)
+    comparison = pr.compare(solved(limit), nodes, values, stated, p=p or (1, 2))
     report(comparison, as_json, **{f"by_{name}": getattr(comparison, BREAKDOWNS[name])() for name in by})
     if plot is not None:
         comparison.plot(plot)
@@ -104,7 +109,7 @@ def run_stability(
         sources = read_sources(other, posed.domain)
     graph = None
     if given(options):
-        graph = sampled_graph(posed, merged(job.graph, given(options)), _references(posed, _ROUGH, 0.0))
+        graph = sampled_graph(posed, merged(job.graph, given(options)), _references(job, _ROUGH, 0.0))
         posed = posed.replace(limit=graph.limit)
     step("Solving for the change and the best constant")
     report(pr.stability(posed, sources, graph, tol=tol, resolution=resolution), as_json)
@@ -114,7 +119,17 @@ def run_study(problem: Path, out: Path, workers: int | None, scheduler: str | No
     job = _load(problem)
     if job.study is None:
         raise InputError(f"{problem} has no [study] table. Add one, with at least the sizes: n = [10000, 40000].")
-    click.echo(str(pr.run_study(job.problem, out, workers=workers, scheduler=scheduler, **job.study)))
+    posed = job.problem
+    reference = None
+    if posed.exact is not None and (limit := _limit_of(job.graph, posed)) != posed.limit:
+        reference = pr.Reference.exact(posed.replace(limit=limit), posed.exact)  # It is for the file's own graph.
+    notes = unused_by_study(job.graph, job.study)
+    for note in notes:
+        click.echo(f"Warning: {note}", err=True)
+    study = pr.run_study(
+        posed, out, reference=reference, workers=workers, scheduler=scheduler, notes=notes, **job.study
+    )
+    click.echo(str(study))
 
 
 def _load(path: Path | None) -> _Job:
@@ -125,19 +140,29 @@ def _load(path: Path | None) -> _Job:
     from ..problem.problem_file import read_problem_file
 
     file = read_problem_file(path)
-    problem = pr.Problem(file.domain, file.sources, file.density)
-    return _Job(problem, given(file.graph.model_dump()), file.study, file.inputs)
+    return _Job(pr.Problem(**file.problem), file.graph, file.study, file.inputs)
 
 
-def _references(problem: "pr.Problem", tol: float | None, radius: float) -> Solved:
-    """The problem's reference for a limit, solved when it is first needed."""
+def _references(job: _Job, tol: float | None, radius: float) -> Solved:
+    """The problem's reference for a limit, solved when it is first needed.
+
+    A file's `exact` formula is for the graph that the file describes.
+    """
 
     @functools.cache
     def solved(limit: "pr.Limit | None") -> "pr.Reference":
+        problem = job.problem.replace(limit=limit)
+        formula = job.problem.exact
+        if formula is not None and not radius and problem.limit == _limit_of(job.graph, problem):
+            return pr.Reference.exact(problem, formula)
         step("Solving in the continuum")
-        return pr.solve(problem.replace(limit=limit), tol, radius)
+        return solve_limit(problem, tol, radius, "biweight")
 
     return solved
+
+
+def _limit_of(settings: Settings, problem: "pr.Problem") -> "pr.Limit | None":
+    return limit_of({name: value for name, value in settings.items() if name in SETTINGS}, problem.domain.dim)
 
 
 def _classes(problem: "pr.Problem") -> list[Any] | None:
@@ -145,25 +170,16 @@ def _classes(problem: "pr.Problem") -> list[Any] | None:
     return None if weights.ndim == 1 else list(problem.sources.classes or range(weights.shape[1]))
 
 
-def _other_solution(job: _Job, path: Path, convention: str, options: Settings, solved: Solved) -> tuple[Any, Any, Any]:
+def _other_solution(job: _Job, path: Path, convention: str, options: Settings) -> tuple[Any, Any, Any]:
     """The nodes, the values and the convention of another solver's table."""
-    pr.conventions.named(convention)
+    named = pr.conventions.named(convention)
     step(f"Reading {path}")
     domain = job.problem.domain
     points, values = read_solution(path, domain.ambient, _classes(job.problem), len(domain.dropped))
     points = restored(points, domain, str(path), job.problem.sources.points)
     # A [graph] table with another n describes some other graph than this solver's.
     settings = merged(job.graph if job.graph.get("n", len(points)) == len(points) else {}, options)
-    eps = bandwidth(settings["eps"], len(points), job.problem) if "eps" in settings else None
-    if "k" in settings:
-        return (
-            graph_on(points, job.problem, settings, solved),
-            values,
-            pr.conventions.named(convention, kernel="uniform"),
-        )
-    if eps is None and (convention in ("unscaled", "graphlearning") or settings.keys() & {"kernel", "alpha"}):
-        raise InputError(f"The graph of {path} is not fully described. Give its bandwidth with --eps.")
-    stated = pr.conventions.named(convention, eps, settings.get("kernel"))
-    if settings.get("alpha"):
-        return graph_on(points, job.problem, settings | {"kernel": stated.kernel or "uniform"}, solved), values, stated
-    return points, values, stated
+    graph = described(settings, len(points), job.problem)
+    if not chosen_kinds(graph) and (graph or not named.scaled_laplacian):
+        raise InputError(f"The graph of {path} is not fully described. Give its bandwidth with --eps, or give --k.")
+    return points, values, read_convention(convention, graph)

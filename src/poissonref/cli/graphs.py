@@ -1,13 +1,15 @@
 """The graph that a command's options and a file's [graph] table describe."""
 
+import json
 from typing import Any
 
-from ..base.arrays import Array, as_count
-from ..base.errors import InputError
+from ..base.arrays import as_count
 from ..comparison.bandwidth import Solved, default_graph
 from ..graph.graph import Graph
-from ..graph.kernels import Kernel
+from ..graph.kinds import chosen_kinds, kind_for, make_kind
 from ..graph.memory import NODE_BYTES, require_memory
+from ..graph.sizes import size_by_rule
+from ..problem.graph_settings import SETTINGS
 from ..problem.problem import MAX_SAMPLES, Problem
 
 DEFAULT_SAMPLES = 100_000
@@ -16,41 +18,43 @@ Settings = dict[str, Any]
 
 
 def given(options: Settings) -> Settings:
+    """The options that were given."""
     return {name: value for name, value in options.items() if value is not None}
 
 
 def merged(table: Settings, options: Settings) -> Settings:
-    """The options over the table. One that chooses the other kind of graph sets aside the table's kind."""
-    replaced = ("eps", "kernel") if "k" in options else ("k",) if "eps" in options else ()
-    settings = {name: value for name, value in table.items() if name not in replaced} | options
-    if "k" in settings and (clash := settings.keys() & {"eps", "kernel"}):
-        raise InputError(f"k makes a nearest-neighbour graph, which has no {min(clash)}. Give only one of the two.")
+    """The options over the table. One that chooses another kind of graph sets aside what describes the table's kind."""
+    chosen = chosen_kinds(options)
+    if chosen and chosen != chosen_kinds(table):
+        kept = ("alpha", "kernel") if not chosen_kinds(table) else ("alpha",)
+        table = {name: value for name, value in table.items() if name not in SETTINGS or name in kept}
+    settings = table | options
+    kind_for(name for name in settings if name in SETTINGS)
     return settings
 
 
+def described(settings: Settings, n: int, problem: Problem) -> Settings:
+    """The settings of the graph alone, with a size that is given as text worked out for n nodes."""
+    return {
+        name: size_by_rule(name, value, n, problem.domain) if SETTINGS[name].by_rule else value
+        for name, value in settings.items()
+        if name in SETTINGS
+    }
+
+
 def sampled_graph(problem: Problem, settings: Settings, solved: Solved) -> Graph:
+    """The graph on a fresh sample."""
     n = as_count(settings.get("n", DEFAULT_SAMPLES), "The number of samples n", least=2, most=MAX_SAMPLES)
     require_memory(n * NODE_BYTES, f"A graph of {n:,} nodes", "Use a smaller --n.")  # Before the time to sample it.
+    graph = described(settings, n, problem)
+    kind = make_kind(graph, problem.domain.dim) if chosen_kinds(graph) else None
     points = problem.sample(n, settings.get("seed", 0), settings.get("include_labels", False))
-    return graph_on(points, problem, settings, solved)
+    return default_graph(problem, points, graph, solved) if kind is None else Graph.of(kind, points)
 
 
-def graph_on(points: Array, problem: Problem, settings: Settings, solved: Solved) -> Graph:
-    dim = problem.domain.dim
-    alpha = settings.get("alpha", 0.0)
-    if "k" in settings:
-        return Graph.knn(points, settings["k"], dim, alpha=alpha)
-    kernel = Kernel(settings.get("kernel", "uniform"), dim)
-    if "eps" in settings:
-        return Graph(points, bandwidth(settings["eps"], len(points), problem), kernel, dim, alpha=alpha)
-    return default_graph(problem, points, kernel, alpha, solved)
-
-
-def bandwidth(rule: str | float, n: int, problem: Problem) -> float:
-    """A number, perhaps as text, or a formula with the variables that a study has."""
-    try:
-        return float(rule)
-    except (ValueError, OverflowError):
-        from ..study.plan import Plan
-
-        return Plan(problem.domain, n=n, eps=rule).eps[str(rule).strip()][n]
+def unused_by_study(graph: Settings, study: Settings) -> list[str]:
+    """A note on the keys of [graph] that [study] does not state itself, and that a reader may take to apply to it."""
+    unused = [f"{name} = {json.dumps(value)}" for name, value in graph.items() if name not in study]
+    if not unused:
+        return []
+    return [f"A study does not read [graph], so it runs without {', '.join(unused)}. Put what it needs under [study]."]

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from ..base.errors import ConvergenceError, InputError
+from ..problem.graph_settings import SETTINGS
 from . import BREAKDOWNS
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -46,10 +47,12 @@ def _graph_options(command: Callable[..., None]) -> Callable[..., None]:
     """Each overrides the key of the same name in the problem file's [graph] table."""
     options = [
         click.option("--n", type=float, metavar="N", help="The number of samples.  [default: 100000]"),
-        click.option("--eps", metavar="E", help="The bandwidth: a number or a formula in n.  [default: chosen from n]"),
-        click.option("--kernel", metavar="K", help="uniform (the default), epanechnikov or gaussian."),
-        click.option("--k", type=int, help="Join each point to its k nearest, instead of those within eps."),
-        click.option("--alpha", type=float, help="Divide the weights by (deg(x) deg(y))^alpha.  [default: 0]"),
+        *(
+            click.option(
+                f"--{name}", type=str if setting.by_rule else setting.type, metavar=name[0].upper(), help=setting.help
+            )
+            for name, setting in SETTINGS.items()
+        ),
         click.option("--seed", type=int, metavar="S", help="The seed of the sample.  [default: 0]"),
         click.option("--include-labels", is_flag=True, default=None, help="Make the labelled points nodes."),
     ]

@@ -1,17 +1,20 @@
 """The bandwidth for a sample when none is given. It never looks at a graph solution, so it flatters no error."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..continuum.reference import Reference
 from ..graph.graph import Graph
-from ..graph.kernels import Kernel, log_ball_volume
+from ..graph.kernels import Kernel, as_kernel, log_ball_volume
+from ..graph.kinds import kind_for, make_kind
+from ..graph.kinds.kind import Kind
 from ..problem.limit import Limit
 from ..problem.problem import Problem
-from .stiffness import Stiffness, ball_stiffness
+from .stiffness import Stiffness, thinned_stiffness
 
 Solved = Callable[[Limit | None], Reference]
 
@@ -34,25 +37,32 @@ WORTHWHILE = 0.85
 """A narrower ball must bring the forecast down to this share, which is beyond the noise of the forecast itself."""
 
 
-def default_graph(problem: Problem, points: Array, kernel: Kernel, alpha: float, solved: Solved) -> Graph:
+def default_graph(problem: Problem, points: Array, settings: Mapping[str, Any], solved: Solved) -> Graph:
     """The connected ε-graph with enough neighbours, or with fewer if the domain has gaps or thin parts.
 
-    `solved` gives the problem's reference for a limit. It shows which gaps and thin parts matter.
+    `settings` describe it but for its size. `solved` gives the problem's reference for a limit, which shows what gaps
+    and thin parts matter.
     """
+    dim = problem.domain.dim
+    kind_for(settings)  # Refuses the settings of another kind, whose size is missing.
+    kernel = as_kernel(settings.get("kernel", "uniform"), dim)
+
+    def ball(eps: float) -> Kind:
+        return make_kind({**settings, "kernel": kernel, "eps": _rounded(eps)}, dim)
+
     wanted = _wanted_neighbours(len(points), kernel)
     density = np.quantile(problem.density(points[-2000:]), SPARSE)
-    eps = radius_for(wanted, len(points), density, kernel.dim)
+    eps = radius_for(wanted, len(points), density, dim)
     while True:
-        graph = Graph(points, _rounded(eps), kernel, kernel.dim, alpha=alpha)
+        graph = Graph.of(ball(eps), points)
         if graph.neighbours >= wanted / 2 and not graph.components.any():
             break
         # A thin domain has fewer neighbours than its density suggests, and a sparse part may still be cut off.
-        eps *= max(1.5, (wanted / max(graph.neighbours, 1)) ** (1 / kernel.dim))
+        eps *= max(1.5, (wanted / max(graph.neighbours, 1)) ** (1 / dim))
         del graph
 
-    reference = solved(graph.limit)
-    for narrower in _better_bandwidths(reference, points, _rounded(eps), kernel, graph.neighbours):
-        candidate = Graph(points, narrower, kernel, kernel.dim, alpha=alpha)
+    for narrower in _better_bandwidths(solved(graph.limit), points, ball, _rounded(eps), graph.neighbours):
+        candidate = Graph.of(ball(narrower), points)
         if not candidate.components.any():
             return candidate
     return graph
@@ -73,17 +83,19 @@ def _wanted_neighbours(n: int, kernel: Kernel) -> float:
     return min(taper * max(8 * math.log(n), n**power), n / 2)
 
 
-def _better_bandwidths(reference: Reference, points: Array, eps: float, kernel: Kernel, count: float) -> list[float]:
+def _better_bandwidths(
+    reference: Reference, points: Array, ball: Callable[[float], Kind], eps: float, count: float
+) -> list[float]:
     """Smaller bandwidths with a clearly lower forecast of the error than `eps`, best first. Usually there are none."""
-    measured = ball_stiffness(reference, points, eps, kernel, count)
+    measured = thinned_stiffness(reference, points, ball(eps), count)
     if measured is None or _bias(measured) < HARMLESS:
         return []
     ceiling = WORTHWHILE * _forecast(measured)
     forecasts = {}
     while True:
-        count *= NARROWING**kernel.dim
+        count *= NARROWING**reference.problem.domain.dim
         eps *= NARROWING
-        measured = ball_stiffness(reference, points, _rounded(eps), kernel, count)
+        measured = thinned_stiffness(reference, points, ball(eps), count)
         if measured is None or measured.neighbours < FEWEST:
             break
         forecasts[_rounded(eps)] = _forecast(measured)

@@ -11,6 +11,7 @@ from ..base.errors import InputError
 from ..base.names import excerpt, suggest
 from ..base.public import public
 from ..io.files import PathLike
+from ..problem.classes import class_names, predicted
 from ..problem.measure import Measure
 from ..problem.sources import Sources
 from .drawing import Field, draw_fields, saved
@@ -140,21 +141,18 @@ def by_class(scores: Scores, p: float) -> Breakdown:
 
 
 def disagreement(scores: Scores) -> float:
-    return scores.norm((_predicted(scores.values) != _predicted(scores.exact)).astype(float))
+    problem = scores.problem
+    return scores.norm((predicted(problem, scores.values) != predicted(problem, scores.exact)).astype(float))
 
 
 def by_prediction(scores: Scores) -> Breakdown:
-    names = scores.column_names if scores.values.shape[1] > 1 else ["u ≤ 0", "u > 0"]
-    expected = _predicted(scores.exact)
-    differs = (_predicted(scores.values) != expected).astype(float)
+    names = class_names(scores.problem)
+    expected = predicted(scores.problem, scores.exact)
+    differs = (predicted(scores.problem, scores.values) != expected).astype(float)
     shares, counts, _ = _by_group(scores, expected, len(names), 1, differs, np.zeros_like(differs))
     title = "Nodes to which the values give another class than the continuum"
     fields = {"another class (1) or the same (0)": differs}
     return Breakdown(scores, title, ("continuum_class", names), {"disagreement": shares, "nodes": counts}, fields)
-
-
-def _predicted(values: Array) -> Array:
-    return values.argmax(axis=1) if values.shape[1] > 1 else (values[:, 0] > 0).astype(np.intp)
 
 
 def _in_bands(scores: Scores, distances: Array, bins: int, p: float, origin: str) -> Breakdown:

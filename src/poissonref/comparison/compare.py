@@ -18,7 +18,7 @@ from ..io.files import PathLike
 from ..problem.sources import Sources
 from . import breakdown, splits
 from .breakdown import Breakdown
-from .conventions import Convention, named
+from .conventions import Convention, read_convention
 from .diagnosis.findings import all_clear, diagnose
 from .drawing import Field, colour_limit, draw_fields, saved
 from .nodes import Nodes
@@ -136,7 +136,8 @@ class Comparison(Scores, Tabular):
         }
 
     def _table(self) -> Table:
-        title = [f"n = {self.n:,}"] + ([] if self.eps is None else [f"ε = {self.eps:.4g}"])
+        size = None if self.nodes.kind is None else self.nodes.kind.describe_size()
+        title = [f"n = {self.n:,}"] + ([] if size is None else [size])
         title += [] if self.convention.name == "poissonref" else [f"{self.convention.name} convention"]
         header = [""] + [name for p in self.exponents for name in (breakdown.norm_name(p) + " error", "relative")]
         rows: list[list[Any]] = [["all nodes"], ["without labelled nodes"], ["shape only (after the fit)"]]
@@ -167,27 +168,49 @@ def compare(
     sources: Sources | None = None,
     p: float | Iterable[float] = (1, 2),
 ) -> Comparison:
-    """Compare `values` on the `nodes` with a reference. Nothing is fitted to make the errors smaller.
+    """The errors ‖values − u‖ = ((1/n) Σ |values − u|ᵖ)^(1/p) against a reference u, and their diagnosis.
 
-    `nodes` is a `Graph`, whose limit and dimension must be the reference's, or the points of another solver.
-    `convention`, or its name, says how that solver scales and centres its output. `sources` are the labels that the
-    solver was given, if they only approximate the reference's sources. `p` lists the norms to print and diagnose.
-    Columns that are named for the classes, in a data frame, a structured array or a dict, are matched by name.
+    Nothing is fitted to make the errors smaller.
+
+    Parameters
+    ----------
+    reference
+        From `solve` or `Reference.exact`.
+    nodes
+        A `Graph`, whose limit and dimension must be the reference's, or the points of another solver.
+    values
+        Of shape (n,), or (n, classes) with the classes in sorted order or named.
+    convention
+        A `Convention` or its name: how that solver scales and centres its output, and what its graph is.
+    sources
+        The labels that the solver was given, if they only approximate the reference's sources.
+    p
+        The norms to print and to diagnose.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> problem = pr.Problem(pr.Box([0, 0], [1, 1]), pr.Sources([[0.25, 0.5], [0.75, 0.5]], [1, -1]))
+    >>> graph = pr.Graph(problem.sample(20_000), eps=0.06)
+    >>> comparison = pr.compare(pr.solve(problem), graph, graph.solve(problem))
+    >>> comparison.relative_error() < 0.1, comparison.diagnosis
+    (True, ())
     """
     if not isinstance(reference, Reference):
         raise InputError(f"compare takes a Reference first, not {type(reference).__name__}. Pass solve(problem).")
-    if convention is None or isinstance(convention, str):
-        kernel = (nodes.kernel or "uniform") if isinstance(nodes, Graph) and convention else None
-        convention = named("poissonref" if convention is None else convention, kernel=kernel)
-    if not isinstance(convention, Convention):
-        raise InputError(
-            f"The convention must be a name or a Convention, such as conventions.paper(), not {convention!r}."
-        )
+    if callable(convention):
+        raise InputError(f"The convention must be a name or a Convention. Call {convention!r} with the solver's graph.")
+    stated = read_convention(convention, {})
+    is_only_a_name = convention is None or isinstance(convention, str)  # Its default kernel then says nothing.
+    described = {} if is_only_a_name and isinstance(nodes, Graph) else stated.graph
     if sources is not None:
         if not isinstance(sources, Sources):
             raise InputError(f"sources must be the Sources that the solver was given, not {type(sources).__name__}.")
         sources = cast(Sources, reference.problem.replace(sources=sources).sources)  # Placed in the domain, or refused.
     p = as_scalar(p)
     exponents = tuple(dict.fromkeys(map(as_exponent, p if isinstance(p, Iterable) and np.size(p) else [p])))  # type: ignore[arg-type]
-    placed = Nodes(reference.problem, nodes, convention.eps, convention.kernel)
-    return Comparison(reference, placed, values, convention, sources, exponents)
+    placed = Nodes(reference.problem, nodes, described)
+    return Comparison(reference, placed, values, stated, sources, exponents)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,32 +13,36 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, frozen
 from ..base.errors import InputError
 from ..base.rounding import SINGLE, to_single
-from ..graph.cloud import nearest_nodes
 from ..graph.graph import Graph
-from ..graph.kernels import Kernel
+from ..graph.kernels import Kernel, as_kernel
+from ..graph.kinds import chosen_kinds, make_kind
+from ..graph.kinds.kind import Kind
+from ..graph.neighbours.cloud import nearest_nodes
 from ..problem.limit import Limit
 from ..problem.problem import Problem
 
 
 class Nodes(Immutable):
-    """A `Graph`, or bare points. With `eps`, the ε-graph on bare points is built when it is first needed."""
+    """A `Graph`, or bare points. If their graph is `described` with its size, it is built when it is first needed."""
 
     points: Array
+    kind: Kind | None
 
-    def __init__(self, problem: Problem, nodes: Graph | ArrayLike, eps: float | None, kernel: Any) -> None:
+    def __init__(self, problem: Problem, nodes: Graph | ArrayLike, described: Mapping[str, Any]) -> None:
         self.problem = problem
         if isinstance(nodes, Graph):
             given = require_matching(nodes, problem)
+            _require_described(nodes, described)
             self.points = frozen(given) if given.flags.writeable else given
-            _require_described(nodes, eps, kernel)
-            self.masses, self.eps = nodes.masses, nodes.eps
+            self.masses = nodes.masses
+            self.kind = nodes.kind
             self.__dict__["graph"] = nodes
         else:
-            if eps is not None:
-                _require_limit(Limit(), problem, "The convention's ε-graph", "Or pass the solver's own kind of Graph.")
+            self.kind = make_kind(described, problem.domain.dim) if chosen_kinds(described) else None
+            if self.kind is not None:
+                _require_limit(self.kind.limit, problem, f"The convention's {self.kind.title}")
             self.points = frozen(problem.domain.as_points(nodes, "The node"))
-            self.masses, self.eps = None, eps
-        self._kernel = kernel or "uniform"
+            self.masses = None
         self.n = as_count(len(self.points), "The number of nodes")
 
     @cached_property
@@ -48,12 +53,12 @@ class Nodes(Immutable):
 
     @cached_property
     def graph(self) -> Graph | None:
-        return None if self.eps is None else Graph(self.points, self.eps, self._kernel, self.problem.domain.dim)
+        return None if self.kind is None else Graph.of(self.kind, self.points)
 
     def required_graph(self, user: str) -> Graph:
         if self.graph is None:
             raise InputError(
-                f"{user} depends on the graph. Give eps and the kernel in the convention, or pass a Graph."
+                f"{user} depends on the graph. Give eps or k and the kernel in the convention, or pass a Graph."
             )
         return self.graph
 
@@ -106,27 +111,29 @@ def require_matching(graph: Graph, problem: Problem) -> Array:
             "This graph has no known continuum limit. State its limit and scale in Graph.from_weights, or pass "
             "graph.points and a convention."
         )
-    _require_limit(graph.limit, problem, "The graph", "")
+    _require_limit(graph.limit, problem, "The graph")
     return domain.as_points(graph.points, "The node")
 
 
-def _require_limit(limit: Limit, problem: Problem, subject: str, remedy: str) -> None:
+def _require_limit(limit: Limit | None, problem: Problem, subject: str) -> None:
     if limit != problem.limit:
         raise InputError(
             f"{subject} tends to the limit with {limit}, but the problem has the limit with {problem.limit}. "
-            f"Solve problem.replace(limit=graph.limit) instead. {remedy}".rstrip()
+            f"Solve the problem with limit=graph.limit, which is pr.{limit!r}, or pass the solver's own kind of Graph."
         )
 
 
-def _require_described(graph: Graph, eps: float | None, kernel: Any) -> None:
+def _require_described(graph: Graph, described: Mapping[str, Any]) -> None:
     """Refuse a convention that describes another graph than the one given."""
-    if eps is not None and (graph.eps is None or not math.isclose(eps, graph.eps, rel_tol=SINGLE)):
-        raise InputError(f"The convention has eps = {eps:g}, but the nodes are {graph!r}. Make the two agree.")
-    if kernel is None or (graph.kernel is None and kernel == "uniform"):
-        return
-    t = np.linspace(0, 1, 29)
-    stated = kernel if isinstance(kernel, Kernel) else Kernel(kernel, 1)
-    if graph.kernel is None or not np.allclose(stated.profile(t), graph.kernel.profile(t), rtol=1e-9, atol=0):
-        raise InputError(
-            f"The convention has the {stated.name} kernel, but the nodes are {graph!r}. Make the two agree."
-        )
+    settings = {"kernel": Kernel("uniform", 1)} | graph.kind.settings  # Weights without a kernel contradict no default.
+    for name, stated in described.items():
+        if name not in settings or not _is_same(stated, settings[name]):
+            shown = f"the {getattr(stated, 'name', stated)} kernel" if name == "kernel" else f"{name} = {stated}"
+            raise InputError(f"The convention has {shown}, but the nodes are {graph!r}. Make the two agree.")
+
+
+def _is_same(stated: Any, actual: Any) -> bool:
+    if isinstance(actual, Kernel):
+        t = np.linspace(0, 1, 29)
+        return bool(np.allclose(as_kernel(stated, 1).profile(t), actual.profile(t), rtol=1e-9, atol=0))
+    return math.isclose(stated, actual, rel_tol=SINGLE) if isinstance(actual, float) else stated == actual

@@ -34,8 +34,12 @@ class Scores(Immutable):
     def __init__(
         self, reference: Reference, nodes: Nodes, values: ArrayLike, convention: Convention, sources: Sources | None
     ) -> None:
-        self.reference, self.nodes, self.convention = reference, nodes, convention
-        self.problem, self.n, self.eps = reference.problem, nodes.n, nodes.eps
+        self.reference = reference
+        self.nodes = nodes
+        self.convention = convention
+        self.problem = reference.problem
+        self.n = nodes.n
+        self.eps = None if nodes.kind is None else nodes.kind.radius
         classes = self.problem.sources.classes
         self.sources = self.problem.sources if sources is None else sources.ordered(classes)
         given = as_class_values(values, nodes.n, self.sources.classes if classes is None else classes, "The values")
@@ -59,7 +63,7 @@ class Scores(Immutable):
         sources = self.problem.sources
         domain = self.problem.domain
         rows = np.empty(0, np.intp)
-        if not self.reference.radius and sources.weights.any():
+        if self.problem.method.has_sources and not self.reference.radius and sources.weights.any():
             atoms = sources.points[sources.weights.reshape(len(sources.points), -1).any(axis=1)]
             rows, owners = nodes_on_sources(self.nodes.points, atoms, domain)
             if len(rows):

@@ -25,7 +25,8 @@ LEAST_NEIGHBOURS = 50
 
 def split_by_step(scores: Scores, steps: int | None, radius: float | None, p: float) -> Breakdown:
     """values → the graph's solution → mollified on the graph → mollified in the continuum → sources on nodes → u."""
-    graph, reference = scores.nodes.required_graph("This split"), scores.reference
+    graph = _graph_with_sources(scores)
+    reference = scores.reference
     if not isinstance(scores.sources, Sources) or reference.radius:
         raise InputError(
             "This split mollifies Dirac sources itself. Compare with a reference of radius 0, and for a Measure pass "
@@ -57,6 +58,13 @@ def split_by_step(scores: Scores, steps: int | None, radius: float | None, p: fl
     return _telescoped(scores, "error by step of the proof", stages, p, [note])
 
 
+def _graph_with_sources(scores: Scores) -> Graph:
+    method = scores.problem.method
+    if not method.has_sources:
+        raise InputError(f"This split moves and mollifies sources, and {method.title} has none.")
+    return scores.nodes.required_graph("This split")
+
+
 def matching_radius(graph: Graph, steps: int) -> float:
     """The radius r at which the biweight mollifier, of variance d r² / (d + 6), is as wide as the heat kernel."""
     points, dim = np.asarray(graph.points), graph.dim or 1
@@ -69,16 +77,19 @@ def matching_radius(graph: Graph, steps: int) -> float:
 
 def split_bias_noise(scores: Scores, neighbours: int, p: float) -> Breakdown:
     """values → the graph's solution → the nonlocal problem at n = ∞ → u."""
-    graph, reference, domain = scores.nodes.required_graph("This split"), scores.reference, scores.problem.domain
-    if graph.eps is None:
+    graph = _graph_with_sources(scores)
+    reference = scores.reference
+    domain = scores.problem.domain
+    radius = graph.kind.radius
+    if radius is None:
         raise InputError(f"Only an ε-graph has a nonlocal problem at n = ∞, and this is {graph!r}.")
     neighbours = as_count(neighbours, "neighbours", least=LEAST_NEIGHBOURS)
-    balls = domain.measure / math.exp(log_ball_volume(domain.dim)) / graph.eps**domain.dim
+    balls = domain.measure / math.exp(log_ball_volume(domain.dim)) / radius**domain.dim
     count = math.ceil(neighbours * max(balls, 4))
     if count > MAX_QUADRATURE:
         fewer = int(MAX_QUADRATURE / max(balls, 4))
         raise InputError(
-            f"At eps = {graph.eps:g}, a quadrature with {neighbours:,} neighbours has {count:,} nodes, past the "
+            f"At eps = {radius:g}, a quadrature with {neighbours:,} neighbours has {count:,} nodes, past the "
             f"limit of {MAX_QUADRATURE:,}. "
             + (f"Use neighbours={fewer}." if fewer >= LEAST_NEIGHBOURS else "Use a larger eps.")
         )
@@ -97,13 +108,13 @@ def _at_infinity(problem: Problem, graph: Graph, count: int, mollifier: dict) ->
     Off the sources, u = D⁻¹W u, and that function solves the equation with the bounded source W D⁻¹ δ. So no source
     has to move to a node, and the equation itself extends the solution from the quadrature to any point.
     """
-    assert graph.points is not None and graph.eps is not None and graph.kernel is not None
+    assert graph.points is not None
     points, masses = _stratified(problem, count)
     sources = problem.sources
     atoms = np.empty((0, points.shape[1])) if mollifier["radius"] else sources.points.reshape(-1, points.shape[1])
     # The sources join the quadrature as nodes of negligible mass, which come first and so win any tie.
     points, masses = np.concatenate([atoms, points]), np.concatenate([np.full(len(atoms), 1e-6 * masses.min()), masses])
-    limit = Graph(points, graph.eps, graph.kernel, graph.dim, alpha=graph.alpha, masses=masses)
+    limit = Graph.of(graph.kind, points, masses)
     source = limit.source(problem, **mollifier).reshape(limit.n, -1)
     jumps = source / (limit.scale * limit.degree[:, None])
     regular = limit.poisson(limit.source(source, steps=1))

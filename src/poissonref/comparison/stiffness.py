@@ -13,7 +13,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..continuum.reference import Reference
 from ..graph.graph import Graph
-from ..graph.kernels import Kernel
+from ..graph.kinds.kind import Kind
 from .breakdown import source_gaps
 
 EDGES = 200_000
@@ -70,16 +70,16 @@ def stiffness(reference: Reference, graph: Graph) -> Stiffness | None:
     assert graph.points is not None
     domain = reference.problem.domain
     points = domain.as_points(graph.points, "The node")
-    if graph.eps is not None and graph.kernel is not None:
-        return ball_stiffness(reference, points, graph.eps, graph.kernel, graph.neighbours, graph.masses)
+    if graph.kind.radius is not None:
+        return thinned_stiffness(reference, points, graph.kind, graph.neighbours, graph.masses)
     points = domain.nearest(points)
     return _measured(reference, graph, points, _slopes(reference, points), graph.n)
 
 
-def ball_stiffness(
-    reference: Reference, points: Array, eps: float, kernel: Kernel, neighbours: float, masses: Array | None = None
+def thinned_stiffness(
+    reference: Reference, points: Array, kind: Kind, neighbours: float, masses: Array | None = None
 ) -> Stiffness | None:
-    """The same for the ε-graph on `points`, which has about that many `neighbours` and need not be built.
+    """The same for a graph of fixed radius on `points`, which has about that many `neighbours` and need not be built.
 
     A random part of the points, each with its mass over its chance to be in it, has the same energies on average.
     The chance is higher where the energy is, so that a narrow neck keeps its points.
@@ -98,7 +98,7 @@ def ball_stiffness(
     if kept.sum() < 2:
         return None
     masses = (1 if masses is None else masses[pool][kept]) / chances[kept]
-    thinned = Graph(points[kept], eps, kernel, kernel.dim, masses=masses)
+    thinned = Graph.of(kind.replace(alpha=0), points[kept], masses)  # The degrees of a part are too noisy for an α.
     return _measured(reference, thinned, points[kept], _Slopes(*(array[kept] for array in slopes)), n)
 
 

@@ -16,6 +16,7 @@ from ..base.named_columns import class_order
 from ..base.public import public
 from ..io.files import PathLike
 from ..problem.problem import Problem
+from .exact import ExactSolution, Known
 from .norms import graded_rule, integrate_powers
 from .paraview import write_vtu
 from .profile import Profile
@@ -25,18 +26,84 @@ from .storage import read_npz, write_npz
 
 @public
 class Reference(Immutable):
-    """The solution u of `problem`. Its relative L¹ error is about `error_estimate` or less, in each column."""
+    """The continuum solution u of a problem. It comes from `solve`, `Reference.exact` or `Reference.load`.
+
+    Attributes
+    ----------
+    problem, radius, profile
+        What was solved.
+    tol, error_estimate
+        The relative L¹ error that was asked for, and about the most that each column has. Both are 0 if it is exact.
+
+    Examples
+    --------
+    >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]))
+    >>> pr.solve(problem)([0, 0.25]).round(6)
+    array([0.5 , 0.25])
+    """
 
     def __init__(
-        self, problem: Problem, solution: Solution, tol: float, radius: float, profile: Profile, error_estimate: float
+        self,
+        problem: Problem,
+        solution: Solution | ExactSolution,
+        tol: float,
+        radius: float,
+        profile: Profile,
+        error_estimate: float,
     ) -> None:
-        self.problem, self._solution = problem, solution
-        self.tol, self.radius, self.error_estimate = tol, radius, error_estimate
+        self.problem = problem
+        self.solution = solution
+        self.tol = tol
+        self.radius = radius
+        self.error_estimate = error_estimate
         # A callable is held as its Chebyshev series, which can be stored and pickled.
-        self.profile = profile if isinstance(profile, str) else Chebyshev(solution.terms.table[0], [0, 1])
+        self.profile = profile if isinstance(profile, str) else Chebyshev(self._solution.terms.table[0], [0, 1])
+
+    @classmethod
+    def exact(cls, problem: Problem, u: Known) -> Reference:
+        """A solution that you know, as the reference. It is taken as it is, so it must have the problem's centring.
+
+        Parameters
+        ----------
+        problem
+            The problem that it solves, with the limit of the graphs that it will meet.
+        u
+            A formula in x, y, z, one for each class, or a callable from points (n, d) to values (n,) or (n, classes).
+
+        Returns
+        -------
+        Reference
+
+        Examples
+        --------
+        >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]))
+        >>> pr.Reference.exact(problem, "1/2 - x")([0, 0.25])
+        array([0.5 , 0.25])
+        """
+        if not isinstance(problem, Problem):
+            raise InputError(f"Reference.exact takes a Problem first, not {type(problem).__name__}.")
+        return cls(problem, ExactSolution(problem, u), tol=0.0, radius=0.0, profile="biweight", error_estimate=0.0)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether u was given, and not computed."""
+        return isinstance(self.solution, ExactSolution)
+
+    @property
+    def formula(self) -> Known | None:
+        """What `Reference.exact` was given, and None for a computed reference."""
+        return self.solution.given if isinstance(self.solution, ExactSolution) else None
+
+    @property
+    def _solution(self) -> Solution:
+        if isinstance(self.solution, ExactSolution):
+            raise InputError("This needs a reference on a mesh, and this one is exact. Use solve(problem).")
+        return self.solution
 
     def __call__(self, points: ArrayLike) -> Array:
         """u at points of the domain: (n,), or (n, classes). It is ±inf on a Dirac source when dim > 1."""
+        if isinstance(self.solution, ExactSolution):
+            return self._shaped(self.solution.values(points))
         solution = self._solution
         parts = self.problem.domain.locate(
             points,
@@ -47,6 +114,8 @@ class Reference(Immutable):
 
     def gradient(self, points: ArrayLike) -> Array:
         """∇u, tangent to the domain: (n, d), or (n, d, classes). It is NaN on a Dirac source when dim > 1."""
+        if isinstance(self.solution, ExactSolution):
+            return self._shaped(self.solution.gradients(points))
         solution, domain = self._solution, self.problem.domain
         parts = domain.locate(
             points,
@@ -100,7 +169,7 @@ class Reference(Immutable):
         if suffix == ".npz":
             figures: dict[str, Any] = {"tol": self.tol, "radius": self.radius, "error_estimate": self.error_estimate}
             figures |= {"profile": self.profile if isinstance(self.profile, str) else None}
-            write_npz(path, self.problem, self._solution, figures)
+            write_npz(path, self.problem, self.solution, figures)
         elif suffix == ".vtu":
             write_vtu(path, self.problem, self._solution)
         else:
@@ -115,6 +184,8 @@ class Reference(Immutable):
         return cls(problem, solution, **figures)
 
     def __repr__(self) -> str:
+        if isinstance(self.solution, ExactSolution):
+            return f"Reference({self.problem!r}, {self.solution.describe()})"
         solution, mollified = self._solution, f", radius={self.radius:g}" if self.radius else ""
         return (
             f"Reference({self.problem!r}{mollified}, error_estimate={self.error_estimate:.2g}, "

@@ -17,8 +17,10 @@ from ..problem.field import Field, Function
 from ..problem.fitted import Fitted
 from ..problem.limit import Limit
 from ..problem.measure import Measure
+from ..problem.method import Method
 from ..problem.problem import Problem
 from ..problem.sources import Sources
+from .exact import ExactSolution
 from .potential import Patches, Terms
 from .solution import Solution
 
@@ -26,7 +28,7 @@ FORMAT = "poissonref reference"
 VERSION = 2
 
 
-def write_npz(path: PathLike, problem: Problem, solution: Solution, figures: dict[str, Any]) -> None:
+def write_npz(path: PathLike, problem: Problem, solution: Solution | ExactSolution, figures: dict[str, Any]) -> None:
     """Store a problem, its solution and the figures that describe it."""
     sources = problem.sources
     measure = None
@@ -43,11 +45,9 @@ def write_npz(path: PathLike, problem: Problem, solution: Solution, figures: dic
         "atoms": {"points": sources.points, "weights": sources.weights},
         "classes": sources.classes,
         "measure": measure,
-        "mesh": _mesh_record(solution.mesh),
-        "degree": solution.degree,
-        "coefficients": solution.coefficients,
-        "terms": solution.terms._asdict(),
-        "patches": solution.patches._asdict(),
+        "method": {"name": problem.method.name, **problem.method.parameters},
+        "labels": sources.values if isinstance(sources, Sources) else None,
+        **_solution_record(solution),
     }
     arrays: dict[str, Any] = {}
 
@@ -62,7 +62,22 @@ def write_npz(path: PathLike, problem: Problem, solution: Solution, figures: dic
         np.savez(stream, header=header, **arrays)
 
 
-def read_npz(path: PathLike) -> tuple[Problem, Solution, dict[str, Any]]:
+def _solution_record(solution: Solution | ExactSolution) -> dict[str, Any]:
+    if isinstance(solution, ExactSolution):
+        if solution.formulas is None:
+            raise InputError("A callable cannot be saved. Give the exact solution as a formula, or use pickle.")
+        return {"exact": [formula.text for formula in solution.formulas]}
+    return {
+        "exact": None,
+        "mesh": _mesh_record(solution.mesh),
+        "degree": solution.degree,
+        "coefficients": solution.coefficients,
+        "terms": solution.terms._asdict(),
+        "patches": solution.patches._asdict(),
+    }
+
+
+def read_npz(path: PathLike) -> tuple[Problem, Solution | ExactSolution, dict[str, Any]]:
     """The inverse of `write_npz`."""
     try:
         with input_file(path).open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
@@ -75,8 +90,10 @@ def read_npz(path: PathLike) -> tuple[Problem, Solution, dict[str, Any]]:
                 f"{path} has format version {record['version']}, and this release reads up to {VERSION}. "
                 "Upgrade poissonref."
             )
-        if record["version"] == 1:  # It did not record the plane of a flat mesh.
-            record["dropped"] = []
+        if (
+            record["version"] == 1
+        ):  # It had only Poisson learning on a mesh, and did not record the plane of a flat one.
+            record |= {"dropped": [], "method": {"name": "poisson"}, "labels": None, "exact": None}
         return *_restore(record), record["figures"]
     except InputError:
         raise
@@ -86,14 +103,17 @@ def read_npz(path: PathLike) -> tuple[Problem, Solution, dict[str, Any]]:
         ) from None
 
 
-def _restore(record: dict[str, Any]) -> tuple[Problem, Solution]:
+def _restore(record: dict[str, Any]) -> tuple[Problem, Solution | ExactSolution]:
     domain = Domain.from_arrays(record["domain"], record["dropped"])
     sources: Sources | Measure
     if measure := record["measure"]:
         sources = Measure(**record["atoms"], **{**measure, "density": _function(domain, measure["density"])})
     else:
-        sources = Sources(**record["atoms"], classes=record["classes"])
-    problem = Problem(domain, sources, _function(domain, record["density"]), Limit(**record["limit"]))
+        sources = Sources(**record["atoms"], classes=record["classes"], values=record["labels"])
+    density = _function(domain, record["density"])
+    problem = Problem(domain, sources, density, Limit(**record["limit"]), method=Method(**record["method"]))
+    if record["exact"] is not None:
+        return problem, ExactSolution(problem, record["exact"])
     mesh, terms = Subdivision(domain.mesh.chart, **record["mesh"]), Terms(**record["terms"])
     return problem, Solution(mesh, record["degree"], record["coefficients"], terms, Patches(**record["patches"]))
 

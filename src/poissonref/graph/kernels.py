@@ -77,6 +77,16 @@ class Kernel(Immutable):
             )
         return np.maximum(values, 0)
 
+    def continued(self, t: Array) -> Array:
+        """The profile for any t ≥ 0. Past t = 1 its formula goes on, but never below zero or above its value at 1."""
+        values = self.profile(np.minimum(t, 1))
+        beyond = t > 1
+        if self.shape != CONSTANT and values[beyond].any():
+            with np.errstate(all="ignore"):
+                formula = self.profile(t[beyond]) if self._function is None else self._function(t[beyond])
+            values[beyond] = np.clip(np.nan_to_num(formula), 0, values[beyond])
+        return values
+
     @cached_property
     def support(self) -> float:
         """The t at which the profile first falls to zero, and 1 if it never does."""
@@ -121,6 +131,13 @@ class Kernel(Immutable):
 
     def __repr__(self) -> str:
         return f"Kernel({self.name}, dim={self.dim}, sigma={self.sigma:.6g})"
+
+
+def as_kernel(kernel: str | Profile | Kernel, dim: int) -> Kernel:
+    """The kernel with this name or profile, in `dim` dimensions."""
+    if not isinstance(kernel, Kernel):
+        return Kernel(kernel, dim)
+    return kernel if kernel.dim == dim else Kernel(kernel.name if kernel.name in NAMED else kernel.profile, dim)
 
 
 def _on_arrays(function: Profile) -> Profile:

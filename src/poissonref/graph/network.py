@@ -1,154 +1,187 @@
-"""A graph's nodes and their places: what every kind of graph is assembled from."""
-
-from __future__ import annotations
+"""A graph as its operators and methods see it: weights, masses and places, whatever kind made them."""
 
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from ..base.arrays import Array, as_finite, as_values, frozen
+from ..base.arrays import Array, Immutable, as_finite, as_values, frozen
 from ..base.errors import InputError
-from ..problem.limit import Limit
-from .calculus import Calculus
-from .cloud import nearest_nodes
-from .extension import kernel_sums
-from .kernels import Kernel
-from .kinds import Parts
-from .pieces import joining_distance, split_error
-from .placing import in_coordinates_of, require_near
+from .kinds.kind import Kind
+from .pieces import split_error
+from .places import Places
+from .solver.system import System
 
 
-class Network(Calculus):
-    """The calculus, together with coordinates, the α-normalisation and the connected components."""
+class Network(Immutable):
+    """The weights w_xy = `unit` · a(x) W_xy a(y) of a kind of graph, where the damping a is deg^−α.
 
-    points: Array | None
-    dim: int | None
-    eps: float | None
-    kernel: Kernel | None
-    k: int | None
-    whole_box: Array | None = None
-    """If the nodes are one piece of a split graph, the lower and upper corner of that graph's nodes."""
+    If the nodes carry `masses` m, every sum Σ_y stands for Σ_y n m(y).
 
-    def _assemble(self, parts: Parts, alpha: float, masses: ArrayLike | None, **description: Any) -> None:
-        """`description` gives those of `points`, `dim`, `eps`, `kernel` and `k` that the graph has."""
-        self.__dict__.update(dict.fromkeys(("points", "dim", "eps", "kernel", "k")), **description)
-        self._parts, self._weights, self._order, self._loops = parts, parts.weights, parts.order, parts.loops
-        self.n, self.alpha = parts.weights.n, _as_alpha(alpha)
+    W has its nodes in an inner order, in which neighbours are close in memory. `inward` and `outward` convert between
+    the caller's functions, of shape (n,) or (n, columns), and inner ones, of shape (columns, n). Members that take or
+    give inner functions have `inner` in their names.
+    """
+
+    def __init__(
+        self, kind: Kind, points: Array | None, masses: ArrayLike | None, whole_box: Array | None = None
+    ) -> None:
+        assembly = kind.assemble(points, sampled=masses is None)
+        self.kind = kind
+        self.weights = assembly.weights
+        self.order = assembly.order
+        self.n = assembly.weights.n
         self.masses = None if masses is None else _as_masses(masses, self.n)
-        unit, scale, limit, damping = parts.unit, parts.scale, parts.limit, None
-        if self.alpha:
-            degree = self._plain_degree()
-            typical = degree.mean() or 1.0
-            damping = np.where(degree > 0, degree / typical, 1) ** -self.alpha
-            unit = unit ** (1 - 2 * self.alpha) * typical ** (-2 * self.alpha)
-            if self.eps is not None:  # The degree tends to nρ.
-                scale, limit = scale * self.n ** (2 * self.alpha), Limit(2 - 2 * self.alpha, 2 - 2 * self.alpha)
-            elif self.k is not None:  # The degree tends to k everywhere, so the limit stays.
-                scale *= self.k ** (2 * self.alpha)
-            else:
-                limit = None
-        self._unit, self._damping, self.scale, self.limit = unit, damping, scale, limit
+        self.places = Places(self.n, points, assembly.space, kind.radius or 0.0, whole_box)
+        self.scale = assembly.scale * assembly.typical_degree ** (2 * kind.alpha)
+        self._loops = assembly.loops  # The diagonal, which W leaves out.
+        self._volumes = assembly.volumes
+
+        mean_degree = 1.0
+        damping = None
+        if kind.alpha:
+            degree = self._undamped_degree()
+            mean_degree = degree.mean() or 1.0
+            damping = np.where(degree > 0, degree / mean_degree, 1) ** -kind.alpha
+        self.unit = assembly.unit ** (1 - 2 * kind.alpha) * mean_degree ** (-2 * kind.alpha)
+        self._damping = damping
+
+    def inward(self, u: ArrayLike) -> tuple[Array, int]:
+        """A new inner function, and the number of axes that `u` had."""
+        values = as_values(u, self.n)
+        return np.ascontiguousarray(values.reshape(self.n, -1).take(self.order, axis=0).T), values.ndim
+
+    def outward(self, values: Array, ndim: int) -> Array:
+        """The inverse of `inward`."""
+        return values[0].take(self.rank) if ndim == 1 else np.ascontiguousarray(values.T).take(self.rank, axis=0)
+
+    @cached_property
+    def rank(self) -> Array:
+        """The inner position of each of the caller's nodes."""
+        rank = np.empty(self.n, np.intp)
+        rank[self.order] = np.arange(self.n)
+        return rank
+
+    @property
+    def inner_masses(self) -> Array | float:
+        """n m(y), which is 1 on a sample."""
+        return 1.0 if self.masses is None else self.n * self.masses[self.order]
+
+    @cached_property
+    def inner_factor(self) -> Array | None:
+        """a(y) · n m(y), which multiplies each term of a sum over y, or None if that is 1."""
+        if self.masses is None:
+            return self._damping
+        return np.multiply(self.inner_masses, 1 if self._damping is None else self._damping)
+
+    @cached_property
+    def inner_own_weight(self) -> Array | float:
+        """w_xx."""
+        own = self.unit * self._loops * (1 if self.inner_factor is None else self.inner_factor)
+        return own if self._damping is None else own * self._damping
+
+    @cached_property
+    def inner_neighbour_degree(self) -> Array:
+        """Σ w_xy over y ≠ x."""
+        if self.inner_factor is None:
+            return self.unit * self.weights.row_sums
+        return self.inner_neighbour_sum(np.ones((1, self.n)))[0]
+
+    @cached_property
+    def inner_degree(self) -> Array:
+        """Σ w_xy over all y."""
+        return self.inner_neighbour_degree + self.inner_own_weight
+
+    def inner_neighbour_sum(self, u: Array) -> Array:
+        """Σ w_xy u(y) over y ≠ x."""
+        total = self.weights.multiply(u if self.inner_factor is None else u * self.inner_factor)
+        total *= self.unit if self._damping is None else self.unit * self._damping
+        return total
+
+    @cached_property
+    def degree(self) -> Array:
+        """deg(x) = Σ_y w_xy, with the node's own weight."""
+        return frozen(self.outward(self.inner_degree[None], 1))
+
+    @cached_property
+    def neighbour_degree(self) -> Array:
+        """The degree without the node's own weight."""
+        return frozen(self.outward(self.inner_neighbour_degree[None], 1))
 
     @cached_property
     def neighbours(self) -> float:
         """The mean number of other nodes that a node is joined to."""
-        return self._weights.count_entries() / self.n
+        return self.weights.count_entries() / self.n
 
     @cached_property
     def components(self) -> Array:
         """For each node, the number of its connected component, from 0 in the order of their first nodes."""
-        pieces = self._weights.pieces
+        pieces = self.weights.pieces
         if not pieces.any():
             return frozen(pieces)
-        _, first, labels = np.unique(pieces[self._rank], return_index=True, return_inverse=True)
+        _, first, labels = np.unique(pieces[self.rank], return_index=True, return_inverse=True)
         return frozen(first.argsort().argsort()[labels])
 
-    def nearest(self, points: ArrayLike) -> Array:
-        """The index of the node nearest to each point, the lowest if there are several.
+    @cached_property
+    def system(self) -> System:
+        """The solver for Σ_y s(x) W_xy s(y) (u(x) − u(y)), where s is `inner_factor`."""
+        return System(self.weights, self.order, self.inner_factor)
 
-        In a graph without coordinates, the points are node indices.
-        """
-        if self.points is None:
-            return as_indices(points, self.n, "This graph has no coordinates, so its points are node indices")
-        space, places = self._parts.space, self._as_places(points)
-        return nearest_nodes(self.points, places) if space is None else space.nearest(places)
-
-    def degree_at(self, points: ArrayLike) -> Array:
-        """The degree (1.19) of an ε-graph at any points."""
-        return self.sum_at(points, np.ones(self.n))
+    def matrix(self) -> sparse.csr_array:
+        """The weights w_xy, the diagonal included and the masses not."""
+        weights = self.weights.matrix() + sparse.diags_array(np.broadcast_to(self._loops, self.n))
+        if self._damping is not None:
+            weights.data *= np.repeat(self._damping, np.diff(weights.indptr)) * self._damping[weights.indices]
+        weights.data *= self.unit
+        weights.indices = self.order.astype(weights.indices.dtype)[weights.indices]
+        weights = weights[self.rank]
+        weights.has_sorted_indices = False
+        return weights.tocsc().T  # By symmetry the same matrix, with each row sorted.
 
     def sum_at(self, points: ArrayLike, u: ArrayLike) -> Array:
-        """Σ_y w_xy u(y) over the nodes y of an ε-graph, at any points x."""
-        parts, values = self._parts, as_values(u, self.n)
-        if self.eps is None or self.kernel is None or parts.space is None:
-            raise InputError("Only an ε-graph has weights at points that are not nodes. Use Graph(points, eps).")
-        terms = values.reshape(self.n, -1).T * (1 if self._factor is None else self._factor[self._rank])
-        if self.alpha:
+        """Σ_y w_xy u(y) at any points x."""
+        values = as_values(u, self.n)
+        terms = values.reshape(self.n, -1).T * (1 if self.inner_factor is None else self.inner_factor[self.rank])
+        if self.kind.alpha:  # A last row gives the degree at x, for its damping.
             terms = np.vstack([terms, np.ones(self.n) if self.masses is None else self.n * self.masses])
-        sums = kernel_sums(parts.space, self._as_places(points), self.kernel, self.eps, terms)
-        if self.alpha:
-            sums = sums[:-1] * np.where(sums[-1] > 0, sums[-1] / self._plain_degree().mean(), 1) ** -self.alpha
-        return self._unit * (sums[0] if values.ndim == 1 else np.ascontiguousarray(sums.T))
+        targets = np.empty((0, 0)) if self.places.points is None else self.places.as_points(points)
+        sums = self.kind.sums_at(self.places.space, targets, terms)
+        if self.kind.alpha:
+            relative_degree = np.where(sums[-1] > 0, sums[-1] / self._undamped_degree().mean(), 1)
+            sums = sums[:-1] * relative_degree**-self.kind.alpha
+        return self.unit * (sums[0] if values.ndim == 1 else np.ascontiguousarray(sums.T))
 
-    def _plain_degree(self) -> Array:
+    def volumes(self) -> Array:
+        """An estimate of 1/ρ at the nodes, up to a factor."""
+        if self._volumes is not None:
+            return self._volumes[self.rank]
+        self.require_degrees()
+        return 1 / self._undamped_degree()[self.rank]
+
+    def require_degrees(self) -> None:
+        """Raise if a degree is zero."""
+        if not self.inner_degree.all():
+            raise InputError(
+                f"Node {self.order[self.inner_degree == 0].min()} is isolated and has degree zero, which this "
+                "operator divides by. Remove it or give it an edge."
+            )
+
+    def require_connected(self) -> None:
+        """Raise `SplitGraphError` if the graph has several pieces."""
+        if self.weights.pieces.any():
+            raise split_error(self.components, *self.kind.joining_advice(self.weights.pieces, self.places.space))
+
+    def _undamped_degree(self) -> Array:
         """The degree before the α-normalisation, in the inner order and without the unit."""
         if self.masses is None:
-            return self._weights.row_sums + self._loops
-        masses = self.n * self.masses[self._order]
-        return self._weights.multiply(masses[None])[0] + self._loops * masses
+            return self.weights.row_sums + self._loops
+        masses = np.asarray(self.inner_masses)
+        return self.weights.multiply(masses[None])[0] + self._loops * masses
 
-    def _volumes(self) -> Array:
-        """An estimate of 1/ρ at the nodes, up to a factor."""
-        if self._parts.volumes is not None:
-            return self._parts.volumes[self._rank]
-        self._require_degrees()
-        return 1 / self._plain_degree()[self._rank]
-
-    def _coordinates(self, user: str) -> Array:
-        if self.points is None:
-            raise InputError(f"{user} needs coordinates, and this graph has none. Pass points to Graph.from_weights.")
-        return self.points
-
-    def _as_places(self, points: ArrayLike) -> Array:
-        return in_coordinates_of(self._coordinates("A point"), points)
-
-    def _as_labels(self, points: ArrayLike) -> Array:
-        """Checked points that are near enough to go to their nearest nodes, or node indices if there are no points."""
-        if self.points is None:
-            return self.nearest(points)
-        places = self._as_places(points)
-        require_near(self, places)
-        return places
-
-    def _require_connected(self) -> None:
-        pieces, space = self._weights.pieces, self._parts.space
-        if not pieces.any():
-            return
-        if self.eps is None or self.kernel is None or space is None:
-            remedy = "Add edges between the pieces" if self.k is None else f"Use a k above {self.k}"
-            raise split_error(self.components, remedy)
-        joining = max(joining_distance(pieces, space.nearest_foreign) / self.kernel.support, self.eps)
-        raise split_error(self.components, "Use eps = {eps} or more, which would join them", joining)
-
-
-def as_indices(indices: ArrayLike, count: int, rule: str) -> Array:
-    """Whole numbers from 0 to count − 1. `rule` opens the message that refuses others."""
-    given = as_finite(indices, "The node indices")
-    if given.shape[1:] not in ((), (1,)) or np.asarray(indices).dtype == bool:
-        raise InputError(f"{rule}, in a flat list of whole numbers. Pass such indices.")
-    wrong = given[(given % 1 != 0) | (given < 0) | (given >= count)]
-    if len(wrong):
-        raise InputError(f"{rule} from 0 to {count - 1}, and {wrong[0]:g} is not one. Pass such indices.")
-    return given.astype(np.intp).ravel()
-
-
-def _as_alpha(alpha: float) -> float:
-    value = as_finite(alpha, "alpha")
-    if value.ndim or abs(value) > 2:
-        raise InputError(f"alpha must be one number from −2 to 2, usually from 0 to 1, not {alpha!r}.")
-    return float(value)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "system"}
 
 
 def _as_masses(masses: ArrayLike, count: int) -> Array:

@@ -1,6 +1,5 @@
 """The refusal of a graph that is not connected, and the distance that would join it."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -23,16 +22,13 @@ class SplitGraphError(InputError):
 
 
 def split_error(components: Array, remedy: str, joining_eps: float | None = None) -> SplitGraphError:
-    """The error for a graph with these component labels. `remedy` may hold {eps}, which is rounded up."""
+    """The error for a graph with these component labels."""
     sizes = np.bincount(components)
     alone = np.flatnonzero(sizes[components] == 1)
     if len(alone):
         example = f"node {alone[0]} is isolated" + (f", and so are {len(alone) - 1:,} more" if len(alone) > 1 else "")
     else:
         example = f"the smallest has {sizes.min():,} nodes, among them node {np.argmax(components == sizes.argmin())}"
-    if joining_eps is not None:
-        step = 10.0 ** (math.floor(math.log10(joining_eps)) - 3)
-        remedy = remedy.format(eps=f"{(math.floor(joining_eps / step * (1 + 1e-9)) + 1) * step:.4g}")
     message = (
         f"The graph is disconnected: it splits into {len(sizes)} pieces ({example}), so the solution is not unique. "
         f"{remedy}, or keep the {sizes.max():,} nodes of graph.largest_component()."

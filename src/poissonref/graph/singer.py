@@ -10,11 +10,10 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, as_positive, as_values
 from ..base.errors import InputError
 from ..base.public import public
-from .extension import kernel_sums
 from .graph import Graph
 from .kernels import UNTRUNCATED, Kernel
-from .kinds import as_nodes
-from .network import as_indices
+from .places import as_indices, as_nodes
+from .weights.kernel_sums import kernel_sums
 
 
 @public

@@ -18,6 +18,7 @@ from ..base.arrays import Array
 from ..geometry.ties import power_of_ten_below, rounded_to_whole
 from .field import Field
 from .measure import Measure
+from .sources import Sources
 
 if TYPE_CHECKING:
     from .problem import Problem
@@ -76,6 +77,10 @@ def _parts(problem: Problem) -> Iterator[Any]:
     yield _steps([problem.limit.coefficient, problem.limit.centring], _ULP)
     for field in (problem.density_field, problem.source_field):
         yield from _field_parts(field, noise)
+
+    if isinstance(sources, Sources) and not problem.method.has_sources:
+        yield problem.method.name, sorted(problem.method.parameters)
+        yield _relative_steps([*problem.method.parameters.values(), *sources.values.ravel()], _ULP)
 
 
 def _field_parts(field: Field | None, noise: float) -> Iterator[Any]:

@@ -39,7 +39,7 @@ class Formula(Immutable):
         self.text = text
         self.variables = tuple(variables)
         try:
-            self._steps = _postfix(_parse(text), self.variables)
+            self._steps = _postfix(parse(text), self.variables)
         except InputError as error:
             raise InputError(f"The formula {excerpt(text)} {error}") from None
         self.used = frozenset(self.variables[step] for step in self._steps if isinstance(step, int))
@@ -75,7 +75,8 @@ class Formula(Immutable):
         return f"Formula({self.text!r})"
 
 
-def _parse(text: str) -> ast.expr:
+def parse(text: str) -> ast.expr:
+    """The syntax tree of a formula. Its names and operations are not checked yet."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"has {len(text):,} characters, past the limit of {MAX_LENGTH:,}. Use a Python callable.")
     text = " ".join(text.split()).replace("^", "**").replace("−", "-")

@@ -43,6 +43,7 @@ def same_problem(stored: Problem, given: Problem) -> bool:
         _close(stored.limit.coefficient, given.limit.coefficient, ROUNDING)
         and _close(stored.limit.centring, given.limit.centring, ROUNDING)
         and _same_sources(stored.sources, given.sources, slack)
+        and _same_method(stored, given)
         and _same_domain(domain, given.domain, slack)
         and _same_field(stored.density_field, given.density_field, slack)
         and _same_field(stored.source_field, given.source_field, slack)
@@ -51,6 +52,18 @@ def same_problem(stored: Problem, given: Problem) -> bool:
 
 def _close(first: ArrayLike, second: ArrayLike, slack: float | Array) -> bool:
     return np.shape(first) == np.shape(second) and bool((abs(np.subtract(first, second)) <= slack).all())
+
+
+def _same_method(stored: Problem, given: Problem) -> bool:
+    """With its parameters, and with the labels themselves unless only g − ḡ counts."""
+    one, other = stored.method, given.method
+    if one.name != other.name or one.parameters.keys() != other.parameters.keys():
+        return False
+    if not all(_close(value, other.parameters[key], ROUNDING * abs(value)) for key, value in one.parameters.items()):
+        return False
+    if one.has_sources or not (isinstance(stored.sources, Sources) and isinstance(given.sources, Sources)):
+        return True
+    return _close(stored.sources.values, given.sources.values, ROUNDING * abs(stored.sources.values).max())
 
 
 def _same_sources(stored: Sources | Measure, given: Sources | Measure, slack: float) -> bool:

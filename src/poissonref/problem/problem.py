@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from .field import Field, Function
 from .fingerprint import fingerprint
 from .limit import Limit
 from .measure import Measure
+from .method import Method, as_method
 from .sampling import Envelope
 from .sources import Sources
 
@@ -31,16 +33,38 @@ _BALANCED = 1e-9  # The share of a measure's size that its total may have, for p
 
 @public
 class Problem(Immutable):
-    """−div(ρ²∇u) = sources in the domain, with zero flux through the boundary, ∫ρ = 1 and ∫ρ²u = 0.
+    """An experiment: a domain, a density ρ on it, a method and its labels.
 
-    `density` is a formula in x, y, z or a callable on points (n, d), and is normalised here. `limit` puts other
-    powers of ρ in place of the two ρ². `landmarks` are points at features of a callable density that are too narrow
-    to be found by sampling it.
+    For Poisson learning its limit is −div(ρ²∇u) = sources, with zero flux through the boundary, ∫ρ = 1 and ∫ρ²u = 0.
+
+    Parameters
+    ----------
+    domain
+        A `Box`, `Ball`, `Sphere`, `Polygon` or `Mesh`.
+    sources
+        The labels as `Sources`, or any `Measure` of total zero.
+    density
+        A formula in x, y, z, or a callable on points (n, d). It is normalised here, and is uniform by default.
+    limit
+        Puts other powers of ρ in place of the two ρ². Pass `graph.limit`.
+    method
+        A `Method` or its name. It is Poisson learning by default.
+    exact
+        A formula for the solution, or one for each class, which stands in for `solve`.
+    landmarks
+        Points at features of a callable density that are too narrow to be found by sampling it.
+
+    Examples
+    --------
+    >>> problem = pr.Problem(pr.Box([0], [2]), pr.Sources([0.5, 1.5], [1, -1]), density="1 + x")
+    >>> problem.density([0, 2]).round(6)
+    array([0.25, 0.75])
     """
 
     sources: Sources | Measure
     limit: Limit
     source_field: Field | None
+    exact: str | tuple[str, ...] | None
 
     def __init__(
         self,
@@ -49,6 +73,8 @@ class Problem(Immutable):
         density: Function | None = None,
         limit: Limit | None = None,
         *,
+        method: Method | str | None = None,
+        exact: str | Sequence[str] | None = None,
         landmarks: ArrayLike | None = None,
     ) -> None:
         if not isinstance(domain, Domain):
@@ -56,6 +82,8 @@ class Problem(Immutable):
                 f"The domain must be a Box, Ball, Sphere, Polygon, Mesh or read_domain(path), not {domain!r}."
             )
         self.domain = domain
+        self.method = as_method(method)
+        self.exact = exact if exact is None or isinstance(exact, str) else tuple(exact)
         if isinstance(constant := as_scalar(density), numbers.Real):
             density = str(constant)
         marks = None if landmarks is None else domain.as_points(landmarks, "The landmark")
@@ -73,6 +101,8 @@ class Problem(Immutable):
             raise InputError(f"The limit must be a Limit, such as graph.limit, not {limit!r}.")
         if isinstance(sources, Measure) and sources.is_atomic:
             sources = Sources(sources.points, sources.weights)
+        if isinstance(sources, Measure) and not self.method.has_sources:
+            raise InputError(f"A Measure is a source term, and {self.method.title} has none. Give labelled points.")
         field = None
         if isinstance(sources, Sources):
             sources = self._placed_sources(sources)
@@ -86,7 +116,9 @@ class Problem(Immutable):
         """The sources in the domain's coordinates, and inside it."""
         given = sources.points.astype(np.float32) if sources.single_precision else sources.points
         points = self.domain.admitted(given, "The source point")
-        return sources if np.array_equal(points, sources.points) else Sources(points, sources.weights, sources.classes)
+        if np.array_equal(points, sources.points):
+            return sources
+        return Sources(points, sources.weights, sources.classes, values=sources.values)
 
     def _placed_measure(self, measure: Measure) -> Measure:
         """The measure in the domain's coordinates, and inside it."""
@@ -128,14 +160,27 @@ class Problem(Immutable):
         """The problem in a TOML file."""
         from .problem_file import read_problem_file
 
-        file = read_problem_file(path)
-        return cls(file.domain, file.sources, file.density)
+        return cls(**read_problem_file(path).problem)
 
     def replace(self, sources: Sources | Measure | None = None, limit: Limit | None = None) -> Problem:
-        """The same domain and density with other sources or another limit."""
+        """The same domain, density and method, with other sources or another limit.
+
+        An `exact` formula is dropped if either changes, since it solves the problem as it was.
+
+        Parameters
+        ----------
+        sources, limit
+            As for `Problem`. One that is None stays.
+
+        Returns
+        -------
+        Problem
+        """
         problem = copy.copy(self)
         problem.__dict__.pop("fingerprint", None)
         problem._pose(self.sources if sources is None else sources, self.limit if limit is None else limit)
+        if problem.sources is not self.sources or problem.limit != self.limit:
+            problem.__dict__["exact"] = None
         return problem
 
     def __getstate__(self) -> dict[str, Any]:
@@ -145,7 +190,8 @@ class Problem(Immutable):
         field = self.density_field
         density = f", density={field.text or field.function!r}" if field else ""
         limit = f", limit={self.limit!r}" if self.limit != Limit() else ""
-        return f"Problem({self.domain!r}, {self.sources!r}{density}{limit})"
+        method = f", method={self.method!r}" if self.method != Method() else ""
+        return f"Problem({self.domain!r}, {self.sources!r}{density}{limit}{method})"
 
     @functools.cached_property
     def fingerprint(self) -> str:

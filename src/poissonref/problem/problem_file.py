@@ -16,8 +16,9 @@ from ..io.reading import input_file, read_text
 from ..io.tables import read_labels
 from .formula import Formula
 from .measure import Measure
+from .method import Method
 from .printed import restored
-from .schema import DomainTable, GraphTable, LabelsTable, SourcesTable, validate
+from .schema import DomainTable, LabelsTable, SourcesTable, validate
 from .sources import Sources
 
 MAX_BYTES = 2**23
@@ -27,12 +28,13 @@ _SHAPES: dict[str, Any] = {"box": Box, "ball": Ball, "sphere": Sphere, "polygon"
 
 @dataclass(frozen=True)
 class ProblemFile:
-    """The contents of a problem file. `study` holds the keys that were given, and `inputs` every file read."""
+    """The contents of a problem file. `problem` holds the arguments of a `Problem`, and `inputs` every file read.
 
-    domain: Domain
-    sources: Sources | Measure
-    density: str | None
-    graph: GraphTable
+    `graph` and `study` hold the keys that were given.
+    """
+
+    problem: dict[str, Any]
+    graph: dict[str, Any]
     study: dict[str, Any] | None
     inputs: tuple[Path, ...]
 
@@ -49,6 +51,7 @@ def read_problem_file(path: PathLike) -> ProblemFile:
     try:
         tables = validate(document)
         density = None if tables.density is None else Formula(str(tables.density)).text
+        method = Method(**tables.method.model_dump())
         domain = _domain(tables.domain, file.parent)
         if tables.labels is not None:
             sources: Sources | Measure = _labels(tables.labels, file.parent, domain)
@@ -58,7 +61,8 @@ def read_problem_file(path: PathLike) -> ProblemFile:
         raise InputError(f"{file}: {error}") from None
     named = [file.parent / name for name in (tables.domain.mesh, tables.labels and tables.labels.file) if name]
     study = None if tables.study is None else tables.study.model_dump(exclude_unset=True)
-    return ProblemFile(domain, sources, density, tables.graph, study, (file, *named))
+    problem = {"domain": domain, "sources": sources, "density": density, "method": method, "exact": tables.exact}
+    return ProblemFile(problem, tables.graph.model_dump(exclude_unset=True), study, (file, *named))
 
 
 def read_sources(path: PathLike, domain: Domain) -> Sources:

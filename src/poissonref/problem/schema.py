@@ -3,10 +3,11 @@
 import typing
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, create_model, model_validator
 
 from ..base.errors import InputError
 from ..base.names import excerpt, suggest, tidy
+from .graph_settings import SETTINGS, Setting
 
 FORMAT_VERSION = 1
 
@@ -34,6 +35,7 @@ def _leaves(types: tuple[type, ...], wanted: str, depth: int) -> AfterValidator:
 Number = Annotated[Any, _leaves((int, float), "a number", 0)]
 Numbers = Annotated[Any, _leaves((int, float), "a list of numbers", 3)]
 NumberOrFormula = Annotated[Any, _leaves((int, float, str), "a number, or a formula in quotes", 0)]
+Formulas = Annotated[Any, _leaves((str,), "a formula in quotes, or one for each class", 1)]
 Classes = Annotated[Any, _leaves((int, float, str, bool), "a list of names or numbers", 1)]
 
 
@@ -116,37 +118,43 @@ class SourcesTable(_Table):
         return self
 
 
-class GraphTable(_Table):
-    n: Number = None
-    eps: NumberOrFormula = None
-    kernel: str | None = None
-    seed: int | None = None
-    k: Number = None
-    alpha: Number = None
-    include_labels: bool | None = None
+class MethodTable(_Table):
+    """The parameters are checked by `Method`."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str = "poisson"
 
 
-class StudyTable(_Table):
-    """Only the names. `run_study` checks the values."""
+def _setting_type(setting: Setting) -> Any:
+    return NumberOrFormula if setting.by_rule else Number if setting.symbol else setting.type | None
 
-    n: Any
-    eps: Any = None
-    kernel: Any = None
-    p: Any = None
-    radius: Any = None
-    heat_steps: Any = None
-    trials: Any = None
-    seed: Any = None
-    include_labels: Any = None
-    largest_component: Any = None
-    tol: Any = None
-    title: Any = None
+
+GraphTable: Any = create_model(
+    "GraphTable",
+    __base__=_Table,
+    n=(Number, None),
+    seed=(int | None, None),
+    include_labels=(bool | None, None),
+    **{name: (_setting_type(setting), None) for name, setting in SETTINGS.items()},  # type: ignore[call-overload]
+)
+
+_STUDY_KEYS = ("p", "radius", "heat_steps", "trials", "seed", "include_labels", "largest_component", "tol", "title")
+
+# Only the names. `run_study` checks the values.
+StudyTable: Any = create_model(
+    "StudyTable",
+    __base__=_Table,
+    n=(Any, ...),
+    **dict.fromkeys((*SETTINGS, *_STUDY_KEYS), (Any, None)),  # type: ignore[call-overload]
+)
 
 
 class Document(_Table):
     version: int = FORMAT_VERSION
     density: NumberOrFormula = None
+    exact: Formulas = None
     domain: DomainTable
+    method: MethodTable = MethodTable()
     labels: LabelsTable | None = None
     sources: SourcesTable | None = None
     graph: GraphTable = GraphTable()

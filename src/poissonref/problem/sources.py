@@ -24,14 +24,34 @@ _BALANCED = 1e-12  # The share of Σ|cᵢ| that rounding in double precision may
 
 @public
 class Sources(Immutable):
-    """The measure Σ cᵢ δ_zᵢ with Σ cᵢ = 0.
+    """The measure Σ cᵢ δ_zᵢ, with Σ cᵢ = 0.
 
-    `points` has shape (m, d) and `weights` (m,), or (m, columns) for several measures on the same points.
-    `classes` names the columns, or is None. A data frame, a structured array or a dict of weights has its columns
-    matched to `classes` by name, and gives its own names if there are none.
+    Parameters
+    ----------
+    points
+        The zᵢ, of shape (m, d).
+    weights
+        The cᵢ, of shape (m,), or (m, columns) for several measures on the same points. A data frame, a structured array
+        or a dict has its columns matched to `classes` by name, and gives its own names if there are none.
+    classes
+        The names of the columns.
+    values
+        The labels g with c = g − ḡ, for the methods that hold the solution at them. By default they are the weights.
+
+    Examples
+    --------
+    >>> pr.Sources.from_labels([[0, 0], [1, 0]], [3, 1]).weights
+    array([ 1., -1.])
     """
 
-    def __init__(self, points: ArrayLike, weights: ArrayLike, classes: Sequence[Any] | None = None) -> None:
+    def __init__(
+        self,
+        points: ArrayLike,
+        weights: ArrayLike,
+        classes: Sequence[Any] | None = None,
+        *,
+        values: Array | None = None,
+    ) -> None:
         self.points = frozen(_source_points(points))
         self.single_precision = is_single(self.points, points)
         classes = stated_classes(weights) if classes is None else classes
@@ -41,26 +61,55 @@ class Sources(Immutable):
             raise InputError(
                 f"Weights of shape {self.weights.shape} need one column for each of the classes {classes}."
             )
+        self.values = self.weights if values is None else frozen(values)
+        if self.values.shape != self.weights.shape:
+            raise InputError(f"The values have shape {self.values.shape}, and the weights {self.weights.shape}.")
 
     @classmethod
     def from_labels(cls, points: ArrayLike, values: ArrayLike) -> Sources:
-        """The weights g − ḡ of Poisson learning (1.5)."""
+        """The weights c = g − ḡ of Poisson learning (1.5).
+
+        Parameters
+        ----------
+        points
+            The labelled points, of shape (m, d).
+        values
+            The labels g, of shape (m,) or (m, columns).
+
+        Returns
+        -------
+        Sources
+        """
         places = _source_points(points)
         labels = as_class_values(values, len(places), None, "The label values")
         require_values_labelled(labels, places)
-        return cls(points, _centred(labels), stated_classes(values))
+        return labelled(points, labels, stated_classes(values))
 
     @classmethod
     def from_classes(cls, points: ArrayLike, classes: ArrayLike) -> Sources:
-        """One column of centred indicators for each class, in sorted order."""
+        """The weights g − ḡ for the indicator g of each class, one column a class, in sorted order.
+
+        Parameters
+        ----------
+        points
+            The labelled points, of shape (m, d).
+        classes
+            The class of each: all numbers, or all text.
+
+        Returns
+        -------
+        Sources
+        """
         places = _source_points(points)
         names, indicators = one_hot(classes, len(places), places)
-        return cls(points, _centred(indicators), names)
+        return labelled(points, indicators, names)
 
     def ordered(self, classes: Sequence[Any] | None) -> Sources:
         """The same sources with their columns in the order of `classes`, if both have names."""
         order = class_order(self.classes, classes)
-        return self if order is None else Sources(self.points, self.weights[:, order], classes)
+        if order is None:
+            return self
+        return Sources(self.points, self.weights[:, order], classes, values=self.values[:, order])
 
     def __len__(self) -> int:
         return len(self.points)
@@ -68,6 +117,11 @@ class Sources(Immutable):
     def __repr__(self) -> str:
         columns = f", {self.weights.shape[1]} columns" if self.weights.ndim == 2 else ""
         return f"Sources({len(self)} points in {self.points.shape[1]}D{columns})"
+
+
+def labelled(points: ArrayLike, values: Array, classes: Sequence[Any] | None = None) -> Sources:
+    """The sources of labels that have been checked."""
+    return Sources(points, _centred(values), classes, values=values)
 
 
 def one_hot(classes: ArrayLike, count: int, points: Array | None, every_node: bool = False) -> tuple[list[Any], Array]:

@@ -19,7 +19,7 @@ _FEW = 16  # Fewer points than this may well have been given the class one by on
 _NEARLY_ALL = 0.9  # With this share, it does not matter where they lie.
 _MOST = 0.6  # Clearly more than a real class among three or more has by chance.
 _STREWN = 0.85  # They are neighbours of labelled points at least this often, relative to chance.
-_SEPARATE = 0.9  # Classes lie apart if this share of their points' neighbours are of the same class.
+_SEPARATE = 0.5  # Classes lie apart if neighbours share a class this far along the way from chance to always.
 _MANY = 50  # With fewer points of a minority, its neighbours are too noisy to judge by.
 _SAMPLE = 2000  # The points among which neighbours are found.
 _NEIGHBOURS = 5
@@ -59,8 +59,10 @@ def _could_be_a_class(name: Any) -> bool:
 
 def _means_unlabelled(marked: Array, index: Array, points: Array | None, every_node: bool) -> bool:
     share = marked.mean()
+    if every_node and share >= _MOST:
+        return True
     if marked.sum() < _FEW:
-        return bool(every_node and share >= _MOST)
+        return False
     if share >= _NEARLY_ALL or points is None:
         return bool(share >= _MOST)
     if share < _MOST and marked.sum() < _MANY:
@@ -71,10 +73,15 @@ def _means_unlabelled(marked: Array, index: Array, points: Array | None, every_n
     if len(labelled) <= _NEIGHBOURS:
         return bool(share >= _MOST)
     strewn = marked[_neighbours(points, labelled, rows)].mean() >= _STREWN * marked[rows].mean()
-    if not strewn or share >= _MOST:
+    if not strewn or share >= _MOST or every_node:
         return bool(strewn)
-    # Where all classes are mixed, it says nothing that this one is.
-    return bool((index[_neighbours(points, labelled, labelled)] == index[labelled, None]).mean() >= _SEPARATE)
+    return _lie_apart(points, index, labelled)  # Where all classes are mixed, it says nothing that this one is.
+
+
+def _lie_apart(points: Array, index: Array, rows: Array) -> bool:
+    alike = (index[_neighbours(points, rows, rows)] == index[rows, None]).mean()
+    by_chance = np.sum((np.bincount(index[rows]) / len(rows)) ** 2)
+    return bool(alike - by_chance >= _SEPARATE * (1 - by_chance))
 
 
 def _neighbours(points: Array, rows: Array, among: Array) -> Array:

@@ -1,46 +1,42 @@
 """What a study sweeps, checked, and the trials that follow from it."""
 
+import functools
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ..base.arrays import Immutable, as_count, as_positive
 from ..base.errors import InputError
 from ..base.names import suggest
 from ..geometry.domain import Domain
-from ..graph.kernels import Kernel
 from ..graph.memory import MAX_NODES
-from ..problem.formula import Formula
-from .identity import digest
+from ..problem.graph_settings import SETTINGS, describe_setting
+from .graphs import Graphs, Recipe, Rule
+from .settings import as_exponent, as_flag, listed
 
 MAX_ROWS = 1_000_000
-MAX_VALUES = 1000
 MAX_NORMS = 12  # Each has its own figures.
 MAX_TRIALS = 10_000
 MAX_HEAT_STEPS = 1_000_000
-UNSTATED = "unstated"  # The kernel of a user's solver that is not given one.
 
 
 class Trial(NamedTuple):
     """One graph and one solve. `tol` is the tolerance of the reference, or None for the default."""
 
     n: int
-    eps: float
-    kernel: str
+    graph: Recipe
     radius: float
     trial: int
     tol: float | None = None
 
     def settings(self) -> dict[str, Any]:
-        """What tells this trial from the others in the journal. A setting that is None does not apply to it."""
-        return {name: value for name, value in self._asdict().items() if name != "tol" and value is not None}
+        """What tells this trial from the others in the journal."""
+        return {"n": self.n, **self.graph.distinguishing(), "radius": self.radius, "trial": self.trial}
 
     def __str__(self) -> str:
-        return f"trial {self.trial} of n = {self.n:,}, ε = {self.eps:.6g}"
+        return f"trial {self.trial} of n = {self.n:,}, {describe_setting(self.graph.kind.size_name, self.graph.size)}"
 
 
 class Plan(Immutable):
@@ -51,8 +47,6 @@ class Plan(Immutable):
         domain: Domain,
         *,
         n: Any = None,
-        eps: Any = "theorem",
-        kernel: Any = "uniform",
         p: Any = 1,
         radius: Any = 0,
         heat_steps: Any = 0,
@@ -62,114 +56,55 @@ class Plan(Immutable):
         largest_component: Any = False,
         tol: Any = None,
         title: Any = "Convergence study",
+        **graph: Any,
     ) -> None:
+        for key in graph.keys() - SETTINGS.keys():
+            raise InputError(f"A study has no setting {key!r}. {suggest(key, setting_names())}")
         if n is None:
             raise InputError("A study needs n, the sample sizes. Give, for example, n = [10000, 40000, 160000].")
-        self.n = sorted(_values(n, "n", lambda value, name: as_count(value, name, 2, MAX_NODES)))
-        self.rules = _values(eps, "eps", _rule)
-        self.kernels = dict(_values(kernel, "kernel", lambda value, _: _named_kernel(value, domain.dim)))
-        self.p = sorted(_values(p, "p", _exponent, MAX_NORMS))
-        self.radius = sorted(_values(radius, "radius", lambda value, name: as_positive(value, name, zero=True)))
+        if not isinstance(title, str):
+            raise InputError(f"title must be text, not {title!r}.")
+
+        self.n = sorted(listed(n, "n", functools.partial(as_count, least=2, most=MAX_NODES)))
+        self.p = sorted(listed(p, "p", as_exponent, MAX_NORMS))
+        self.radius = sorted(listed(radius, "radius", functools.partial(as_positive, zero=True)))
         self.heat_steps = sorted(
-            _values(heat_steps, "heat_steps", lambda value, name: as_count(value, name, 0, MAX_HEAT_STEPS))
+            listed(heat_steps, "heat_steps", functools.partial(as_count, least=0, most=MAX_HEAT_STEPS))
         )
         self.trials = as_count(trials, "trials", most=MAX_TRIALS)
         self.seed = as_count(seed, "seed", least=0)
-        self.include_labels = _flag(include_labels, "include_labels")
-        self.largest_component = _flag(largest_component, "largest_component")
+        self.include_labels = as_flag(include_labels, "include_labels")
+        self.largest_component = as_flag(largest_component, "largest_component")
         self.tol = None if tol is None else as_positive(tol, "tol")
-        if not isinstance(title, str):
-            raise InputError(f"title must be text, not {title!r}.")
         self.title = title
-        axes = (self.n, self.rules, self.kernels, self.p, self.radius, self.heat_steps)
-        as_count(math.prod(map(len, axes)) * self.trials, "The number of rows of the study", most=MAX_ROWS)
-        self.eps = {rule: _bandwidths(rule, self.n, domain) for rule in self.rules}
+        self.graphs = Graphs(domain, self.n, graph)
 
-    @classmethod
-    def from_table(cls, domain: Domain, table: Mapping[str, Any]) -> "Plan":
-        """A plan from keys that may be misspelt."""
-        known = list(inspect.signature(cls).parameters)[1:]
-        for key in table.keys() - known:
-            raise InputError(f"A study has no setting {key!r}. {suggest(key, known)}")
-        return cls(domain, **table)
+        rows = self.graphs.count * self.trials * math.prod(map(len, (self.n, self.p, self.radius, self.heat_steps)))
+        as_count(rows, "The number of rows of the study", most=MAX_ROWS)
 
-    def __iter__(self) -> Iterator[tuple[str | float, Trial]]:
-        """Each trial with its rule for ε. Every setting gets its first trial before any gets its second."""
-        for trial, n, rule, kernel, radius in itertools.product(
-            range(self.trials), self.n, self.rules, self.kernels, self.radius
-        ):
-            yield rule, Trial(n, self.eps[rule][n], kernel, radius, trial, self.tol)
+    def __iter__(self) -> Iterator[tuple[Rule, Trial]]:
+        """Each trial with the rule for its graph's size. Every setting gets its first trial before any its second."""
+        graphs = [(n, rule, recipe) for n in self.n for rule, recipe in self.graphs.at(n)]
+        for trial, (n, rule, recipe), radius in itertools.product(range(self.trials), graphs, self.radius):
+            yield rule, Trial(n, recipe, radius, trial, self.tol)
 
     def trial_with(self, settings: Mapping[str, Any]) -> Trial | None:
-        """A trial outside the plan, if it differs from the plan's only in its size, its ε and its number."""
-        if settings.keys() != next(iter(self))[1].settings().keys():
-            return None
-        trial = Trial(**settings, tol=self.tol)
-        return trial if trial.kernel in self.kernels and trial.radius in self.radius else None
+        """A trial outside the plan, if it differs from one of the plan's only in n, its graph's size and its number."""
+        for (_, recipe), radius in itertools.product(self.graphs.at(self.n[0]), self.radius):
+            resized = recipe._replace(size=settings.get(recipe.kind.size_name, math.nan))
+            trial = Trial(settings["n"], resized, radius, settings["trial"], self.tol)
+            if trial.settings() == settings:
+                return trial
+        return None
 
     def table(self) -> dict[str, Any]:
         """The settings that give this plan, defaults included."""
         same = ("p", "radius", "heat_steps", "trials", "seed", "include_labels", "largest_component", "tol")
-        table = {"n": self.n, "eps": self.rules} | ({} if UNSTATED in self.kernels else {"kernel": list(self.kernels)})
-        return table | {name: getattr(self, name) for name in same if getattr(self, name) is not None}
+        others = {name: getattr(self, name) for name in same if getattr(self, name) is not None}
+        return {"n": self.n} | self.graphs.table() | others
 
 
-def _values(given: Any, name: str, check: Callable[[Any, str], Any], most: int = MAX_VALUES) -> list[Any]:
-    """One value or a list of them, each checked."""
-    if isinstance(given, np.ndarray):
-        given = given.tolist()
-    values = given if isinstance(given, list | tuple | range) else [given]
-    if not values:
-        raise InputError(f"{name} is an empty list. Give at least one value.")
-    as_count(len(values), f"The number of values of {name}", most=most)
-    checked = [check(value, name) for value in values]
-    for index, value in enumerate(checked):
-        if value in checked[:index]:
-            raise InputError(f"{name} lists {values[index]!r} twice. Remove one, and use trials to repeat a setting.")
-    return checked
-
-
-def _flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be true or false, not {value!r}.")
-    return bool(value)
-
-
-def _exponent(value: Any, name: str) -> float:
-    if not (isinstance(value, float) and value == math.inf) and as_positive(value, name) < 1:
-        raise InputError(f"{name} must be at least 1, not {value!r}.")
-    return float(value)
-
-
-def _rule(value: Any, name: str) -> str | float:
-    return value.strip() if isinstance(value, str) else as_positive(value, name)
-
-
-def _named_kernel(kernel: Any, dim: int) -> tuple[str, Any]:
-    """A kernel with the name that it has in the results. A callable is known by its values."""
-    if kernel is UNSTATED:
-        return UNSTATED, "uniform"
-    checked = Kernel(kernel, dim)
-    if isinstance(kernel, str):
-        return checked.name, kernel
-    profile = checked(np.linspace(0, 1, 257))
-    return "custom-" + digest([f"{value:.9g}" for value in profile])[:8], kernel
-
-
-def _bandwidths(rule: str | float, sizes: list[int], domain: Domain) -> dict[int, float]:
-    """ε for each n. The named scales carry the length |Ω|^(1/d), so that they do not depend on units."""
-    if not isinstance(rule, str):
-        return dict.fromkeys(sizes, rule)
-    n, d = np.array(sizes, dtype=float), domain.dim
-    length = domain.measure ** (1 / d)
-    variables = {
-        "n": n,
-        "d": np.full_like(n, d),
-        "theorem": length * (np.log(n) / n) ** (1 / (3 * d)),
-        "connectivity": length * (np.log(n) / n) ** (1 / d),
-    }
-    values = np.broadcast_to(Formula(rule, variables=tuple(variables))(*variables.values()), n.shape)
-    return {
-        size: as_positive(float(value), f"eps = {rule!r} at n = {size:,}")
-        for size, value in zip(sizes, values, strict=True)
-    }
+def setting_names() -> list[str]:
+    """The keys that a study's table may have."""
+    parameters = inspect.signature(Plan).parameters.values()
+    return [*(parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY), *SETTINGS]

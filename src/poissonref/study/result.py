@@ -1,7 +1,10 @@
 """What a study found."""
 
+from __future__ import annotations
+
+import textwrap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -9,36 +12,53 @@ from ..base.arrays import Immutable
 from ..base.errors import InputError
 from ..base.names import suggest
 from ..base.public import public
-from ..problem.problem import Problem
-from .curves import VIEWS, Curve, curves
-from .display import error_table, slope_table
-from .fits import Fit
+from ..comparison.table import WIDTH, Table
 from .folder.journal import Row
-from .ledger import REFERENCE_SHARE, reference_too_coarse
-from .plan import Plan
-from .tables import ERRORS, SETTINGS, summarise, trial_table
+from .report.curves import SIZES, VIEWS, Curve, curves, size_name
+from .report.display import error_table, finding_sentences, slope_table
+from .report.fits import Fit
+from .report.notes import notes_on
+from .report.tables import ERRORS, SETTINGS, finding_table, summarise, trial_table
+from .running.experiment import Experiment
 
-FEW_TRIALS = 3
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @public
 class Study(Immutable):
-    """The result of `run_study`. Its tables are pandas data frames, and each use gives a fresh copy."""
+    """The errors ‖u_n − u‖ that `run_study` measured, and the power laws that fit them.
+
+    Its tables are pandas data frames, and each use gives a fresh copy.
+
+    Attributes
+    ----------
+    problem, solver, settings, title
+        What was run.
+    notes
+        What a reader must know before quoting the numbers.
+    folder, versions
+        Where the trials are kept, and the versions of the packages that computed them.
+    """
 
     def __init__(
         self,
-        problem: Problem,
-        plan: Plan,
+        experiment: Experiment,
         rows: list[Row],
-        solver: str,
         versions: list[dict[str, str]],
         folder: Path | None,
+        remarks: list[str],
     ) -> None:
-        self.problem, self.solver, self.versions, self.folder = problem, solver, tuple(versions), folder
-        self.title, self.settings = plan.title, plan.table()
+        self.problem = experiment.problem
+        self.solver = experiment.solver.name
+        self.settings = experiment.plan.table()
+        self.title = experiment.plan.title
+        self.notes = (*remarks, *notes_on(rows, experiment.plan.trials))
+        self.folder = folder
+        self.versions = tuple(versions)
         self._trials = trial_table(rows)
         self._summary = summarise(self._trials)
-        self.notes = _notes(self._trials, sum(map(reference_too_coarse, rows)), plan.trials)
+        self._findings = finding_table(rows)
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -51,67 +71,125 @@ class Study(Immutable):
         return self._summary.copy()
 
     @property
+    def findings(self) -> pd.DataFrame:
+        """One row for each finding on each kind of graph: its number of trials, their largest n, and an example."""
+        return self._findings.copy()
+
+    @property
     def slopes(self) -> pd.DataFrame:
         """One row for each line and measure of error: its log-log slope, with a 95% bootstrap interval."""
         rows = [
             {"against": curve.view, "measure": measure, **fit._asdict(), **curve.fixed}
+            | {"points": len(curve.fitted(measure))}
             for curve in self.curves()
             for measure in ERRORS
             if (fit := curve.fit(measure))
         ]
-        return pd.DataFrame(rows, columns=["against", "measure", *Fit._fields, *SETTINGS])
+        return pd.DataFrame(rows, columns=["against", "measure", *Fit._fields, *SETTINGS, "points"])
 
     def curves(self) -> list[Curve]:
-        """The lines of the report's figures."""
+        """The lines of the report's figures.
+
+        Returns
+        -------
+        list of Curve
+        """
         return list(curves(self._trials, self._summary))
 
     def fit(self, against: str = "n", measure: str = "error", **where: Any) -> Fit:
-        """The power law of one line, such as `fit("eps", p=1)`. `where` picks it by its fixed settings."""
-        for value, known in ((against, VIEWS), (measure, ERRORS), *((name, SETTINGS) for name in where)):
-            if value not in known:
-                raise InputError(f"fit does not know {value!r} there. {suggest(value, known)}")
-        where = {name: str(value) if name == "rule" else value for name, value in where.items()}
-        lines = [curve for curve in self.curves() if curve.view == against]
-        chosen = [curve for curve in lines if where.items() <= curve.fixed.items()]
+        """The power law measure ≈ constant · x^slope along one line.
+
+        Parameters
+        ----------
+        against
+            The x: "n", "eps" or "k" as n grows, "eps_at_fixed_n", "k_at_fixed_n", "radius" or "heat_steps".
+        measure
+            "error", "relative_error", "shape_error" or "unlabelled_error".
+        **where
+            Settings that pick the line, such as `p=1`, `k="sqrt(n)"` or `graph="kNN graph"`.
+
+        Returns
+        -------
+        Fit
+            With `slope`, the ends `low` and `high` of its 95% interval, and `constant`.
+        """
+        _require_known(measure, ERRORS)
+        chosen = self._lines(against, where)
         if len(chosen) != 1:
-            raise InputError(
-                f"{len(chosen)} lines against {against} match {where}, and fit needs exactly one. The lines have the "
-                f"settings: {[curve.fixed for curve in lines[:8]]}."
-            )
+            raise self._not_picked(len(chosen), against, where, "fit needs exactly one")
         fit = chosen[0].fit(measure)
         if fit is None:
-            raise InputError("Fewer than two points of this line have enough results. Use a larger ε or more sizes.")
+            raise InputError("Fewer than two points of this line have enough results. Use more neighbours or sizes.")
         return fit
 
+    def plot(self, ax: Axes | None = None, against: str | None = None, measure: str = "error", **where: Any) -> Axes:
+        """Draw the mean errors with their 95% intervals and fitted power laws, on logarithmic axes.
+
+        Parameters
+        ----------
+        ax
+            The axes. By default they are those of a new pyplot figure.
+        against
+            As for `fit`. By default it is the first of those that the study sweeps.
+        measure
+            As for `fit`, or "amplitude".
+        **where
+            Settings that pick some of the lines.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from ..pictures.axes import plane_axes
+        from .report.rates import NAMES, draw_rates
+
+        _require_known(measure, NAMES)
+        against = against or next((curve.view for curve in self.curves()), "n")
+        lines = [curve for curve in self._lines(against, where) if curve.points["used"].any()]
+        if not lines:
+            raise self._not_picked(0, against, where, "plot needs one with results at two places")
+        ax = plane_axes(ax)
+        draw_rates(ax, lines, measure, self.problem)
+        ax.legend(fontsize="x-small")
+        return ax
+
+    def _lines(self, against: str, where: dict[str, Any]) -> list[Curve]:
+        _require_known(against, VIEWS)
+        for name in where:
+            _require_known(name, SETTINGS)
+        lines = [curve for curve in self.curves() if curve.view == against]
+        return [curve for curve in lines if all(_has(curve, name, value) for name, value in where.items())]
+
+    def _not_picked(self, count: int, against: str, where: dict[str, Any], need: str) -> InputError:
+        settings = [curve.fixed for curve in self._lines(against, {})[:8]]
+        return InputError(
+            f"{count} lines against {against} match {where}, and {need}. The lines have the settings: {settings}."
+        )
+
+    def _tables(self) -> list[pd.DataFrame]:
+        return [table for table in (error_table(self._summary), slope_table(self.curves())) if len(table)]
+
     def __repr__(self) -> str:
-        tables = [error_table(self._summary), slope_table(self.curves())]
-        parts = [self.title, *(table.to_string(index=False) for table in tables if len(table)), *self.notes]
-        return "\n\n".join(parts + ([f"Report: {self.folder / 'report.html'}"] if self.folder else []))
+        parts = [self.title, *(table.to_string(index=False) for table in self._tables()), *self.notes]
+        parts += [textwrap.fill(sentence, WIDTH) for sentence in finding_sentences(self._findings)]
+        parts += [f"Report: {self.folder / 'report.html'}"] if self.folder else []
+        return "\n\n".join(parts)
+
+    def _repr_html_(self) -> str:
+        errors, *slopes = self._tables()
+        sentences = [*self.notes, *finding_sentences(self._findings)]
+        tables = [Table(self.title, list(errors.columns), errors.to_numpy().tolist(), notes=sentences)]
+        tables += [Table("Slopes", list(table.columns), table.to_numpy().tolist()) for table in slopes]
+        return "".join(table.html() for table in tables)
 
 
-def _notes(trials: pd.DataFrame, too_coarse: int, repeats: int) -> tuple[str, ...]:
-    """What a reader must know before quoting the numbers."""
-    graphs = trials.drop_duplicates(["n", "eps", "kernel", "radius", "trial"])
-    count, total = graphs["status"].value_counts(), len(graphs)
-    notes = []
-    if "split" in count:
-        notes.append(
-            f"{count['split']} of {total} graphs were split and have no result. Means cover the connected graphs only. "
-            "Use a larger ε, or largest_component = true."
-        )
-    if "trimmed" in count:
-        least = (graphs["nodes"] / graphs["n"]).min()
-        notes.append(
-            f"{count['trimmed']} of {total} graphs were split and were solved on their largest component, which kept "
-            f"at least {int(1e4 * least) / 100:g}% of the nodes."
-        )
-    if "unconverged" in count:
-        notes.append(f"On {count['unconverged']} of {total} graphs the solver did not converge. They have no result.")
-    if too_coarse:
-        notes.append(
-            f"In {too_coarse} of {len(trials)} rows the reference's own error is more than {REFERENCE_SHARE:.0%} of "
-            "the error measured, and no tighter reference could be had. See the column reference_error."
-        )
-    if repeats < FEW_TRIALS:
-        notes.append("One trial gives no intervals." if repeats == 1 else "Two trials give very rough intervals.")
-    return tuple(notes)
+def _require_known(value: Any, known: Any) -> None:
+    if not isinstance(value, str) or value not in known:
+        raise InputError(f"A study does not know {value!r} there. {suggest(value, known)}")
+
+
+def _has(curve: Curve, name: str, value: Any) -> bool:
+    """A size may be named by its formula, as it was in the study's table."""
+    if name in SIZES and isinstance(value, str):
+        return size_name(curve.fixed["graph"]) == name and curve.fixed.get("rule") == value.strip()
+    return curve.fixed.get(name) == (str(value) if name == "rule" else value)

@@ -9,10 +9,11 @@ from ...base.arrays import Array
 from ...base.errors import ConvergenceError, InputError
 from ...continuum.reference import Reference
 from ...graph.graph import Graph
-from ...graph.kernels import Kernel
+from ...graph.kinds import make_kind
+from ...problem.problem import Problem
 from ..bandwidth import NOISE, radius_for
 from ..norms import ratio
-from ..stiffness import Stiffness, ball_stiffness, stiffness
+from ..stiffness import Stiffness, stiffness, thinned_stiffness
 from ..table import percent
 from .evidence import LARGE_ERROR, Evidence
 
@@ -25,6 +26,15 @@ WRONG_SCALE = 1.25
 RESIZE = 1.5
 BETTER = 0.85
 """Advice is tried before it is given: balls RESIZE times smaller or larger must cut the error to this share."""
+
+MAIN_CAUSE = 0.4
+"""A forecast bias counts as the cause if it is this share of the error. The forecast is good to about a half."""
+
+UNEVEN = 2.0
+"""A density that changes by this factor within a ball weakens it as a boundary does."""
+
+ROUGH = 1e-4
+"""The tolerance of such a trial."""
 
 BISECTIONS = 20
 SEAMLESS = 2.0 ** (1 - BISECTIONS)
@@ -62,7 +72,7 @@ def _wrong_scale(evidence: Evidence, graph: Graph, measured: Stiffness) -> str |
     if not eps:
         return None
     reference, points = evidence.scores.reference, evidence.nodes.points
-    alike = ball_stiffness(reference, points, eps, Kernel("uniform", dim), measured.neighbours, graph.masses)
+    alike = thinned_stiffness(reference, points, make_kind({"eps": eps}, dim), measured.neighbours, graph.masses)
     excess = math.nan if alike is None else ratio(measured.smooth, alike.smooth)
     if not (excess > WRONG_SCALE or 0 < excess < 1 / WRONG_SCALE):
         return None
@@ -108,50 +118,58 @@ def _bias_or_noise(evidence: Evidence, graph: Graph, measured: Stiffness) -> tup
             f"{opening}, because the labels moved to their nearest nodes by {percent(evidence.displacement)} of the "
             "distance between them. Make them nodes, with include_labels, or use more nodes."
         )
-    width = "k" if graph.k is not None else "eps" if graph.eps is not None else "bandwidth"
-    too_wide = f"{opening}, because the bandwidth is too large. {_bias(evidence, measured)}"
+    width = graph.kind.size_name
     too_few = (
         f"{opening}, because there are too few neighbours: they are worth {measured.neighbours:.3g} of equal weight "
         "where the reference is steep."
     )
     if narrower := _trial(evidence, graph, 1 / RESIZE):
-        return "bandwidth", f"{too_wide} Use a smaller {width}: {narrower}."
-    # Far wider balls can lower the error of cut ones by luck, when they start to jump over a neck.
-    if 1 / max(measured.smooth, 1e-300) - 1 > NOISE / max(measured.neighbours, 1):
-        return "bandwidth", f"{too_wide} Use more nodes, and with them a smaller {width}."
+        return "bandwidth", (
+            f"{opening}, because the bandwidth is too large. {_bias(evidence, measured)} Use a smaller {width}: "
+            f"{narrower}."
+        )
+    # Far wider balls can lower the error of cut ones by luck, when they start to jump over a neck. That is no remedy.
+    bias = 1 / max(measured.smooth, 1e-300) - 1
+    if bias > max(NOISE / max(measured.neighbours, 1), MAIN_CAUSE * error):
+        return "bandwidth", (
+            f"{opening}, because no bandwidth suits so few nodes. {_bias(evidence, measured)} Narrower ones do no "
+            f"better on these nodes. Use more nodes, and with them a smaller {width}."
+        )
     if wider := _trial(evidence, graph, RESIZE):
         return "neighbours", f"{too_few} Use a larger {width}: {wider}."
     return "neighbours", f"{too_few} Use more nodes."
 
 
 def _bias(evidence: Evidence, measured: Stiffness) -> str:
-    if measured.smooth > 1 - NOTICEABLE:
-        return "It smooths the reference over, near the sources above all."
+    cause = _what_cuts(evidence.problem, measured.softest, 2 * measured.edge_length)
+    if measured.smooth > 1 - NOTICEABLE or cause is None:
+        return "The balls smooth the reference over, near the sources above all."
     return (
-        f"The balls are cut by the boundary or by a fall in the density, as in a neck or a thin part, and most at "
-        f"{evidence.place(measured.softest)}. They have only {percent(measured.smooth)} of the continuum's energy."
+        f"The balls are cut by {cause}, as in a neck or a thin part, and most at {evidence.place(measured.softest)}. "
+        f"They have only {percent(measured.smooth)} of the continuum's energy."
     )
+
+
+def _what_cuts(problem: Problem, centre: Array, radius: float) -> str | None:
+    """What takes away part of this ball, if anything does."""
+    domain = problem.domain
+    if domain.boundary_distance(centre[None])[0] < radius:
+        return "the boundary"
+    steps = radius * np.vstack([np.eye(domain.ambient), -np.eye(domain.ambient)])
+    densities = problem.density(domain.nearest(np.vstack([centre, centre + steps])))
+    return "a fall in the density" if densities.max() > UNEVEN * densities.min() else None
 
 
 def _trial(evidence: Evidence, graph: Graph, factor: float) -> str | None:
     """What balls `factor` times as wide give on the same nodes, if that is clearly better."""
-    scores = evidence.scores
-    points = evidence.nodes.points
-    dim = evidence.problem.domain.dim
+    kind = graph.kind.widened(factor)
+    if kind is None:
+        return None
     try:
-        if graph.eps is not None and graph.kernel is not None:
-            eps = float(f"{factor * graph.eps:.2g}")
-            other, name = (
-                Graph(points, eps, graph.kernel, dim, alpha=graph.alpha, masses=graph.masses),
-                f"eps = {eps:g}",
-            )
-        elif graph.k is not None:
-            k = round(graph.k * factor**dim)
-            other, name = Graph.knn(points, k, dim, alpha=graph.alpha), f"k = {k}"
-        else:
-            return None
-        values = other.poisson(evidence.source_on(other), tol=1e-4).reshape(scores.exact.shape)
+        values = evidence.solution_on(Graph.of(kind, evidence.nodes.points, graph.masses), ROUGH)
     except (InputError, ConvergenceError):  # It is split, or does not fit in memory.
         return None
     error = evidence.distance_from_limit(values)
-    return f"{name} gives {percent(error)} on these nodes" if error < BETTER * evidence.graph_error else None
+    if not error < BETTER * evidence.graph_error:
+        return None
+    return f"{kind.size_name} = {kind.settings[kind.size_name]:g} gives {percent(error)} on these nodes"

@@ -8,6 +8,8 @@ import numpy as np
 
 from ...base.arrays import Array, format_point
 from ...graph.graph import Graph
+from ...graph.methods import on_graph
+from ...graph.methods.task import Task, task_on
 from ...problem.sources import Sources
 from ..breakdown import source_gaps
 from ..norms import Fit, lp_norm, ratio
@@ -22,6 +24,9 @@ LARGE_ERROR = 0.3
 SOLVED_RESIDUAL = 2e-2
 SOLVED_GAP = 1e-3
 """Values solve their graph if they are within both of these. Values printed with six digits still do."""
+
+HARMONIC = 1e-3
+"""A Laplacian vanishes off the labelled nodes if it has no more than this share of its norm there."""
 
 EXACT = 1e-6
 """Values that meet the equation or its solution as closely as this need no second test."""
@@ -44,10 +49,16 @@ class Equation(NamedTuple):
     gap_off_labels: float
     harmonic: bool  # laplacian(values) vanishes off the labelled nodes.
     radius: float  # That of the mollifier in f.
+    solution: Array | None  # That of the graph, if it had to be computed.
 
     @property
     def solved(self) -> bool:
         return self.gap < EXACT or (self.residual < SOLVED_RESIDUAL and self.gap < SOLVED_GAP)
+
+
+def thinned(rows: Array) -> Array:
+    """At most SAMPLE of the rows, the same ones each time."""
+    return rows if len(rows) <= SAMPLE else np.sort(np.random.default_rng(0).choice(rows, SAMPLE, replace=False))
 
 
 class Evidence:
@@ -55,10 +66,7 @@ class Evidence:
 
     def __init__(self, scores: Scores) -> None:
         self.scores, self.nodes, self.problem = scores, scores.nodes, scores.problem
-        rows = scores.unlabelled
-        if len(rows) > SAMPLE:
-            rows = np.sort(np.random.default_rng(0).choice(rows, SAMPLE, replace=False))
-        self.sample = rows
+        self.sample = rows = thinned(scores.unlabelled)
         gaps = source_gaps(scores.sources, self.nodes.points[rows]) if len(rows) else None
         self.rows = rows if gaps is None else rows[gaps >= np.quantile(gaps, 0.25)]
         self.limit = self.match(scores.exact[self.rows])
@@ -88,8 +96,7 @@ class Evidence:
     @property
     def has_own_weights(self) -> bool:
         """Whether the graph is a matrix of the caller's, whose scale and limit are only stated."""
-        graph = self.nodes.graph
-        return graph is not None and graph.eps is None and graph.k is None
+        return self.nodes.kind is not None and self.nodes.kind.is_stated
 
     @cached_property
     def pieces(self) -> int:
@@ -102,9 +109,7 @@ class Evidence:
         if graph is None or self.pieces > 1:
             return None
         radii = [0.0, reference.radius] if reference.radius and self._resolves(reference.radius) else [0.0]
-        applied = graph.laplacian(self.scores.values)
-        sources = {radius: self._source(graph, radius).reshape(applied.shape) for radius in radii}
-        found = [self._against(graph, applied, source, radius) for radius, source in sources.items() if source.any()]
+        found = [equation for radius in radii if (equation := self._against(graph, radius))]
         return min(found, key=lambda equation: equation.residual, default=None)
 
     @cached_property
@@ -112,8 +117,11 @@ class Evidence:
         """The relative ℓ¹ error of the graph's own solution, if the values are that up to a factor and a shift."""
         if self.equation is None or not self.equation.solved:
             return math.nan
-        solution = self.scores.values / self.equation.factor
-        return self.distance_from_limit(solution - self.nodes.mean(solution, self.nodes.degree))
+        solution = self.equation.solution
+        if solution is None:
+            solution = self.scores.values / self.equation.factor
+            solution -= self.nodes.mean(solution, self.nodes.degree)
+        return self.distance_from_limit(solution)
 
     def place(self, point: Array) -> str:
         """A point for a reader, to about a thousandth of the domain."""
@@ -123,42 +131,57 @@ class Evidence:
         """The relative ℓ¹ error of other values on the same nodes."""
         return ratio(self.scores.norm(values, minus=self.scores.exact), self.scores.norm(self.scores.exact))
 
-    def source_on(self, graph: Graph) -> Array:
-        """The f that the values answer, on another graph with the same nodes."""
-        return self._source(graph, 0.0 if self.equation is None else self.equation.radius)
+    def solution_on(self, graph: Graph, tol: float) -> Array:
+        """The solution of what the values answer, on another graph with the same nodes."""
+        return self._solution(graph, self._task(graph, 0.0 if self.equation is None else self.equation.radius), tol)
 
-    def _source(self, graph: Graph, radius: float) -> Array:
+    def _task(self, graph: Graph, radius: float) -> Task:
         problem = self.problem.replace(sources=self.scores.sources)
-        if not radius:
-            return graph.source(problem)
-        return graph.source(problem, radius=radius, profile=self.scores.reference.profile)
+        profile = self.scores.reference.profile if radius else "biweight"
+        return task_on(graph.network, problem.method, problem, radius, profile)
+
+    def _solution(self, graph: Graph, task: Task, tol: float) -> Array:
+        return on_graph(task.method).solve(graph.network, task, tol).reshape(self.scores.values.shape)
 
     def _resolves(self, radius: float) -> bool:
         moves = self.nodes.points[self.scores.carriers] - self.scores.sources.points
         return bool(len(moves)) and np.linalg.norm(moves, axis=1).max() < radius
 
-    def _against(self, graph: Graph, applied: Array, source: Array, radius: float) -> Equation:
-        scores, size = self.scores, lp_norm(source, 2, graph.masses)
-        strength = float(graph.inner(applied, source / size).sum() / size)
-        residual = ratio(lp_norm(applied, 2, graph.masses, minus=strength * source), abs(strength) * size)
-        elsewhere = lp_norm(applied, 2, graph.masses, without=scores.labelled)
-        harmonic = elsewhere < 1e-3 * lp_norm(applied, 2, graph.masses)
-        if residual < EXACT and graph.weak_cut is None:
-            return Equation(strength, strength, residual, 0.0, 0.0, harmonic, radius)
-        solution = graph.poisson(source)
+    def _against(self, graph: Graph, radius: float) -> Equation | None:
+        """None if the equation is 0 = 0. A method without a linear equation is held against its solution alone."""
+        scores = self.scores
+        task = self._task(graph, radius)
+        sides = getattr(on_graph(task.method), "equation", None)
+        strength = math.nan
+        residual = 0.0
+        harmonic = False
+        if sides is not None:
+            applied, source = sides(graph.network, task, scores.values)
+            size = lp_norm(source, 2, graph.masses)
+            if not size:
+                return None
+            strength = float(graph.inner(applied, source / size).sum() / size)
+            residual = ratio(lp_norm(applied, 2, graph.masses, minus=strength * source), abs(strength) * size)
+            residual = math.inf if math.isnan(residual) else residual
+            elsewhere = lp_norm(applied, 2, graph.masses, without=scores.labelled)
+            harmonic = elsewhere < HARMONIC * lp_norm(applied, 2, graph.masses)
+            if residual < EXACT and graph.weak_cut is None:
+                return Equation(strength, strength, residual, 0.0, 0.0, harmonic, radius, None)
+
+        solution = self._solution(graph, task, EXACT / 100)
         fit = self.match(solution[self.rows]).fit
-        gaps = [
-            ratio(scores.norm(fit.undone(scores.values), 1, labelled, solution), scores.norm(solution, 1, labelled))
+        centred = solution - self.nodes.mean(solution)
+        gap, gap_off_labels = (
+            ratio(scores.norm(fit.undone(scores.values), 1, labelled, solution), scores.norm(centred, 1, labelled))
             for labelled in (True, False)
-        ]
-        residual = math.inf if math.isnan(residual) else residual
-        return Equation(fit.amplitude, strength, residual, gaps[0], gaps[1], harmonic, radius)
+        )
+        return Equation(fit.amplitude, strength, residual, gap, gap_off_labels, harmonic, radius, solution)
 
     @cached_property
     def loads(self) -> tuple[Array, Array] | None:
         """The nodes that carry Dirac sources, and the weights (nodes, columns) on them. None if there are none."""
         sources = self.scores.sources
-        if not isinstance(sources, Sources):
+        if not isinstance(sources, Sources) or not self.problem.method.has_sources:
             return None
         carriers, slots = np.unique(self.scores.carriers, return_inverse=True)
         weights = np.zeros((len(carriers), self.scores.values.shape[1]))

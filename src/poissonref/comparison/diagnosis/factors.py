@@ -13,6 +13,9 @@ ROUGH = math.log(1.35)
 def describe_factor(scores: Scores, factor: float, exact: bool) -> str:
     """A sentence on values that are `factor` times too large, `exact`ly or only as well as a fit to the limit tells."""
     nodes = scores.nodes
+    target = "the solution of the graph equation" if exact else "the reference"
+    if not scores.problem.method.has_sources:  # No constant of the Laplacian matters then.
+        return f"The values are off by a factor of {factor:.4g} from {target}. Check the values of the labels."
     tolerance = 2e-3 + 2 / nodes.n if exact else ROUGH
     powers = {
         f"{prefix}{name}": sign * log
@@ -26,14 +29,13 @@ def describe_factor(scores: Scores, factor: float, exact: bool) -> str:
             misses[f"{first} · {second}"] = abs(a + b - math.log(factor))
     best = min(misses.values())
     names = [name for name, miss in misses.items() if miss <= min(tolerance, best + 1e-9)]
-    target = "the solution of the graph equation" if exact else "the reference"
     sentence = f"The values are off by a factor {'near ' + ' or '.join(names[:3]) if names else f'of {factor:.4g}'}: "
     sentence += f"they are {factor:.4g} times {target}."
     other_cause = "a very sparse graph, or a bandwidth wider than a neck" if factor > 1 else "edges across a gap"
     if fitting:
         doubt = f" So could {other_cause}: give eps to rule that out." if nodes.graph is None else ""
         return f"{sentence} The {' or '.join(fitting)} convention would account for that.{doubt}"
-    if nodes.eps is None and not names:
+    if nodes.graph is None and not names:
         root = min(factor, 1 / factor) ** (1 / scores.problem.domain.dim)
         return (
             f"{sentence} That would be ε^d or its inverse for ε = {root:.3g}, or could come from {other_cause}. Give a "
@@ -53,9 +55,8 @@ def _suspects(scores: Scores) -> dict[str, float]:
     suspects = {"2": math.log(2), "n": math.log(scores.n)}
     if graph is None:
         suspects["σ (of the uniform kernel)"] = math.log(Kernel("uniform", domain.dim).sigma)
-    elif graph.kernel is not None and graph.eps is not None:
-        suspects |= {"σ": math.log(graph.kernel.sigma), "ε^d": domain.dim * math.log(graph.eps)}
-        suspects |= {"ε²": 2 * math.log(graph.eps), "∫η (the kernel's integral)": graph.kernel.log_integral}
+    else:
+        suspects |= graph.kind.log_constants()
     if scores.problem.uniform:
         suspects["ρ (as if the coefficient were ρ, not ρ²)"] = -math.log(domain.measure)
     return {name: log for name, log in suspects.items() if abs(log) > 0.01}

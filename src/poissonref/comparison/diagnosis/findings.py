@@ -9,14 +9,14 @@ from ..norms import lp_norm, ratio
 from ..scores import Scores
 from ..table import percent
 from . import spikes
-from .causes import far_from_limit
+from .causes import NOTICEABLE, far_from_limit
 from .evidence import LARGE_ERROR, Evidence, Match
 from .factors import describe_factor
 from .limits import other_limit
 from .sample import other_density
 
 FEW_NEIGHBOURS = 15
-"""With fewer, randomness alone makes the solution a quarter too large."""
+"""With fewer, randomness alone makes the solution on an ε-graph a quarter too large."""
 
 LEAST_NODES = 20
 """No fit to fewer nodes is evidence."""
@@ -24,23 +24,32 @@ LEAST_NODES = 20
 UNRELATED = 0.75
 """The relative shape error beyond which a fitted amplitude means nothing."""
 
+OFF_CENTRE = 0.01
+"""The offset that a solution of its graph may have. Self-weights in the centring make less difference than this."""
+
 MODEST_ERROR = 0.2
 """Up to this relative ℓ¹ error, a comparison without findings says that nothing looks wrong."""
+
+FAULTS_OF_THE_GRAPH = ("neighbours", "bandwidth", "labels", "gap")
+"""The findings that an exact solver gets too, because its graph is far from the limit."""
 
 Findings = Iterator[tuple[str, str | None]]
 
 
-def diagnose(scores: Scores, exponents: tuple[float, ...]) -> dict[str, str]:
-    """The sentences, by the name of their fault. A large error always has one."""
+def diagnose(scores: Scores, exponents: tuple[float, ...], own_sample: bool = False) -> dict[str, str]:
+    """The sentences, by the name of their fault. A large error always has one.
+
+    The nodes need no test if they are the problem's `own_sample`.
+    """
     evidence = Evidence(scores)
-    found = _present(_faults_of_the_nodes(evidence))
+    found = _present(_faults_of_the_nodes(evidence, own_sample))
     explained = bool(found)
     found |= _present(_faults_of_the_values(evidence, "sample" in found))
     if "sample" not in found and "limit" not in found:
         found |= far_from_limit(evidence, explained)
     if not found and scores.relative_error() > LARGE_ERROR:
         found["error"] = _unexplained(evidence)
-    return found | _present(iter([("reference", _coarse_reference(scores)), ("norm", _no_limit(scores, exponents))]))
+    return found | _present(_faults_of_the_measure(scores, exponents))
 
 
 def all_clear(scores: Scores, exponents: tuple[float, ...]) -> str:
@@ -61,10 +70,11 @@ def _present(findings: Findings) -> dict[str, str]:
     return {name: sentence for name, sentence in findings if sentence}
 
 
-def _faults_of_the_nodes(evidence: Evidence) -> Findings:
+def _faults_of_the_nodes(evidence: Evidence, own_sample: bool) -> Findings:
     yield "neighbours", _few_neighbours(evidence)
     yield "bandwidth", _too_wide(evidence)
-    yield "sample", other_density(evidence)
+    yield "labels", _nearly_on_sources(evidence)
+    yield "sample", None if own_sample else other_density(evidence)
 
 
 def _faults_of_the_values(evidence: Evidence, other_sample: bool) -> Findings:
@@ -94,8 +104,15 @@ def _faults_of_the_values(evidence: Evidence, other_sample: bool) -> Findings:
         return
     if _is_off(evidence, abs(factor)):
         yield "factor", describe_factor(evidence.scores, abs(factor), solved)
-    if solved or not other_sample:
+    if not evidence.problem.method.has_sources:
+        yield "centring", _shifted(evidence) if solved else None
+    elif solved or not other_sample:
         yield "centring", _off_centre(evidence, solved)
+
+
+def _faults_of_the_measure(scores: Scores, exponents: tuple[float, ...]) -> Findings:
+    yield "reference", _coarse_reference(scores) or _doubtful_formula(scores)
+    yield "norm", norm_without_limit(scores, exponents)
 
 
 def _unexplained(evidence: Evidence) -> str:
@@ -143,7 +160,7 @@ def _few_neighbours(evidence: Evidence) -> str | None:
             f"There seem to be too few neighbours: the heights of the labelled nodes suggest about {count:.0f}, and "
             f"the values are {match.fit.amplitude:.3g} times the reference. Give a convention with eps to be sure."
         )
-    remedy = f"Use a larger {'eps' if graph.k is None else 'k'}."
+    remedy = f"Use a larger {graph.kind.size_name}."
     if evidence.pieces > 1:
         return (
             f"There are too few neighbours: with {graph.neighbours:.3g} a node the graph falls into "
@@ -158,13 +175,31 @@ def _few_neighbours(evidence: Evidence) -> str | None:
         return None
     worth = f", worth {count:.3g} of equal weight" if count < 0.99 * graph.neighbours else ""
     return (
-        f"There are too few neighbours: {graph.neighbours:.3g} a node{worth}. Below {FEW_NEIGHBOURS}, "
-        f"randomness inflates the solution at any n: the amplitude is {match.fit.amplitude:.3g}. {remedy}"
+        f"There are too few neighbours: {graph.neighbours:.3g} a node{worth}. Below {FEW_NEIGHBOURS}, randomness "
+        f"changes the size of the solution at any n: the amplitude is {match.fit.amplitude:.3g}. {remedy}"
+    )
+
+
+def _nearly_on_sources(evidence: Evidence) -> str | None:
+    """Labelled nodes that just miss their sources meet huge values of the reference, which no graph can follow."""
+    scores = evidence.scores
+    rows = np.setdiff1d(scores.labelled, scores.on_source)
+    error = scores.relative_error()
+    if not len(rows) or not error > NOTICEABLE:
+        return None
+    elsewhere = scores.error(labelled=False)
+    is_the_reference = abs(scores.exact[rows]).max() > 2 * abs(scores.values[rows]).max()
+    if not (is_the_reference and scores.error() > 2 * elsewhere):
+        return None
+    return (
+        f"Labelled nodes lie very near their sources, but not on them, where the reference reaches "
+        f"{abs(scores.exact[rows]).max():.3g}. Without them the error is {elsewhere:.3g} in place of "
+        f"{scores.error():.3g}. Give the sources the nodes' own coordinates, or use the error without labelled nodes."
     )
 
 
 def _too_wide(evidence: Evidence) -> str | None:
-    eps, diameter = evidence.nodes.eps, evidence.problem.domain.diameter
+    eps, diameter = evidence.scores.eps, evidence.problem.domain.diameter
     if eps is None or eps <= diameter:
         return None
     return (
@@ -176,9 +211,10 @@ def _too_wide(evidence: Evidence) -> str | None:
 def _not_converged(evidence: Evidence) -> str:
     equation = evidence.equation
     assert equation is not None
+    residual = f"its relative residual is {equation.residual:.2g} and " if equation.residual else ""
     return (
-        f"The values do not solve the graph equation: even after the best factor and shift, its relative residual is "
-        f"{equation.residual:.2g} and they are {percent(equation.gap)} from its solution in ℓ¹. The solver has not "
+        f"The values do not solve the graph equation: even after the best factor and shift, {residual}"
+        f"they are {percent(equation.gap)} from its solution in ℓ¹. The solver has not "
         "converged, or its graph or sources are not the ones stated."
     )
 
@@ -201,7 +237,7 @@ def _off_centre(evidence: Evidence, solved: bool) -> str | None:
     by_plain_mean = abs(plain_mean).sum() < 1e-6 * size
     # Without the degrees, their deficit at the boundary and their noise look like an offset.
     doubt = min(0.05 + 2 * evidence.limit.shape, 0.2 + evidence.limit.shape / 2)
-    allowed = 0.01 if solved else 0.03 if by_plain_mean or nodes.graph is not None else doubt
+    allowed = OFF_CENTRE if solved else 0.03 if by_plain_mean or nodes.graph is not None else doubt
     if not offset > allowed:
         return None
     remedy = (
@@ -215,6 +251,34 @@ def _off_centre(evidence: Evidence, solved: bool) -> str | None:
     )
 
 
+def _shifted(evidence: Evidence) -> str | None:
+    """Without sources the labels fix the constant, so the values must have that of the graph's solution."""
+    equation = evidence.equation
+    assert equation is not None and equation.solution is not None
+    offset = abs(evidence.match(equation.solution[evidence.rows]).fit.shift).max()
+    if not offset > OFF_CENTRE * np.ptp(equation.solution):
+        return None
+    return f"The values are shifted by {offset:.3g} from the solution of the graph equation. Check the labels."
+
+
+def _doubtful_formula(scores: Scores) -> str | None:
+    """An exact reference is taken on trust, so a large error may be its own."""
+    if not scores.reference.is_exact or not scores.relative_error() > NOTICEABLE:
+        return None
+    nodes = scores.nodes
+    if scores.problem.method.has_sources:
+        finite = np.where(np.isfinite(scores.exact), scores.exact, 0.0)
+        offset = ratio(abs(nodes.mean(finite, nodes.limit_degree)).sum(), scores.norm(finite))
+        if offset > NOTICEABLE + 6 / math.sqrt(nodes.n):  # Six times what sampling does to a mean.
+            return (
+                f"The exact solution is not centred: its mean with the weight ρ^{scores.problem.limit.centring:g} "
+                f"should be zero, and is {percent(offset)} of its mean size. Subtract that constant."
+            )
+    if not scores.relative_error() > LARGE_ERROR:
+        return None
+    return "The reference is an exact solution that nothing has checked. Make sure that it solves this problem's limit."
+
+
 def _coarse_reference(scores: Scores) -> str | None:
     error = scores.relative_error()
     if not 1e-14 < error < 10 * scores.reference_error:  # Below that, the values are the reference itself.
@@ -225,10 +289,10 @@ def _coarse_reference(scores: Scores) -> str | None:
     )
 
 
-def _no_limit(scores: Scores, exponents: tuple[float, ...]) -> str | None:
+def norm_without_limit(scores: Scores, exponents: tuple[float, ...]) -> str | None:
     """Near a source spread over a set of codimension m, u is unbounded for m = 2, and not in L³ for m = 3."""
     sources, dim = scores.problem.sources, scores.problem.domain.dim
-    atoms = sources.weights.any() and not scores.reference.radius
+    atoms = scores.problem.method.has_sources and sources.weights.any() and not scores.reference.radius
     codimension = dim if atoms else dim - 1 if getattr(sources, "polylines", ()) else 0
     critical = 3 if codimension == 3 else math.inf
     beyond = [f"{p:g}" for p in exponents if p >= critical]

@@ -4,7 +4,7 @@ import contextlib
 import math
 import weakref
 
-from ...base.errors import ConvergenceError
+from ...base.errors import ConvergenceError, InputError
 from ...continuum.reference import Reference
 from ...continuum.solve import solve
 from ...problem.limit import Limit
@@ -43,7 +43,7 @@ def _other_references(reference: Reference) -> dict[float, Reference]:
     if reference not in _rivals:
         problem, found = reference.problem, {}
         for power in sorted(POWERS.keys() - {problem.limit.coefficient}):
-            with contextlib.suppress(ConvergenceError):
+            with contextlib.suppress(ConvergenceError, InputError):
                 other = problem.replace(limit=Limit(power, power))
                 found[power] = solve(other, tol=5e-3, radius=reference.radius, profile=reference.profile)
         _rivals[reference] = found

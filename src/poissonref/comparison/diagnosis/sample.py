@@ -5,13 +5,10 @@ import math
 import numpy as np
 
 from ...base.arrays import Array
-from .evidence import Evidence
+from .evidence import Evidence, thinned
 
 LEAST_NODES = 200
 """Fewer nodes cannot show a difference that matters."""
-
-MOST_LABELLED = 0.02
-"""Labelled nodes are placed and not drawn, so with more than this share of them the nodes are no sample."""
 
 FRESH = (5000, 30_000)
 """The fresh sample has three points a node, so that it adds little noise, within these bounds."""
@@ -35,22 +32,33 @@ NODES_A_CELL = 10
 def other_density(evidence: Evidence) -> str | None:
     """A sentence if the nodes do not follow the density."""
     nodes = evidence.nodes
-    rows = evidence.sample
-    if nodes.masses is not None or len(rows) < LEAST_NODES or len(evidence.scores.labelled) > MOST_LABELLED * nodes.n:
+    if len(evidence.sample) < LEAST_NODES:
         return None
-    fresh = evidence.problem.sample(int(np.clip(3 * len(rows), *FRESH)), seed=SEED)
-    difference = _other_means(evidence, fresh) or _other_counts(evidence, fresh)
-    if difference is None:
+    fresh = evidence.problem.sample(int(np.clip(3 * len(evidence.sample), *FRESH)), seed=SEED)
+    # The labelled nodes may have been added to a sample, or picked from it. Either will do.
+    difference = _difference(evidence, evidence.sample, fresh)
+    if difference is None or _difference(evidence, thinned(np.arange(nodes.n)), fresh) is None:
         return None
+    if nodes.masses is not None:
+        return f"The masses do not follow the problem's density: {difference}. Use problem.quadrature."
     return (
         f"The nodes do not follow the problem's density: {difference}. Use problem.sample, or state the density that "
         "they came from."
     )
 
 
-def _other_means(evidence: Evidence, fresh: Array) -> str | None:
+def _difference(evidence: Evidence, rows: Array, fresh: Array) -> str | None:
+    """The nodes of a quadrature rule are not random, so their counts have no χ² law."""
+    if evidence.nodes.masses is not None:
+        return _other_means(evidence, rows, fresh)
+    return _other_means(evidence, rows, fresh) or _other_counts(evidence, rows, fresh)
+
+
+def _other_means(evidence: Evidence, rows: Array, fresh: Array) -> str | None:
     """The means of each coordinate, of the distance from the centre and of ρ."""
-    problem, nodes, rows = evidence.problem, evidence.nodes, evidence.sample
+    problem, nodes = evidence.problem, evidence.nodes
+    masses = np.ones(len(rows)) if nodes.masses is None else nodes.masses[rows]
+    count = masses.sum() ** 2 / (masses**2).sum()  # So many equal masses vary as much as these.
     centre = fresh.mean(axis=0)
 
     def features(points: Array, density: Array) -> Array:
@@ -60,23 +68,21 @@ def _other_means(evidence: Evidence, fresh: Array) -> str | None:
     expected = features(fresh, problem.density(fresh))
     rounding = 1e-5 * abs(expected).max(axis=0) + 1e-300  # A constant feature may have been printed with six digits.
     spread = np.maximum(given.std(axis=0), expected.std(axis=0)) + rounding
-    gaps = abs(given.mean(axis=0) - expected.mean(axis=0)) / spread
+    means = np.average(given, axis=0, weights=masses)
+    gaps = abs(means - expected.mean(axis=0)) / spread
     worst = gaps.argmax()
-    if gaps[worst] < max(LEAST_DIFFERENCE, SIGMAS * math.sqrt(1 / len(given) + 1 / len(expected))):
+    if gaps[worst] < max(LEAST_DIFFERENCE, SIGMAS * math.sqrt(1 / count + 1 / len(expected))):
         return None
     name = [*"xyz"[: problem.domain.ambient], "the distance from the centre", "ρ"][worst]
-    return (
-        f"the mean of {name} over them is {given[:, worst].mean():.3g}, where a sample gives "
-        f"{expected[:, worst].mean():.3g}"
-    )
+    return f"the mean of {name} over them is {means[worst]:.3g}, where a sample gives {expected[:, worst].mean():.3g}"
 
 
-def _other_counts(evidence: Evidence, fresh: Array) -> str | None:
+def _other_counts(evidence: Evidence, rows: Array, fresh: Array) -> str | None:
     """Pearson's χ² test on the Voronoi cells of some fresh points. Unlike boxes, they do not beat with a lattice."""
     from scipy.spatial import KDTree
     from scipy.special import chdtri
 
-    points = evidence.nodes.points[evidence.sample]
+    points = evidence.nodes.points[rows]
     centres = fresh[: min(CELLS[0], len(points) // NODES_A_CELL)]
     fresh = fresh[len(centres) :]
     tree = KDTree(centres)

@@ -91,6 +91,8 @@ def _too_tall_for_any_eps(evidence: Evidence) -> str | None:
         # Be generous: a spike is noisy, and twice as high for each face of the boundary that cuts its ball.
         cornered = eps / 2 ** (domain.dim / 2)
         cut = domain.boundary_distance(evidence.nodes.points[[node]])[0] < cornered / 2
+        if cut and domain.dim == 1:  # A correct solution is steep right up to a source at the end of a curve.
+            continue
         eps = min((cornered if cut else eps) / (2 if domain.dim == 1 else 1.2), domain.diameter / 2)
         inner = (distances > 0.05 * eps) & (distances < 0.3 * eps)
         outer = (distances > 0.5 * eps) & (distances < 0.8 * eps)

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from ...base.arrays import Array
 from ..rows import Rows
-from ..weights import Coarsening
+from ..weights.weights import Coarsening
 from .multigrid import approximate_inverse
 
 

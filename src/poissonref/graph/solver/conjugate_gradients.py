@@ -10,7 +10,7 @@ from ...base.compiled import compiled, in_parallel
 from ...base.errors import ConvergenceError
 from ..memory import fits
 from ..rows import NOTHING
-from ..weights import Coarsening, Weights
+from ..weights.weights import Coarsening, Weights
 from .coarse import CoarseCorrection
 
 PATIENCE = 60

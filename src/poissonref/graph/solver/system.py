@@ -8,7 +8,7 @@ from ...base.arrays import Array
 from ...base.compiled import serial_blas
 from ...base.errors import ConvergenceError
 from ..memory import fits
-from ..weights import Weights
+from ..weights.weights import Weights
 from .across_cuts import BYTES_AN_ENTRY, AcrossCuts
 from .conjugate_gradients import ConjugateGradients
 from .weak_cuts import WeakCut, weakest_cut

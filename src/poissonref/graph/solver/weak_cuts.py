@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ...base.arrays import Array
 from ...base.compiled import compiled, inner
-from ..weights import Coarsening
+from ..weights.weights import Coarsening
 
 WEAK = 1e-4
 """A cut is weak if its heaviest edge has less than this share of the heaviest weight behind it.

@@ -18,10 +18,10 @@ from ..folder import version_1
 from ..folder.journal import Row
 from ..folder.manifest import Edition
 from ..identity import installation
-from ..ledger import Ledger, Stored
 from ..plan import Trial
-from ..runner import Runner
-from ..solvers import UserSolver
+from ..running.ledger import Ledger, Stored
+from ..running.runner import Runner
+from ..running.user_solver import UserSolver
 from .agreement import Change, change_between, reference_slack, same_sample
 from .snapshot import Snapshot, take_snapshot
 
@@ -86,7 +86,8 @@ class Audit:
     def _snapshot(self) -> Snapshot:
         fields = (self._problem.density_field, self._problem.source_field)
         functions = tuple(field.function if field and field.text is None else None for field in fields)
-        return take_snapshot((self._solver.definition, functions))
+        known = [reference.formula for reference in self._runner.references.given]
+        return take_snapshot((self._solver.definition, functions, *known))
 
     def _looks_the_same(self, edition: Edition) -> bool:
         solver = self._solver
@@ -117,7 +118,7 @@ class Audit:
         editions = self._store.editions
         chosen = {
             (stored.edition, trial.n, trial.trial): trial
-            for trial, stored in sorted(self._stored.items(), key=lambda item: -item[0].eps)
+            for trial, stored in sorted(self._stored.items(), key=lambda item: -item[0].graph.size)
             if editions[stored.edition]["installation"] != installation()
         }
         drawn_otherwise = set()
@@ -134,7 +135,7 @@ class Audit:
                 self._stored[trial] = stored._replace(rows=[row | {"other_sample": True} for row in stored.rows])
 
         unrepeatable = {
-            (stored.edition, trial.radius, stored.rows[0]["reference_error"]): trial
+            (stored.edition, self._runner.experiment.target(trial), stored.rows[0]["reference_error"]): trial
             for trial, stored in self._live().items()
             if (stored.edition, trial.n, trial.trial) in drawn_otherwise
         }
@@ -174,10 +175,11 @@ class Audit:
     def _as_stored(self, trial: Trial) -> Trial:
         """The trial with the tighter reference that it may have needed."""
         tol = min(row["tol"] for row in self._stored[trial].rows)
-        if tol < self._runner.reference(trial.radius, trial.tol).tol:
+        if 0 < tol < self._runner.references.of(trial).tol:
             with contextlib.suppress(ConvergenceError):
-                self._runner.reference(trial.radius, tol)
-                return trial._replace(tol=tol)
+                tighter = trial._replace(tol=tol)
+                self._runner.references.of(tighter)
+                return tighter
         return trial
 
     def _change(self, trial: Trial, stored: Stored, rows: list[Row]) -> Change:
@@ -197,10 +199,11 @@ class Audit:
 
     def _same_reference(self, trial: Trial, stored: Stored) -> bool:
         """Whether the reference of the stored rows is still in the folder, and agrees with today's."""
-        new = self._runner.reference(trial.radius, trial.tol)
+        new = self._runner.references.of(trial)
         points = self._problem.sample(_POINTS)
         for old in self._store.references():
-            if old.radius == trial.radius and old.error_estimate == stored.rows[0]["reference_error"]:
+            is_alike = (old.problem.limit, old.radius) == (new.problem.limit, new.radius)
+            if is_alike and old.error_estimate == stored.rows[0]["reference_error"]:
                 values = new(points)
                 slack = reference_slack(old.error_estimate, new.error_estimate)
                 return bool(abs(old(points) - values).mean() <= max(slack, new.error_estimate) * abs(values).mean())

@@ -43,6 +43,7 @@ class Store:
             _require_same_study(folder, manifest, problem, identity)
             if manifest["version"] == 1:
                 manifest = version_1.migrated(folder, manifest, lines, problem.fingerprint)
+                manifest["identity"] = identity
         self._manifest = manifest
         self.entries = _own_entries(lines, manifest)
         self.passed_over = len(lines) - len(self.entries)
@@ -150,7 +151,7 @@ def _require_nothing_foreign(folder: Path) -> None:
 def _require_same_study(folder: Path, manifest: Manifest, problem: Problem, identity: dict[str, Any]) -> None:
     """The problem is known by the numbers in a reference, and by its hash only if no reference is whole."""
     if manifest["version"] == 1:
-        stored = version_1.identity(manifest)
+        stored = identity | version_1.identity(manifest)  # Its reference or its hash shows the limit.
         reference = next((reference for _, reference in version_1.references(folder, manifest)), None)
         same_hash = reference is None and version_1.has_traces_of(folder, manifest, problem)
     else:
@@ -159,7 +160,7 @@ def _require_same_study(folder: Path, manifest: Manifest, problem: Problem, iden
         same_hash = manifest["fingerprint"] == problem.fingerprint
 
     changed = [name for name in identity | stored if stored.get(name) != identity.get(name)]
-    if not (same_hash if reference is None else same_problem(reference.problem, problem)):
+    if not (same_hash if reference is None else _solves(reference, problem, manifest["version"])):
         changed.insert(0, "problem")
     if changed:
         unsure = reference is None and changed == ["problem"]
@@ -168,6 +169,11 @@ def _require_same_study(folder: Path, manifest: Manifest, problem: Problem, iden
             "these. Choose another folder"
             + (", or restore a reference-*.npz: without a whole one, only a hash could be compared." if unsure else ".")
         )
+
+
+def _solves(reference: Reference, problem: Problem, version: int) -> bool:
+    """From version 2 on, each kind of graph has a reference with its own limit."""
+    return same_problem(reference.problem, problem if version == 1 else problem.replace(limit=reference.problem.limit))
 
 
 def _own_entries(lines: list[Any], manifest: Manifest) -> list[Entry]:

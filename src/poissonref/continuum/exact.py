@@ -1,0 +1,110 @@
+"""A solution that the user knows, as a formula or a callable."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from ..base.arrays import Array, format_point
+from ..base.errors import InputError
+from ..base.names import excerpt
+from ..problem.formula import Formula
+from ..problem.problem import Problem
+
+Known = str | Sequence[str] | Callable[[Array], Any]
+
+STEP = 1e-6
+"""Of the domain's diameter. Differences over this step lose about as many digits to rounding as to curvature."""
+
+NORMAL = 1e-3
+"""A direction in which steps along the domain are shorter than this share of a full step is normal to it."""
+
+
+class ExactSolution:
+    """u as it was given. `formulas` has one for each column, or is None for a callable."""
+
+    def __init__(self, problem: Problem, u: Known) -> None:
+        self._problem = problem
+        self._columns = math.prod(problem.sources.weights.shape[1:])
+        self._lock = threading.Lock()  # The user's code need not be safe for threads.
+        self.given = u
+        self.function = u if callable(u) else None
+        self.formulas = None if callable(u) else self._parsed(u)
+        self.values(problem.sample(8))  # A wrong shape or name shows now, and not in the middle of a study.
+
+    def _parsed(self, u: Any) -> list[Formula]:
+        texts = [u] if isinstance(u, str) else u
+        if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+            raise InputError(f"The exact solution must be a formula, a list of them or a callable, not {excerpt(u)}.")
+        if len(texts) != self._columns:
+            raise InputError(
+                f"The problem has {self._columns} column(s), and the exact solution {len(texts)} formula(s). Give one "
+                "for each class, in sorted order."
+            )
+        return [Formula(text) for text in texts]
+
+    def values(self, points: Any) -> Array:
+        """(n, columns) at points of the domain."""
+        return self._at(self._problem.domain.admitted(points, "The evaluation point"))
+
+    def gradients(self, points: Any) -> Array:
+        """(n, coordinates, columns), from differences between points of the domain on both sides of each point."""
+        domain = self._problem.domain
+        x = domain.admitted(points, "The evaluation point")
+        offsets = STEP * domain.diameter * np.eye(domain.ambient)
+        ahead, behind = (domain.nearest((x[:, None] + sign * offsets).reshape(-1, domain.ambient)) for sign in (1, -1))
+        steps = (ahead - behind).reshape(len(x), domain.ambient, domain.ambient)
+        rises = (self._at(ahead) - self._at(behind)).reshape(len(x), domain.ambient, self._columns)
+        gradients = np.linalg.pinv(steps, NORMAL) @ rises
+        gradients[np.isinf(self._at(x)).any(axis=1)] = np.nan
+        return gradients
+
+    def _at(self, x: Array) -> Array:
+        with np.errstate(all="ignore"):
+            if self.formulas is not None:
+                values = np.column_stack([formula(*x.T) for formula in self.formulas])
+            else:
+                with self._lock:
+                    values = self._called(x)
+        if not np.isfinite(values).all():
+            self._mend_at_sources(x, values)
+        return values
+
+    def _called(self, x: Array) -> Array:
+        assert self.function is not None
+        shape = "n values" if self._columns == 1 else f"shape (n, {self._columns})"
+        usage = f"The exact solution must map points of shape (n, {x.shape[1]}) to {shape}"
+        try:
+            values = np.asarray(self.function(x.copy())).astype(np.float64, casting="same_kind")
+        except (TypeError, ValueError, IndexError) as error:
+            raise InputError(f"{usage}, but calling it gave: {error}") from error
+        if values.shape != (len(x), self._columns) and not (self._columns == 1 and values.shape == (len(x),)):
+            raise InputError(f"{usage}, but for n = {len(x)} it returned shape {values.shape}.")
+        return values.reshape(len(x), self._columns)
+
+    def _mend_at_sources(self, x: Array, values: Array) -> None:
+        """Only on a Dirac source may u be undefined. It is infinite there, whatever a formula makes of 0 · ∞."""
+        sources = self._problem.sources
+        weights = sources.weights.reshape(len(sources.points), self._columns)
+        for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+            here = (sources.points.reshape(-1, x.shape[1]) == x[row]).all(axis=1)
+            if not (self._problem.method.has_sources and here.any()):
+                raise InputError(
+                    f"The exact solution must be finite away from the sources, but is {format_point(values[row])} at "
+                    f"{format_point(x[row])}. Change it there."
+                )
+            undefined = ~np.isfinite(values[row])
+            values[row, undefined] = np.copysign(np.inf, weights[here].sum(axis=0))[undefined]
+
+    def describe(self) -> str:
+        """For the reference's repr."""
+        return "exact: " + ("a callable" if self.formulas is None else ", ".join(f.text for f in self.formulas))
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps({key: value for key, value in vars(self).items() if key != "_lock"})
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(cloudpickle.loads(state), _lock=threading.Lock())

@@ -1,0 +1,4 @@
+"""The continuum limit of each method, in a file of the method's name.
+
+A file has `solve(problem, tol, radius, profile)`, which returns a `Reference` or raises `ConvergenceError`.
+"""

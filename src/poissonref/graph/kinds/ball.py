@@ -1,0 +1,117 @@
+"""The ε-graph: w_xy = ε⁻ᵈ η(|x − y| / ε), with ∫η = 1."""
+
+import math
+from typing import Any
+
+from ...base.arrays import Array, as_positive
+from ...base.errors import InputError
+from ...problem.limit import Limit
+from ..kernels import Kernel, as_kernel, log_ball_volume
+from ..neighbours.reach import reach
+from ..neighbours.tree import Tree
+from ..pieces import joining_distance
+from ..weights.kernel_sums import kernel_sums, search_space
+from ..weights.stored import StoredWeights
+from ..weights.unstored import UnstoredWeights
+from ..weights.weights import Weights
+from .kind import LARGEST_ALPHA, USUAL_KERNELS, Assembly, Kind
+
+STORAGES = ("auto", "stored", "unstored")
+
+LOG_RANGE = 600
+"""Floats reach e^±708. The factor ε^−(d+2) must leave room in that for the sums that it multiplies."""
+
+
+class Ball(Kind):
+    """Every pair within `eps` is joined, and each node to itself. `storage` changes time and memory, but no result."""
+
+    title = "ε-graph"
+    setting_names = ("eps", "kernel", "alpha")
+    size_name = "eps"
+    dim: int
+
+    def __init__(
+        self, dim: int, eps: float, kernel: Any = "uniform", alpha: float = 0.0, storage: str = "auto"
+    ) -> None:
+        super().__init__(dim, alpha)
+        if storage not in STORAGES:
+            raise InputError(f"storage must be one of {', '.join(map(repr, STORAGES))}, not {storage!r}.")
+        self.eps = as_positive(eps, "eps")
+        self.kernel: Kernel = as_kernel(kernel, dim)
+        self._storage = storage
+
+    @property
+    def limit(self) -> Limit:
+        """The degrees tend to nρ, so an α takes ρ^2α from the coefficient and from the centring."""
+        return Limit(2 - 2 * self.alpha, 2 - 2 * self.alpha)
+
+    @classmethod
+    def usual_settings(cls, limit: Limit, dim: int) -> list[dict[str, Any]]:
+        alpha = 1 - limit.coefficient / 2
+        if limit.centring != limit.coefficient or abs(alpha) > LARGEST_ALPHA:
+            return []
+        return [{"kernel": kernel, "alpha": alpha} for kernel in USUAL_KERNELS]
+
+    @property
+    def radius(self) -> float:
+        return self.eps
+
+    def forecast_neighbours(self, n: int, density: float) -> float:
+        log_share = math.log(density) + log_ball_volume(self.dim) + self.dim * math.log(self.eps)
+        return n * math.exp(min(log_share, 0.0))
+
+    def assemble(self, points: Array | None, sampled: bool) -> Assembly:
+        """The scale is 2 / (σε²(n − 1)). A quadrature rule has no sampling bias to correct, and takes n for n − 1."""
+        assert points is not None
+        log_unit = -self.dim * math.log(self.eps) - self.kernel.log_integral
+        if abs(log_unit) + 2 * abs(math.log(self.eps)) > LOG_RANGE:
+            raise InputError(
+                f"With eps = {self.eps:g} in {self.dim} dimensions, the factor ε^−(d+2) is past the range of floats. "
+                "Give the intrinsic dimension as dim, or use units in which eps is nearer to 1."
+            )
+        space = search_space(points)
+        others = len(points) - 1 if sampled else len(points)
+        return Assembly(
+            self._weights(space),
+            space.order,
+            unit=math.exp(log_unit),
+            loops=float(self.kernel.profile(0.0)),
+            scale=2 / (self.kernel.sigma * self.eps**2 * others),
+            typical_degree=len(points),
+            space=space,
+        )
+
+    def _weights(self, space: Any) -> Weights:
+        limits = reach(self.kernel, self.eps, space)
+        if isinstance(space, Tree):
+            weights = UnstoredWeights(space, self.kernel, limits)
+            store = self._storage == "stored" or (self._storage == "auto" and weights.is_worth_storing())
+            return weights.store() if store else weights
+        if self._storage == "unstored":
+            raise InputError(f'storage="unstored" needs at most 3 coordinates, not {space.coordinates}. Use "auto".')
+        return StoredWeights(space.edges(self.kernel, limits))
+
+    def widened(self, factor: float) -> Kind:
+        return self.replace(eps=float(f"{factor * self.eps:.2g}"))
+
+    def joining_advice(self, pieces: Array, space: Any) -> tuple[str, float]:
+        joining = max(joining_distance(pieces, space.nearest_foreign) / self.kernel.support, self.eps)
+        last_digit = 10.0 ** (math.floor(math.log10(joining)) - 3)
+        rounded_up = (math.floor(joining / last_digit * (1 + 1e-9)) + 1) * last_digit  # Past a tie, too.
+        return f"Use eps = {rounded_up:.4g} or more, which would join them", joining
+
+    def sums_at(self, space: Any, targets: Array, terms: Array) -> Array:
+        return kernel_sums(space, targets, self.kernel, self.eps, terms)
+
+    def log_constants(self) -> dict[str, float]:
+        return {
+            "σ": math.log(self.kernel.sigma),
+            "ε^d": self.dim * math.log(self.eps),
+            "ε²": 2 * math.log(self.eps),
+            "∫η (the kernel's integral)": self.kernel.log_integral,
+        }
+
+    def log_written_ratio(self, normalised_kernel: bool, rescaled_weights: bool) -> float:
+        without_power = 0.0 if rescaled_weights else self.dim * math.log(self.eps)
+        without_integral = 0.0 if normalised_kernel else self.kernel.log_integral
+        return (without_power + without_integral) * (1 - 2 * self.alpha)

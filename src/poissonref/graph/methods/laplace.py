@@ -1,0 +1,79 @@
+"""Laplace learning (1.1): laplacian(u) = 0, with u = g on the labelled nodes. The reweighted methods build on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...base.arrays import Array
+from ...base.errors import InputError
+from ...problem.sources import Sources
+from ...problem.unlabelled import require_values_labelled
+from ..memory import require_columns
+from ..network import Network
+from ..placing import as_labels
+from ..solver.system import System
+from .task import Task
+
+
+class Pinned(NamedTuple):
+    """Distinct nodes, and the values that they are held at."""
+
+    nodes: Array
+    values: Array
+
+
+def solve(network: Network, task: Task, tol: float) -> Array:
+    return harmonic(network, pinned(network, task), tol)
+
+
+def pinned(network: Network, task: Task) -> Pinned:
+    """Each label on its nearest node. Labels that share a node are averaged."""
+    assert isinstance(task.labels, Sources)
+    return pin(network, task.labels.points, task.labels.values)
+
+
+def pin(network: Network, points: Array, values: Array) -> Pinned:
+    """`pinned` for checked points and their values."""
+    nodes, slots = np.unique(network.places.nearest(points), return_inverse=True)
+    if 2 * len(nodes) > network.n:  # On fewer nodes, −1 may well be the value on a boundary.
+        places = None if network.places.points is None else network.places.points[nodes[slots]]
+        require_values_labelled(values, places, every_node=len(nodes) == network.n)
+    totals = np.zeros((len(nodes), *values.shape[1:]))
+    np.add.at(totals, slots, values)
+    return Pinned(nodes, (totals.T / np.bincount(slots)).T)
+
+
+def label_points(network: Network, points: ArrayLike) -> Array:
+    """At least one point, each near enough to label a node."""
+    checked = as_labels(network.places, points)
+    if not len(checked):
+        raise InputError("There are no labelled points. Give at least one.")
+    return checked
+
+
+def harmonic(network: Network, held: Pinned, tol: float, gamma: Array | None = None, pull: float = 1.0) -> Array:
+    """u with the `held` values, and elsewhere harmonic for the weights γ(x) w_xy γ(y).
+
+    Edges at the held nodes are `pull` times as strong again.
+    """
+    network.require_connected()
+    labels = held.values.reshape(len(held.nodes), -1)
+    require_columns(network.n, labels.shape[1])
+    centre = labels.mean(axis=0)  # The tolerance then holds for the range of the labels, however large they are.
+    factor = np.ones(network.n) if gamma is None else (gamma / gamma.mean())[network.order]
+    if network.inner_factor is not None:
+        factor *= network.inner_factor / network.inner_factor.mean()
+
+    # An edge to a held node is a leak, and brings the load leak · label. One product gives both.
+    inner = network.rank[held.nodes]
+    boundary = np.zeros((1 + labels.shape[1], network.n))
+    boundary[:, inner] = pull * factor[inner] * np.vstack([np.ones(len(inner)), (labels - centre).T])
+    factor[inner] = 0
+    sums = factor * network.weights.multiply(boundary)
+    leak, load = sums[0], sums[1:]
+
+    free = System(network.weights, network.order, factor, leak).solve(load, tol)[0] if len(inner) < network.n else load
+    u = network.outward(free, 2) + centre
+    u[held.nodes] = labels
+    return u.reshape(network.n, *held.values.shape[1:])

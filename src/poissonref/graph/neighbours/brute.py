@@ -1,0 +1,105 @@
+"""Comparing targets with all points: by matrix products, whose near misses are then measured exactly."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...base.compiled import compiled, in_parallel
+
+Pairs = tuple[Array, Array, Array]
+"""Targets in rising order, points, and the squared distances between them."""
+
+Labels = tuple[Array, Array] | None
+"""One label for each target, and one for each point."""
+
+
+class BruteForce:
+    """Exact searches among points that no tree helps with."""
+
+    def __init__(self, points: Array) -> None:
+        self._points, self._centre = points, points.mean(axis=0)
+        self._centred = points - self._centre
+        self._norms = np.einsum("ij,ij->i", self._centred, self._centred)
+
+    def within(self, targets: Array, bound: float) -> Pairs:
+        """The pairs with a squared distance below `bound`, and some that miss it by rounding."""
+        own, others, squares = map(np.concatenate, zip(*self._candidates(targets, bound, 0), strict=True))
+        return own, others, squares
+
+    def k_nearest(
+        self, targets: Array, k: int, names: Array | None = None, apart: Labels = None
+    ) -> tuple[Array, Array]:
+        """The k nearest points to each target and their distances. Of equals, the lowest index or name comes first.
+
+        With the labels `apart`, only points with another label than the target count.
+        """
+        found, distances = [], []
+        for own, others, squares in self._candidates(targets, 0, k, apart):
+            ranked = np.lexsort((others if names is None else names[others], squares, own))
+            best = ranked[np.add.outer(np.flatnonzero(np.diff(own, prepend=-1)), np.arange(k))]
+            found.append(others[best])
+            distances.append(np.sqrt(squares[best]))
+        return np.concatenate(found), np.concatenate(distances)
+
+    def _candidates(self, targets: Array, bound: float, k: int, apart: Labels = None) -> Iterator[Pairs]:
+        """For blocks of targets, the pairs that may be within `bound` or among the k nearest."""
+        step = max(32, 2**22 // len(self._points))
+        for start in range(0, len(targets), step):
+            block = targets[start : start + step]
+            centred = block - self._centre
+            norms = np.einsum("ij,ij->i", centred, centred)
+            excess = (-2 * centred) @ self._centred.T  # With the next line, the squared distances less `norms`.
+            excess += self._norms
+            if apart is not None:
+                excess[apart[0][start : start + step, None] == apart[1]] = np.inf
+            limit = np.partition(excess, k - 1, axis=1)[:, k - 1] if k else bound - norms
+            near = excess <= (limit + 1e-12 * (norms + abs(limit + norms)))[:, None]
+            own, others = np.divmod(np.flatnonzero(near), len(self._points))
+            yield own + start, others, pair_squares(block, self._points, own, others)
+
+
+def pair_squares(first: Array, second: Array, i: Array, j: Array) -> Array:
+    """|first[i] − second[j]|²."""
+    squares = np.empty(len(i))
+    in_parallel(_pair_squares, len(i), _read_only(first), _read_only(second), i, j, squares)
+    return squares
+
+
+def scan(points: Array, targets: Array, names: Array) -> Array:
+    """The name of the nearest point to each of a few targets, and the lowest name of equals."""
+    found, chunk = np.empty(len(targets), np.intp), 1 + 10**6 // points.size
+    in_parallel(_scan, len(targets), _read_only(points), _read_only(targets), names, found, chunk=chunk)
+    return found
+
+
+def _read_only(array: Array) -> Array:
+    """So that one compiled version serves every array."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@compiled(fastmath={"reassoc"})
+def _pair_squares(start: int, stop: int, first: Array, second: Array, i: Array, j: Array, out: Array) -> None:
+    for pair in range(start, stop):
+        a, b, total = first[i[pair]], second[j[pair]], 0.0
+        for axis in range(len(a)):
+            total += (a[axis] - b[axis]) ** 2
+        out[pair] = total
+
+
+@compiled
+def _scan(start: int, stop: int, nodes: Array, targets: Array, names: Array, found: Array) -> None:
+    for t in range(start, stop):
+        best, winner = np.inf, names[0]
+        for i in range(len(nodes)):
+            square = 0.0
+            for block in range(0, nodes.shape[1], 8):
+                for axis in range(block, min(block + 8, nodes.shape[1])):
+                    square += (nodes[i, axis] - targets[t, axis]) ** 2
+                if square > best:
+                    break
+            if square < best or (square == best and names[i] < winner):
+                best, winner = square, names[i]
+        found[t] = winner

@@ -1,0 +1,45 @@
+"""The functions of `lanes` in NumPy, for loops that run uncompiled under NUMBA_DISABLE_JIT. Lanes are short arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from ...base.arrays import Array
+
+WIDTH = 16
+
+
+def load(array: Array, index: int) -> Array:
+    return array.flat[int(index) : int(index) + WIDTH]
+
+
+def load_four(array: Array, index: int) -> Array:
+    return array.flat[int(index) : int(index) + 4]
+
+
+def store(array: Array, index: int, lanes: Array) -> None:
+    array.flat[int(index) : int(index) + len(lanes)] = lanes
+
+
+def zeros() -> Array:
+    return np.zeros(WIDTH)
+
+
+def multiply_add(a: Any, b: Any, c: Any) -> Any:
+    return a * b + c
+
+
+def choose(a: Any, b: Any, yes: Any, no: Any) -> Array:
+    return np.where(a < b, yes, no)
+
+
+def below(a: Any, b: Any) -> np.uint64:
+    return np.uint64(int.from_bytes(np.packbits(a < b, bitorder="little").tobytes(), "little"))
+
+
+def count_bits(word: Any) -> int:
+    return int(word).bit_count()
+
+
+def lowest_bit(word: Any) -> np.uint64:
+    return np.uint64((int(word) & -int(word)).bit_length() - 1)

@@ -1,0 +1,1 @@
+"""A weight matrix, stored or recomputed for each product. Start with `weights.py`."""

@@ -1,0 +1,92 @@
+"""What the calculus and the solver need from a weight matrix, however it is held."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...base.arrays import Array
+
+Entries = tuple[Array, Array, Array]
+"""Rows, columns and values of a sparse matrix. Repeated positions add up."""
+
+
+class Coarsening(NamedTuple):
+    """The graph of the aggregates, whose `links` add up the weights between them, and the way back to the nodes.
+
+    Steps between aggregates have more energy than the smooth function that they stand for, which `overcorrection`
+    makes up for.
+    """
+
+    aggregates: Array
+    links: sparse.csr_array
+    interpolation: sparse.csr_array
+    overcorrection: float
+
+
+class Weights(ABC):
+    """A symmetric non-negative n × n matrix W with a zero diagonal. Functions on the nodes have shape (columns, n)."""
+
+    n: int
+    stored: bool
+
+    @abstractmethod
+    def multiply(self, u: Array, out: Array | None = None) -> Array:
+        """W u."""
+
+    @abstractmethod
+    def matrix(self) -> sparse.csr_array:
+        """W itself."""
+
+    @abstractmethod
+    def count_entries(self) -> int:
+        """The number of ordered pairs that are joined."""
+
+    @abstractmethod
+    def _aggregate(self) -> Array:
+        """See `aggregates`."""
+
+    @abstractmethod
+    def _coarsen(self, factor: Array | None, leak: Array | None) -> Coarsening:
+        """See `coarsen`."""
+
+    @cached_property
+    def row_sums(self) -> Array:
+        """W 1."""
+        return self.multiply(np.ones((1, self.n)))[0]
+
+    @cached_property
+    def aggregates(self) -> Array:
+        """For each node, the number (uint32) of a small connected group of nodes that it belongs to."""
+        return self._aggregate()
+
+    def coarsen(self, factor: Array | None, leak: Array | None) -> Coarsening:
+        """The coarse level for the weights factor(x) W_xy factor(y), and a `leak` on the diagonal."""
+        return self._plain_coarsening if factor is None and leak is None else self._coarsen(factor, leak)
+
+    def uncoarsened(self, factor: Array | None) -> Coarsening:
+        """The level on which every node is an aggregate of its own."""
+        links = self.matrix()
+        if factor is not None:
+            links.data *= np.repeat(factor, np.diff(links.indptr)) * factor[links.indices]
+        return Coarsening(np.arange(self.n), links, sparse.eye_array(self.n, format="csr"), overcorrection=1)
+
+    @cached_property
+    def _plain_coarsening(self) -> Coarsening:
+        return self._coarsen(None, None)
+
+    @cached_property
+    def pieces(self) -> Array:
+        """For each node, the number of its connected component."""
+        from scipy.sparse.csgraph import connected_components
+
+        return connected_components(self._plain_coarsening.links, connection="strong")[1][self.aggregates]
+
+
+def link_aggregates(parts: list[Entries], size: int) -> sparse.csr_array:
+    """The symmetric matrix with these entries below its diagonal."""
+    rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+    lower = sparse.csr_array((values, (rows, columns)), shape=(size, size))
+    return lower + lower.T

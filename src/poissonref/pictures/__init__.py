@@ -1,0 +1,1 @@
+"""Pictures of domains, problems, references and graphs, on the caller's axes."""

@@ -1,0 +1,1 @@
+"""The tables, slopes and figures that a study gives its readers."""

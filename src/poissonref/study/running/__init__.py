@@ -1,0 +1,1 @@
+"""Running the trials of a plan, here or on a cluster."""
