@@ -158,7 +158,7 @@ def test_kinks_jumps_and_thin_layers_meet_the_tolerance(density, breaks, tol):
 def test_an_unreachable_tolerance_raises_and_names_what_was_reached(monkeypatch):
     with pytest.raises(pr.ConvergenceError, match=r"rounding.*best estimate was \d"):
         pr.solve(pr.Problem(SQUARE, labels([0.2, 0.3], [0.7, 0.6])), 1e-17)
-    monkeypatch.setattr("poissonref.continuum.solve._ENTRIES", 3e6)
+    monkeypatch.setattr("poissonref.continuum.adapt.start._ENTRIES", 3e6)
     with pytest.raises(pr.ConvergenceError, match=r"best estimate was \d"):
         pr.solve(pr.Problem(SQUARE, labels([0.2, 0.3], [0.7, 0.6]), lambda p: 1 + (p[:, 0] > 0.37)))
 

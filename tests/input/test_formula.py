@@ -97,7 +97,7 @@ def test_any_text_is_a_formula_or_an_input_error(text):
     except InputError:
         return
     assert formula(np.ones(2), 0.0, 0.0).shape == (2,)
-    assert formula.landmarks([-1] * 3, [1] * 3).shape[1] == 3
+    assert formula.landmarks([-1] * 3, [1] * 3).points.shape[1] == 3
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
@@ -123,7 +123,7 @@ def test_landmarks_find_several_narrow_features_high_or_low(dim, shape):
         shape.format("(" + "+".join(f"({x} - {c})**2" for x, c in zip("xyz", at, strict=False)) + ")") for at in centres
     ]
     terms = [f"{height}*({bump})" for height, bump in zip([1e4, 1, 1e-4, -0.5, 7], bumps, strict=True)]
-    points = Formula("3 + sin(2*x) + " + " + ".join(terms)).landmarks([-1] * dim, [2] * dim)
+    points = Formula("3 + sin(2*x) + " + " + ".join(terms)).landmarks([-1] * dim, [2] * dim).points
     assert len(points) <= 4000
     assert ((points >= -1) & (points <= 2)).all()
     assert min(Formula(bump)(*points.T).max() for bump in bumps) > 0.6
@@ -142,7 +142,7 @@ def test_landmarks_find_several_narrow_features_high_or_low(dim, shape):
 )
 def test_landmarks_witness_ridges_zeros_and_poles(text, witness):
     formula = Formula(text)
-    assert witness(formula(*formula.landmarks([0, 0], [1, 1]).T))
+    assert witness(formula(*formula.landmarks([0, 0], [1, 1]).points.T))
 
 
 @pytest.mark.parametrize(
@@ -151,4 +151,4 @@ def test_landmarks_witness_ridges_zeros_and_poles(text, witness):
 )
 def test_landmarks_hit_a_zero_or_a_pole_at_round_coordinates(text, value):
     formula = Formula(text)
-    assert value in formula(*formula.landmarks([0, 0], [1, 3]).T)
+    assert value in formula(*formula.landmarks([0, 0], [1, 3]).points.T)

@@ -22,7 +22,7 @@ def barycentric_gradients(mesh: Subdivision, cells: Array, points: Array) -> Arr
     return np.concatenate([-duals.sum(axis=1, keepdims=True), duals], axis=1)
 
 
-def _cell_shares(mesh: Subdivision, cells: Array, points: Array) -> Array:
+def cell_shares(mesh: Subdivision, cells: Array, points: Array) -> Array:
     """The share of the full angle that each cell fills at a point of it. Exact zeros put the point on facets."""
     normals = barycentric_gradients(mesh, cells, points)
     on = points[:, : mesh.dim + 1] == 0
@@ -51,7 +51,7 @@ def angle_shares(mesh: Subdivision, found: Located) -> Array:
     holds = shared.data == (at > 0).sum(axis=1)[shared.row]
     point, cell = shared.row[holds], shared.col[holds].astype(np.int64)
     local = ((mesh.cells[cell][:, :, None] == support[point][:, None, :]) * at[point][:, None, :]).sum(axis=2)
-    shares[rows] = np.bincount(point, _cell_shares(mesh, cell, padded(local)), len(rows))
+    shares[rows] = np.bincount(point, cell_shares(mesh, cell, padded(local)), len(rows))
     return shares
 
 
@@ -72,7 +72,7 @@ def hinges(mesh: Subdivision, rim: Array, surface: bool) -> Hinges:
     keys, rim_keys = (ends[..., 0] * len(mesh.points) + ends[..., -1] for ends in (vertices, on_rim))
     outer = np.isin(keys, rim_keys)
     cells, sides = np.nonzero(outer | surface)
-    shares = _cell_shares(mesh, cells, np.eye(4)[local].mean(axis=1)[sides])
+    shares = cell_shares(mesh, cells, np.eye(4)[local].mean(axis=1)[sides])
     index = np.unique(keys[cells, sides], return_inverse=True)[1]
     powers = np.where(outer[cells, sides], 0.5, 1.0) / np.bincount(index, shares)[index]
     return Hinges(cells, vertices[cells, sides], index, powers)

@@ -1,5 +1,6 @@
 """A problem in unit coordinates, as the weak form needs it, and the singular terms to subtract from its solution."""
 
+import functools
 import itertools
 import math
 
@@ -19,6 +20,8 @@ from .potential import Terms, make_patches, mollifier
 from .profile import Profile, profile_table
 
 _NEIGHBOURS = 48  # With more sources than this, each term reaches only as far as this many others.
+_RISE = 100.0  # A term reaches no further than to where a is this many times as large as at its atom.
+_RADII = 3.0 ** np.arange(-15, 1)  # The distances at which that is looked for.
 _WALL = 0.25  # A source is mirrored in a wall that is closer than this.
 
 
@@ -43,6 +46,12 @@ class Equation:
         field = self.problem.density_field
         return field(x) / self.typical if field else np.ones(len(x))
 
+    @functools.cached_property
+    def greatest_coefficient(self) -> float:
+        """The greatest a at the density's probes."""
+        field = self.problem.density_field
+        return float(((field.probes.values / self.typical) ** self.limit.coefficient).max()) if field else 1.0
+
     def demands(self, accuracy: float, order: int) -> Demands:
         """What a polar rule has to integrate for the load."""
         terms = self.terms
@@ -66,7 +75,7 @@ class Equation:
         reaches = 4 / np.maximum(steepness, 1e-3)  # P stays moderate.
         if len(reaches) > 1.5 * _NEIGHBOURS:
             reaches = np.minimum(reaches, cKDTree(atoms.x).query(atoms.x, [_NEIGHBOURS])[0][:, 0])
-        reaches = np.maximum(reaches, 1.5 * radius)
+        reaches = np.maximum(self._short_of_denser_parts(reaches), 1.5 * radius)
         reaches[reaches > 2] = math.inf
 
         mirrored = np.arange(len(reaches))
@@ -83,6 +92,26 @@ class Equation:
         centres = np.vstack([atoms.x, images])
         self.terms = self.terms._replace(centres=centres, taylor=taylor[origins], weights=weights[origins])
         self.reaches = reaches[origins]
+
+    def _short_of_denser_parts(self, reaches: Array) -> Array:
+        """The reaches, cut where a has risen far above its value at the atom.
+
+        A term is in proportion to 1/a at its atom. Outside a dip it would dwarf u, and R would have to cancel it.
+        """
+        power = self.limit.coefficient
+        x = self.atoms.x
+        ceilings = _RISE * self.density(x) ** power
+        rows = np.flatnonzero(ceilings < self.greatest_coefficient)
+        axes = np.eye(3)[: self.domain.ambient]
+        reaches = reaches.copy()
+        for radius in _RADII:
+            rows = rows[radius < reaches[rows]]
+            if not len(rows):
+                break
+            around = self.domain.find((x[rows, None] + radius * np.vstack([axes, -axes])).reshape(-1, 3)).x
+            risen = (self.density(around) ** power).reshape(len(rows), -1).max(axis=1) > ceilings[rows]
+            reaches[rows[risen]] = radius
+        return reaches
 
     def _taylor(self) -> Array:
         """P = √(a(z)/a(x)) · (1 + κ²r² / 2(4 − d)) to second order, with κ² = Δ√a / √a at z.

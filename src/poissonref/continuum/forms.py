@@ -39,6 +39,7 @@ class WeakForm(NamedTuple):
     stiffness: Array  # (cells, N, N)
     load: Array  # (unknowns, columns)
     centring: Array  # (unknowns,) ∫ b v
+    cell_centring: Array  # (cells,) ∫ b
     singular_mean: Array  # (columns,) ∫ b χS
     mass: float  # ∫ ρ
     shares: Array  # (cells, 2, points): the share of the volume, and of the mass, at each point of the Gauss rule.
@@ -51,38 +52,41 @@ def gauss_order(space: Space) -> int:
 
 def weak_form(equation: Equation, space: Space, patches: Patches, accuracy: float) -> WeakForm:
     """Assemble. The singular integrals are taken to `accuracy`."""
-    mesh, dim, degree, limit, terms = space.mesh, space.dim, space.degree, equation.limit, equation.terms
+    mesh = space.mesh
+    limit = equation.limit
+    terms = equation.terms
+    source = equation.problem.source_field
     demands = equation.demands(accuracy, gauss_order(space))
     close = near(mesh, patches.cells, terms.centres, patches.terms, demands)
-    far, (points, weights) = patches.only(~close), gauss_rule(dim, demands.order)
-    values, slopes, products = _tables(dim, degree, demands.order)
-    from_moments, mirror = _stiffness_from_moments(dim, degree)
-    source, columns, size = equation.problem.source_field, terms.weights.shape[1], space.dofs.shape[1]
-    stiffness, load = np.empty((len(mesh), size, size)), np.empty((len(mesh), size, columns))
-    integrals, shares = np.empty((len(mesh), size, 2)), np.empty((len(mesh), 2, len(weights)))
+    far = patches.only(~close)
+    points, weights = gauss_rule(space.dim, demands.order)
+    basis = bernstein_at_gauss(space.dim, space.degree, demands.order)
+
+    size = space.dofs.shape[1]
+    stiffness = np.empty((len(mesh), size, size))
+    load = np.empty((len(mesh), size, terms.weights.shape[1]))
+    integrals = np.empty((len(mesh), size, 2))  # Of the basis against b and against ρ.
+    shares = np.empty((len(mesh), 2, len(weights)))
 
     def on_cells(cells: Array) -> Array:
+        shape = (len(cells), len(weights))
         owners, at = each_with_each(cells, points)
         x, duals, volume = mesh.frames(owners, at)
-        rho, dx = equation.density(x), volume * np.tile(weights, len(cells))
-        a, b, shape = dx * rho**limit.coefficient, dx * rho**limit.centring, (len(cells), len(weights))
-        metric = np.empty((dim * (dim + 1) // 2, len(x)))
-        _metric(duals, a, dim, metric)
-        by_cell = (metric.reshape(-1, len(weights)) @ products).reshape(len(metric), len(cells), -1)
-        moments = by_cell.transpose(0, 2, 1).reshape(-1, len(cells))
-        np.take(
-            np.ascontiguousarray((from_moments @ moments).T), mirror, 1, stiffness[cells[0] : cells[-1] + 1], "clip"
-        )
-
-        jets = np.zeros((len(x), 4, columns))
+        rho = equation.density(x)
+        dx = volume * np.tile(weights, len(cells))
+        a = dx * rho**limit.coefficient
+        b = dx * rho**limit.centring
+        jets = np.zeros((len(x), 4, load.shape[2]))
         add_jets(terms, far, owners, at, x, duals, jets)
-        flux = np.empty((columns, len(x), dim))
-        _flux(duals, jets, a, dim, flux)
-        load[cells] = -(flux.reshape(-1, len(slopes)) @ slopes).reshape(columns, -1, size).transpose(1, 2, 0)
+
+        cell_stiffness(space, duals, a, out=stiffness[cells[0] : cells[-1] + 1])
+        load[cells] = -cell_flux(space, duals, a, jets)
         if source:
-            load[cells, :, 0] += (dx * source(x) * equation.domain.scale**dim).reshape(shape) @ values
-        integrals[cells, :, 0], integrals[cells, :, 1] = b.reshape(shape) @ values, (dx * rho).reshape(shape) @ values
-        shares[cells, 0], shares[cells, 1] = dx.reshape(shape), (dx * rho).reshape(shape)
+            load[cells, :, 0] += (dx * source(x) * equation.domain.scale**space.dim).reshape(shape) @ basis
+        integrals[cells, :, 0] = b.reshape(shape) @ basis
+        integrals[cells, :, 1] = (dx * rho).reshape(shape) @ basis
+        shares[cells, 0] = dx.reshape(shape)
+        shares[cells, 1] = (dx * rho).reshape(shape)
         return b @ jets[:, 0]
 
     singular_mean = sum(mesh.in_chunks(on_cells, len(weights)))
@@ -94,9 +98,38 @@ def weak_form(equation: Equation, space: Space, patches: Patches, accuracy: floa
     if equation.measure:
         total[:, 0] += equation.measure.rho * masses / masses.sum()
         if equation.measure.polylines:
-            total += _point_load(space, *line_rule(equation.domain, mesh, equation.measure, degree // 2 + 2))
-    shares /= shares.sum(axis=(0, 2), keepdims=True)
-    return WeakForm(stiffness, total, centring, singular_mean + close_mean, float(masses.sum()), shares)
+            total += _point_load(space, *line_rule(equation.domain, mesh, equation.measure, space.degree // 2 + 2))
+    return WeakForm(
+        stiffness=stiffness,
+        load=total,
+        centring=centring,
+        cell_centring=integrals[:, :, 0].sum(axis=1),
+        singular_mean=singular_mean + close_mean,
+        mass=float(masses.sum()),
+        shares=shares / shares.sum(axis=(0, 2), keepdims=True),
+    )
+
+
+def cell_stiffness(space: Space, duals: Array, a: Array, out: Array) -> None:
+    """out[cell] = ∫ a ∇v·∇w over the basis, from the geometry and from a·dx at the Gauss points, cell by cell."""
+    dim = space.dim
+    products = bernstein_at_gauss(dim, 2 * space.degree - 2, gauss_order(space))
+    from_moments, mirror = _stiffness_from_moments(dim, space.degree)
+    metric = np.empty((dim * (dim + 1) // 2, len(a)))
+    _metric(duals, a, dim, metric)
+    moments = (metric.reshape(-1, len(products)) @ products).reshape(len(metric), len(out), -1)
+    upper_halves = from_moments @ moments.transpose(0, 2, 1).reshape(-1, len(out))
+    np.take(np.ascontiguousarray(upper_halves.T), mirror, axis=1, out=out, mode="clip")
+
+
+def cell_flux(space: Space, duals: Array, a: Array, jets: Array) -> Array:
+    """∫ a ∇(χS)·∇v for the basis (cells, N, columns), from the same and the jets of χS."""
+    slopes = _slopes(space.dim, space.degree, gauss_order(space))
+    columns = jets.shape[2]
+    flux = np.empty((columns, len(a), space.dim))
+    _flux(duals, jets, a, space.dim, flux)
+    vectors = flux.reshape(-1, len(slopes)) @ slopes
+    return vectors.reshape(columns, -1, slopes.shape[1]).transpose(1, 2, 0)
 
 
 @bare
@@ -124,13 +157,15 @@ def _flux(duals: Array, jets: Array, a: Array, dim: int, out: Array) -> None:
 def _point_load(space: Space, roots: Array, points: Array, weights: Array) -> Array:
     """Σ weights · v(point)."""
     cells, local = space.mesh.descend(roots, points)
+    local /= local.sum(axis=1, keepdims=True)  # In a small cell rounding spoils that sum, and with it the charge.
     return _by_owner(space, cells, bernstein(space.dim, space.degree, local), np.arange(len(cells)), weights)
 
 
 def _by_owner(space: Space, cells: Array, vectors: Array, owners: Array, weights: Array) -> Array:
     """Assemble vectors (n, N) on cells, each times the row of `weights` of its owner."""
-    where = (space.dofs[cells].ravel(), np.repeat(owners, vectors.shape[1]))
-    return sparse.coo_array((vectors.ravel(), where), (space.size, len(weights))).tocsc() @ weights
+    starts = np.arange(0, vectors.size + 1, vectors.shape[1])
+    side_by_side = sparse.csc_array((vectors.ravel(), space.dofs[cells].ravel(), starts), (space.size, len(cells)))
+    return side_by_side @ weights[owners]
 
 
 def _near_sources(
@@ -203,11 +238,10 @@ def _add_moments(indices: Array, starts: Array, points: Array, integrands: Array
 
 
 @functools.cache
-def _tables(dim: int, degree: int, order: int) -> tuple[Array, Array, Array]:
-    """At the Gauss points: the basis, its derivatives (points · dim, N), and the basis of their products."""
+def _slopes(dim: int, degree: int, order: int) -> Array:
+    """The derivatives (points · dim, N) of the basis at the Gauss points."""
     slopes = bernstein_at_gauss(dim, degree - 1, order) @ derivatives(dim, degree)
-    slopes = slopes.transpose(1, 0, 2).reshape(-1, slopes.shape[2])
-    return bernstein_at_gauss(dim, degree, order), slopes, bernstein_at_gauss(dim, 2 * degree - 2, order)
+    return slopes.transpose(1, 0, 2).reshape(-1, slopes.shape[2])
 
 
 @functools.cache

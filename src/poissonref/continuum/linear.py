@@ -14,6 +14,7 @@ from ..base.arrays import Array
 from ..base.compiled import in_parallel
 from ..base.errors import ConvergenceError
 from ..geometry.simplex import lattice
+from .clusters import find_pins, released
 from .element import Space, scatter_matrix
 
 _DIRECT = (np.inf, 150_000, 9_000)  # For each dimension, the size up to which factorising is quicker.
@@ -23,10 +24,11 @@ _STEPS = 400
 class System:
     """The stiffness matrix, with one vertex tied to zero, ready for any number of loads.
 
-    `measures` (cells, any) are the probability measures by which a solution has to be accurate.
+    `measures` (cells, any) are the probability measures by which a solution has to be accurate. `load` is like
+    those that will come. The vertex is tied in the cluster where that is greatest, since it takes up the rounding.
     """
 
-    def __init__(self, space: Space, stiffness: Array, measures: Array, columns: int) -> None:
+    def __init__(self, space: Space, stiffness: Array, measures: Array, load: Array) -> None:
         self.space, self.stiffness = space, stiffness
         self._measures = space.assemble(np.repeat(measures / space.dofs.shape[1], space.dofs.shape[1], axis=0)).T.copy()
         support = lattice(space.dim, space.degree) > 0
@@ -45,22 +47,31 @@ class System:
         schur = np.empty((len(stiffness), len(kept), len(kept)))
 
         def condense(start: int, stop: int) -> None:
-            rows = stiffness[start:stop][:, rest]
-            inverse = np.linalg.inv(rows[:, :, rest])
-            coupling = -rows[:, :, kept].mT @ inverse
-            self._local[start:stop, : len(rest)], self._local[start:stop, len(rest) :] = inverse, coupling
-            block = stiffness[start:stop][:, kept[:, None], kept] + coupling @ rows[:, :, kept]
-            schur[start:stop] = (block + block.mT) / 2
+            entries = stiffness[start:stop].reshape(stop - start, -1)
+
+            def block(rows: Array, columns: Array) -> Array:
+                return entries.take(rows[:, None] * len(support) + columns, axis=1)
+
+            across = block(kept, rest)
+            inverse = np.linalg.inv(block(rest, rest))
+            coupling = -(across @ inverse)
+            self._local[start:stop, : len(rest)] = inverse
+            self._local[start:stop, len(rest) :] = coupling
+            reduced = block(kept, kept) + coupling @ across.mT
+            schur[start:stop] = (reduced + reduced.mT) / 2
             np.einsum("cii->ci", schur[start:stop])[:] -= schur[start:stop].sum(axis=2)  # Constants have no energy.
 
         in_parallel(condense, len(stiffness), chunk=self._chunk)
         index = self._kept.astype(np.int32)
         where = np.repeat(index, len(kept), axis=1).ravel(), np.tile(index, len(kept)).ravel()
         matrix = sparse.coo_array((schur.ravel(), where), (self._size, self._size)).tocsr()
-        self._pin = int(matrix.diagonal()[: len(space.mesh.points)].argmax())
+        vertices = len(space.mesh.points)
+        anchor = int(abs(load[:vertices]).sum(axis=1).argmax())
+        self.pins = find_pins(space.mesh.cells, matrix.diagonal()[:vertices], anchor)
+        self._pin = self.pins[0]
         self._spring = matrix[self._pin, self._pin]
         matrix[self._pin, self._pin] *= 2
-        self._matrix, self._direct = matrix, self._size <= _DIRECT[space.dim - 1] * columns**0.5
+        self._matrix, self._direct = matrix, self._size <= _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
         self._coarse = None if self._direct else _multigrid(matrix, space, self._kept, kept)
 
     def _each(self, matrices: Array, vectors: Array) -> Array:
@@ -75,19 +86,30 @@ class System:
 
     def _multiply(self, x: Array) -> Array:
         local = x[self.space.dofs]
-        result = self.space.assemble(self._each(self.stiffness, local - local[:, :1]))  # Exactly zero on constants.
+        fluxes = self._each(self.stiffness, local - local[:, :1])  # Exactly zero on constants.
+        if len(self.pins) > 1:  # What rounding makes of a cell's net flux would have to cross a valley.
+            fluxes[:, 0] -= fluxes.sum(axis=1)
+        result = self.space.assemble(fluxes)
         result[self._pin] += self._spring * x[self._pin]
         return result
 
     def _precondition(self, residual: Array) -> Array:
         rest, columns = self._rest.shape[1], residual.shape[1]
-        self._coarse = self._coarse or _factorised(self._matrix)  # Here, since another thread may have assembled it.
+        self._coarse = self._coarse or self._factorised()  # Here, since another thread may have assembled it.
         local = self._each(self._local, self._shares * residual[self._rest])
         coarse = self._coarse(residual[: self._size] + self._to_kept @ local[:, rest:].reshape(-1, columns))
         inside = local[:, :rest] + self._each(self._local[:, rest:].mT, coarse[self._kept])
         result = self._to_rest @ (self._shares * inside).reshape(-1, columns)
         result[: self._size] = coarse
         return result
+
+    def _factorised(self) -> Callable[[Array], Array]:
+        if len(self.pins) == 1:
+            return _factorised(self._matrix)
+        others = self.pins[1:]
+        springs = self._matrix.diagonal()[others]
+        tied = self._matrix + sparse.csr_array((springs, (others, others)), self._matrix.shape)
+        return released(_factorised(tied), self._size, self.pins, np.append(self._spring, springs))
 
     def _norm(self, x: Array) -> Array:
         """About the L¹ distance of each column from the constants, by each measure."""

@@ -46,13 +46,13 @@ class Patches(NamedTuple):
 
 def make_patches(mesh: Subdivision, centres: Array, reaches: Array) -> Patches:
     """χ = 1 within a term's reach, and wherever the cells are too large to follow the term themselves."""
+    if np.isinf(reaches).all():
+        terms = np.tile(np.arange(len(centres), dtype=np.int32), len(mesh))
+        whole = np.full(len(terms), (2 << mesh.dim) - 1, np.int8)
+        return Patches(len(centres) * np.arange(len(mesh) + 1), terms, whole)
     spans = np.zeros(len(mesh.points))
     np.maximum.at(spans, mesh.cells, 1.6 * mesh.sizes[:, None])
-    active = np.zeros((len(mesh.points), len(centres)), bool)
-    if np.isfinite(reaches).any():
-        active = _within(mesh.points, spans, centres) + _within(centres, reaches, mesh.points).T
-    else:
-        active[:] = True
+    active = _within(mesh.points, spans, centres) + _within(centres, reaches, mesh.points).T
     bits = np.tile(1 << np.arange(mesh.dim + 1), len(mesh))
     starts = np.arange(0, len(bits) + 1, mesh.dim + 1)
     incidence = sparse.csr_array((bits.astype(np.int8), mesh.cells.ravel(), starts), (len(mesh), len(mesh.points)))

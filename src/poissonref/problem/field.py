@@ -62,7 +62,8 @@ class Field:
                     f"{name} {function!r} uses {extra[0]}, but the domain has only the coordinates "
                     f"{', '.join('xyz'[: domain.ambient])}."
                 )
-            marks.append(self.function.landmarks(*domain.bounds))
+            self.landmarks = self.function.landmarks(*domain.bounds)
+            marks.append(self.landmarks.points)
         elif not callable(function):
             raise InputError(f"{name} must be a formula in x, y, z or a callable on points, not {function!r}.")
         self(domain.mesh.points)
@@ -79,6 +80,11 @@ class Field:
     def text(self) -> str | None:
         """The formula, or None for a callable."""
         return self.function.text if isinstance(self.function, Formula) else None
+
+    @property
+    def may_be_narrow(self) -> bool:
+        """Whether it may have jumps, or features that fall between the points of a Gauss rule."""
+        return self.text is None or self.landmarks.narrow
 
     def __call__(self, x: Array) -> Array:
         return self.at(self.domain.from_unit(x))
@@ -141,7 +147,7 @@ class Field:
 
     def fit(self, mesh: Subdivision, degree: int, probes: Probes | None = None) -> Fit:
         """Fit at Gauss points, and check up to the rim of each cell and at the probes."""
-        points, weights, solver, table = _fitting_rule(mesh.dim, degree)
+        points, weights, solver, table = fitting_rule(mesh.dim, degree)
 
         def fit_cells(cells: Array) -> tuple[Array, ...]:
             x, _, volume = mesh.frames_on(cells, points)
@@ -182,7 +188,7 @@ class Field:
             degree = 12 if mesh.dim < 3 else 7
             while degree > 2 and 2 * len(mesh) * (degree + 1) ** mesh.dim > budget:
                 degree -= 1
-        most = budget / len(_fitting_rule(mesh.dim, degree)[0])
+        most = budget / len(fitting_rule(mesh.dim, degree)[0])
         with serial_blas:
             while True:
                 fit = self.fit(mesh, degree, probes)
@@ -213,7 +219,7 @@ class Field:
 
 
 @functools.cache
-def _fitting_rule(dim: int, degree: int) -> tuple[Array, Array, Array, Array]:
+def fitting_rule(dim: int, degree: int) -> tuple[Array, Array, Array, Array]:
     """Gauss points and then check points, the Gauss weights, and the matrices from values to coefficients and back."""
     gauss, weights = gauss_rule(dim, degree + 1)
     rim = padded(lattice(dim, degree + 1) / (degree + 1) * (1 - 1e-9) + 1e-9 / (dim + 1))

@@ -15,7 +15,7 @@ from ..base.arrays import Array, Immutable
 from ..base.errors import InputError
 from ..base.names import excerpt, suggest
 from .intervals import FUNCTIONS, OPERATIONS
-from .landmarks import Step, find_landmarks
+from .landmarks import Landmarks, Parts, Step, find_landmarks, watch
 
 MAX_LENGTH = 20_000
 MAX_BRACKETS = 100
@@ -58,11 +58,16 @@ class Formula(Immutable):
                     stack.append(arrays[step] if isinstance(step, int) else step)
         return np.full(np.broadcast_shapes(*(array.shape for array in arrays)), stack[0])
 
-    def landmarks(self, lower: ArrayLike, upper: ArrayLike) -> Array:
+    def landmarks(self, lower: ArrayLike, upper: ArrayLike) -> Landmarks:
         """Points of the box on features that a coarse sample misses: narrow peaks, dips, ridges, zeros and poles."""
         corners = np.array([lower, upper], dtype=np.float64).reshape(2, -1)
         self._require(corners.shape[1])
         return find_landmarks(self._steps, *corners)
+
+    def on_boxes(self, centres: Array, half: Array) -> Parts:
+        """Bounds on the formula, and on each of its nonlinear parts, in the boxes centres ± half."""
+        with np.errstate(all="ignore"):
+            return watch(self._steps, centres, half)
 
     def _require(self, count: int) -> None:
         if missing := sorted(self.used - set(self.variables[:count])):

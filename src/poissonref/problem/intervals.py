@@ -133,3 +133,4 @@ FUNCTIONS = {
 }
 
 OPERATIONS = OPERATORS | FUNCTIONS
+JUMPS = ("sign", "floor", "ceil")

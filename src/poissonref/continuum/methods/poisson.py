@@ -2,10 +2,10 @@
 
 from ...base.compiled import serial_blas
 from ...problem.problem import Problem
+from ..adapt.refine import refine
 from ..equation import Equation
 from ..profile import Profile
 from ..reference import Reference
-from ..refining import refine
 
 
 def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:

@@ -1,0 +1,197 @@
+"""One solve on one mesh at two degrees, with the estimate of its error and the cells that are to blame for it."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...base.compiled import in_parallel
+from ...geometry.simplex import bernstein_at_gauss, elevation, gauss_rule
+from ...geometry.subdivision import Subdivision
+from ...problem.field import Field
+from ...problem.survey import Survey
+from ..element import Space, topology
+from ..equation import Equation
+from ..forms import gauss_order
+from ..potential import make_patches
+from ..solution import Solution
+from .bracket import change_of_u
+from .goals import find_goals
+from .junctions import find_junctions
+from .level import ROUNDING, Level, scaled_to
+from .roughness import density_roughness, source_roughness, survey_of
+
+_LOWER_QUADRATURE = 4.0  # The lower degree's singular integrals are this much less accurate, so their error shows.
+_SOLVER = 10.0  # The linear solver's accuracy over that of the quadrature, whose errors add up over many cells.
+_CORNER_SAFETY = 1.25  # The rate at a corner is that of high degrees, and low ones converge a little more slowly.
+_JUNCTION_SAFETY = 2.0  # Until the cells at a junction are tiny, the error there is twice what the rate predicts.
+_OWN = 0.7  # The share of a cell's own unresolved part that is left once its neighbours are mended.
+
+
+class Blame(NamedTuple):
+    """Each cell's share of the estimate, and the part of that which is due to a rough density or source density."""
+
+    shares: Array
+    rough: Array
+
+
+class Attempt:
+    """The solution at `degree`, checked against one of lower degree that shares none of its quadrature.
+
+    `parts` are the terms of the estimate. Each is a relative L¹ error, with a row for each measure and a column for
+    each of the `goals`.
+    """
+
+    def __init__(
+        self, equation: Equation, mesh: Subdivision, degree: int, tol: float, accuracy: float, unseen: float
+    ) -> None:
+        self.equation = equation
+        self.mesh = mesh
+        self.degree = degree
+        self.lower = degree - (2 if degree > 3 and mesh.dim < 3 else 1)
+        self._tol = tol
+        self._raise = elevation(mesh.dim, self.lower, degree)
+        self._solve(accuracy)
+        self.junctions = find_junctions(equation, mesh)
+        self.surveys: list[Survey] = []
+        self._changes = np.zeros(self.goals.norms.shape)  # Of u, by a rough coefficient.
+        self._change_shares = np.zeros(self.goals.regions.shape)
+        self._misplaced = np.zeros(len(mesh))  # Each cell's error in ∫ρ, ∫b and ∫f, which affect all of u alike.
+        self._examine_density()
+        self._examine_source()
+
+        counted = np.isfinite(self.goals.norms)
+        self.parts = {
+            "degree": self._degree_error(),
+            "coefficient": self._changes,
+            "integrals": self._misplaced.sum() * counted,
+            "unseen": unseen * counted,
+            "rounding": ROUNDING * self.goals.cancellation,
+            "valleys": self._noise(),
+        }
+        self._estimates = np.sum(list(self.parts.values()), axis=0)
+        self.estimate = float(self._estimates.max())
+        # The part of it that no refinement lowers.
+        self.floor = float((self.parts["unseen"] + self.parts["rounding"] + self.parts["valleys"]).max())
+        columns = equation.weights.shape[1]
+        self.column_estimate = float(self._estimates[:, :columns].max())
+        # How much larger the parts of u are than u, which magnifies the errors of quadrature and rounding.
+        self.cancellation = max(float(self.goals.cancellation[:, :columns].max()), 1.0)
+
+    @property
+    def solution(self) -> Solution:
+        """u for the density of mass 1, in the user's units."""
+        equation = self.equation
+        scale = equation.domain.scale
+        mass = self._high.form.mass * scale**self.mesh.dim
+        factor = mass**equation.limit.coefficient * scale ** (2 - self.mesh.dim)
+        terms = equation.terms._replace(weights=factor * equation.terms.weights)
+        return Solution(self.mesh, self.degree, np.ascontiguousarray(factor * self._fine.mT), terms, self._patches)
+
+    def _solve(self, accuracy: float) -> None:
+        equation = self.equation
+        mesh = self.mesh
+        self._patches = make_patches(mesh, equation.terms.centres, equation.reaches)
+        cells = topology(mesh)
+        spaces = [Space(mesh, cells, degree) for degree in (self.degree, self.lower)]
+        accuracies = [accuracy, _LOWER_QUADRATURE * accuracy]
+        levels = in_parallel(lambda i, _: Level(equation, spaces[i], self._patches, accuracies[i]), 2, chunk=1)
+        self._high: Level = levels[0]
+        self._low: Level = levels[1]
+        self._solve_to(_SOLVER * accuracy)
+        if len(self.goals.pairs):  # The solver stops by the size of each column, which says nothing about a lead.
+            self._solve_to(ROUNDING)
+
+    def _solve_to(self, accuracy: float) -> None:
+        self._coarse = self._low.remainder(accuracy)
+        raised = self._raise @ self._coarse
+        self._fine = self._high.remainder(accuracy, raised)
+        unscaled = Solution(self.mesh, self.degree, self._fine.mT, self.equation.terms, self._patches)
+        self.goals = find_goals(self.equation, self._high, unscaled, self._tol)
+        self._difference = self.goals.of(self._fine - raised)
+
+    def _degree_error(self) -> Array:
+        """The difference of the two degrees, enlarged where convergence in the degree is slow."""
+        gaps = self._high.norms(self._difference, self.goals.regions) / self.goals.norms
+        least_power = self.equation.hinges[1].min(initial=np.inf)
+        self._enlargements = np.full(len(self.mesh), max(1.0, _CORNER_SAFETY * self._tail(least_power)))
+        at_junctions = _JUNCTION_SAFETY * self._tail(self.junctions.powers)
+        if not (at_junctions > self._enlargements[0]).any():
+            return self._enlargements[0] * gaps
+        np.maximum.at(self._enlargements, self.junctions.cells, at_junctions)
+        shares = self._degree_shares(np.arange(gaps.shape[1]), gaps.argmax(axis=0))
+        return gaps * (self._enlargements @ shares)
+
+    def _tail(self, power: Array | float) -> Array | float:
+        """The error over the difference of the two degrees at a singularity r^λ, where it falls like degree^−4λ."""
+        ratio = (self.lower / self.degree) ** (4 * power)
+        return ratio / (1 - ratio)
+
+    def _noise(self) -> Array:
+        """The rounding that valleys magnify. In a lead it is no more than the rounding of the columns themselves."""
+        noise = np.zeros(self.goals.norms.shape)
+        if len(self._high.system.pins) > 1:
+            columns = slice(self._fine.shape[2])
+            norms = self._high.norms(self._high.rounding_noise(self._fine), self.goals.regions[:, columns])
+            noise[:, columns] = norms / self.goals.norms[:, columns]
+        return noise
+
+    def _examine_density(self) -> None:
+        field = self.equation.problem.density_field
+        if not field:
+            return
+        rough = density_roughness(self._survey(field), self._high)
+        self._misplaced += rough.errors
+        for bound in rough.bounds:
+            norms, shares = change_of_u(self._low, self._coarse, self.goals, bound, self._tol)
+            self._changes = np.maximum(self._changes, norms)
+            self._change_shares = np.maximum(self._change_shares, shares)
+
+    def _examine_source(self) -> None:
+        if field := self.equation.problem.source_field:
+            self._misplaced += source_roughness(self._survey(field), self._high)
+
+    def _survey(self, field: Field) -> Survey:
+        self.surveys.append(survey_of(field, self.mesh, self.degree, self.equation.limit, self._tol))
+        return self.surveys[-1]
+
+    @functools.cached_property
+    def blame(self) -> Blame:
+        """The shares in the goals that miss the tolerance."""
+        goals = np.flatnonzero(self._estimates.max(axis=0) >= min(self._tol, self.estimate))
+        measures = self._estimates.argmax(axis=0)[goals]
+        regions = self.goals.regions[:, goals]
+
+        shares = scaled_to(
+            self._degree_shares(goals, measures) * self._enlargements[:, None], self.parts["degree"][measures, goals]
+        )
+        # Once the worst cells are mended, each cell is left with its own part that the lower degree cannot follow.
+        table = _above(self.mesh.dim, self.lower, self.degree, gauss_order(self._high.space))
+        own = np.linalg.norm(table @ self._difference[:, :, goals], axis=1) * self._high.cell_shares[:, measures]
+        shares = np.maximum(shares, _OWN * own * regions / self.goals.norms[measures, goals])
+
+        rough = scaled_to(self._change_shares[:, goals], self._changes[measures, goals]) + self._misplaced[:, None]
+        return Blame((shares + rough).max(axis=1), rough.max(axis=1))
+
+    def _degree_shares(self, goals: Array, measures: Array) -> Array:
+        """Each cell's share (cells, goals) in the difference e of the two degrees.
+
+        ‖e‖₁ = ∫ a ∇e·∇z, where z solves the problem with the source sign(e). That counts the error which a cell causes
+        elsewhere, as those at corners do.
+        """
+        difference = self._difference[:, :, goals]
+        signs = self._high.signs(difference, self.goals.regions[:, goals], measures)
+        coarse = self._raise @ self._low.dual(self._raise.T @ signs)
+        fine = self._high.dual(signs, coarse)
+        energies = self._high.system.energies
+        return scaled_to(np.sqrt(energies(difference)) * np.sqrt(energies(fine - coarse)), 1.0)
+
+
+@functools.cache
+def _above(dim: int, lower: int, degree: int, order: int) -> Array:
+    """From Bernstein coefficients to orthonormal ones of the part that is orthogonal to the lower degree."""
+    weighted = np.sqrt(gauss_rule(dim, order)[1])[:, None] * bernstein_at_gauss(dim, degree, order)
+    triangle = np.linalg.qr(weighted, "r")
+    raised = elevation(dim, lower, degree)
+    return np.linalg.qr(triangle @ raised, "complete").Q[:, raised.shape[1] :].T @ triangle

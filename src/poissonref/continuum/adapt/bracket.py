@@ -1,0 +1,62 @@
+"""How much u changes when each rough cell conducts as little, or as well, as its true coefficient may."""
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...geometry.simplex import gauss_rule
+from ...geometry.subdivision import each_with_each
+from ..forms import cell_flux, cell_stiffness, gauss_order
+from ..linear import System
+from ..potential import add_jets
+from .goals import Goals
+from .level import ROUGHLY, Level, scaled_to
+from .means import Bound
+
+_LINEAR = 0.3  # Up to this relative change of a, that of u is nearly linear, and the system need not be built again.
+_MOST = 1e10  # Beyond this factor a cell is an insulator or a perfect conductor, and the system would lose digits.
+_BLAMELESS = 0.1  # A change below this share of the tolerance is not worth a dual solve.
+_RUN = 256  # The cells that are assembled at once.
+
+
+def change_of_u(level: Level, remainder: Array, goals: Goals, bound: Bound, tol: float) -> tuple[Array, Array]:
+    """The relative norms (measures, goals) of the change δ of u when a becomes a′, and the cells' shares in it.
+
+    δ solves ∫ a′ ∇δ·∇v = ∫ (a − a′) ∇u·∇v. So a wall counts by the flux that has to cross it, and a cell that the flux
+    can avoid counts little however weak it is. The shares (cells, goals) are by the measure with the larger norm.
+    """
+    cells = np.flatnonzero((bound.factor != 1) | (bound.resistance > 0) | (bound.conductance > 0))
+    stiffness = level.form.stiffness.copy()
+    loads = np.zeros(remainder.shape)
+    greatest = 0.0
+    for start in range(0, len(cells), _RUN):
+        run = cells[start : start + _RUN]
+        stiffness[run], singular_load, change = _reassembled(level, run, Bound(*(part[run] for part in bound)))
+        slopes = remainder[run] - remainder[run, :1]
+        loads[run] = (level.form.stiffness[run] - stiffness[run]) @ slopes + singular_load
+        greatest = max(greatest, change)
+    loads = goals.of(loads)
+    system = level.system if greatest < _LINEAR else System(level.space, stiffness, level.cell_shares, level.form.load)
+    delta = level.solve(level.space.assemble(loads), ROUGHLY, system=system)
+    norms = level.norms(delta, goals.regions) / goals.norms
+    if norms.max() < _BLAMELESS * tol:
+        return norms, np.zeros(goals.regions.shape)
+    dual = level.dual(level.signs(delta, goals.regions, norms.argmax(axis=0)), system=system)
+    return norms, scaled_to(abs((loads * (dual - dual[:, :1])).sum(axis=1)), norms.max(axis=0))
+
+
+def _reassembled(level: Level, cells: Array, bound: Bound) -> tuple[Array, Array, float]:
+    """The cells' matrices with a′, their loads ∫ (a − a′) ∇(χS)·∇v, and the greatest relative change of a."""
+    equation = level.equation
+    space = level.space
+    points, weights = gauss_rule(space.dim, gauss_order(space))
+    owners, at = each_with_each(cells, points)
+    x, duals, volume = space.mesh.frames(owners, at)
+    dx = volume * np.tile(weights, len(cells))
+    a = equation.density(x) ** equation.limit.coefficient
+    changed = bound.of(a.reshape(len(cells), -1)).ravel().clip(a / _MOST, a * _MOST)
+
+    stiffness = np.empty((len(cells), *level.form.stiffness.shape[1:]))
+    cell_stiffness(space, duals, changed * dx, out=stiffness)
+    jets = np.zeros((len(x), 4, equation.weights.shape[1]))
+    add_jets(equation.terms, level.patches, owners, at, x, duals, jets)
+    return stiffness, cell_flux(space, duals, (a - changed) * dx, jets), float(abs(changed / a - 1).max())

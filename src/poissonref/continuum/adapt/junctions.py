@@ -1,0 +1,139 @@
+"""The singularities r^λ where jumps of the density meet or bend: at vertices in the plane, and along edges in a solid.
+
+λ² is the least positive eigenvalue of −(a φ′)′ = λ² a φ in the angle around the junction. Four quadrants with
+coefficients in the ratio K² have λ = (4/π) arctan(1/K), which is as small as λ gets for that ratio.
+"""
+
+import functools
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ...base.arrays import Array
+from ...geometry.subdivision import SMALLEST, Subdivision
+from ..angles import cell_shares
+from ..equation import Equation
+
+_DEPTH = 0.02  # How far into each cell a is read. Elements cannot tell a junction from one that misses by less.
+_JUMP = 1.1  # A smaller ratio of coefficients leaves λ within 3% of what the geometry alone gives.
+_CONTACT = 4.0  # With a smaller ratio of coefficients, the flux hardly prefers a contact to the way round it.
+_SAME = 1.5  # Two values of λ within this factor belong to one junction, seen from two distances.
+_SINGULAR = 0.92  # A straight jump has λ = 1, and the eigenvalue is good to a few per cent.
+
+
+class Junctions(NamedTuple):
+    """One row for each cell around each junction."""
+
+    cells: Array
+    ends: Array  # (rows, 2) the junction's first and last vertex.
+    powers: Array  # Its λ.
+    exact: Array  # Whether it stays as singular however closely one looks.
+
+
+_NONE = Junctions(np.zeros(0, int), np.zeros((0, 2), int), np.zeros(0), np.zeros(0, bool))
+
+
+def find_junctions(equation: Equation, mesh: Subdivision) -> Junctions:
+    """The vertices and edges of the mesh at which the density makes a singularity."""
+    field = equation.problem.density_field
+    if mesh.dim == 1 or not field or not field.may_be_narrow:
+        return _NONE
+    found = [_at_hinges(equation, mesh), _point_contacts(equation, mesh) if mesh.dim == 3 else _NONE]
+    return Junctions(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _point_contacts(equation: Equation, mesh: Subdivision) -> Junctions:
+    """The vertices of a solid at which two parts that conduct well touch each other, and nowhere near it.
+
+    A point conducts nothing, but the elements let it. The error falls like size^(2λ + 1) with a λ near zero, which is
+    the rate of λ = ½ at a hinge.
+    """
+    near_vertices = (1 - _DEPTH) * np.eye(4) + _DEPTH / 4
+    a = equation.density(mesh.frames_on(np.arange(len(mesh)), near_vertices).x) ** equation.limit.coefficient
+    vertices = mesh.cells.ravel()
+    least, greatest = _ranges(vertices, a)
+    rows = np.flatnonzero((greatest > _CONTACT * least) & (a > np.sqrt(least * greatest)))
+    if not len(rows):
+        return _NONE
+    # Such cells at one vertex are joined if they share an edge that leaves it.
+    ends = mesh.cells[rows // 4]
+    ends = ends[ends != vertices[rows, None]].reshape(-1, 3)
+    edges = np.unique(vertices[rows, None] * len(mesh.points) + ends, return_inverse=True)[1].reshape(-1, 3)
+    links = sparse.coo_array((np.ones(edges.size), (np.repeat(edges[:, 0], 3), edges.ravel())), (edges.max() + 1,) * 2)
+    first, last = _ranges(vertices[rows], connected_components(links, directed=False)[1][edges[:, 0]])
+    rows = np.flatnonzero(np.isin(vertices, vertices[rows[first < last]]))
+    return Junctions(rows // 4, np.tile(vertices[rows, None], 2), np.full(len(rows), 0.5), np.zeros(len(rows), bool))
+
+
+def _ranges(groups: Array, values: Array) -> tuple[Array, Array]:
+    """For each value, the least and the greatest in its group."""
+    least = np.full(groups.max() + 1, np.inf)
+    greatest = -least
+    np.minimum.at(least, groups, values)
+    np.maximum.at(greatest, groups, values)
+    return least[groups], greatest[groups]
+
+
+def _at_hinges(equation: Equation, mesh: Subdivision) -> Junctions:
+    dim = mesh.dim
+    local, others = _hinges_of_a_cell(dim)
+    middles = np.eye(4)[local].mean(axis=1)
+    inwards = np.eye(4)[others].mean(axis=1) - middles
+
+    def coefficient(cells: Array, sides: Array, depths: Array | float) -> Array:
+        x = mesh.frames(cells, middles[sides] + np.reshape(depths, (-1, 1)) * inwards[sides]).x
+        return equation.density(x) ** equation.limit.coefficient
+
+    # From here on there is a row for each hinge of each cell.
+    cells, sides = np.divmod(np.arange(len(mesh) * len(local)), len(local))
+    a = coefficient(cells, sides, _DEPTH)
+    ends = mesh.cells[:, local[:, [0, -1]]].reshape(-1, 2)
+    hinges = np.unique(ends @ [len(mesh.points), 1], return_inverse=True)[1]
+    least, greatest = _ranges(hinges, a)
+    uneven = greatest > _JUMP * least
+    if not uneven.any():
+        return _NONE
+
+    cells, sides, a, ends = (array[uneven] for array in (cells, sides, a, ends))
+    hinges = np.unique(hinges[uneven], return_inverse=True)[1]
+    angles = 2 * math.pi * cell_shares(mesh, cells, middles[sides])
+    rays = mesh.cells[cells[:, None], others[sides]]
+    powers = _least_powers(hinges, rays, angles, a)
+    closest = coefficient(cells, sides, np.minimum(SMALLEST / mesh.sizes[cells], _DEPTH))
+    exact = _least_powers(hinges, rays, angles, closest) < _SAME * powers
+    kept = powers < _SINGULAR
+    return Junctions(cells[kept], ends[kept], powers[kept], exact[kept])
+
+
+@functools.cache
+def _hinges_of_a_cell(dim: int) -> tuple[Array, Array]:
+    """The vertices of each hinge, and the two others."""
+    local = np.array(list(itertools.combinations(range(dim + 1), dim - 1)))
+    return local, np.array([np.setdiff1d(range(dim + 1), hinge) for hinge in local])
+
+
+def _least_powers(junctions: Array, rays: Array, angles: Array, a: Array) -> Array:
+    """λ for each sector, which lies at a junction between two named rays, by linear elements in the angle."""
+    keys, nodes = np.unique(junctions[:, None] * (rays.max() + 1) + rays, return_inverse=True)
+    owners = keys // (rays.max() + 1)
+    counts = np.bincount(owners)
+    nodes = nodes.reshape(rays.shape) - (np.cumsum(counts) - counts)[junctions, None]
+    # Half way between the consistent and the lumped mass matrix, the eigenvalues are of fourth order.
+    sector_mass = (a * angles)[:, None, None] * np.array([[5, 1], [1, 5]]) / 12
+    sector_stiffness = (a / angles)[:, None, None] * np.array([[1, -1], [-1, 1]])
+    powers = np.empty(len(counts))
+    for count in np.unique(counts):
+        group = np.flatnonzero(counts == count)
+        sectors = np.flatnonzero(counts[junctions] == count)
+        where = np.searchsorted(group, junctions[sectors])[:, None, None], nodes[sectors, :, None], nodes[sectors, None]
+        mass, stiffness = np.zeros((2, len(group), count, count))
+        np.add.at(mass, where, sector_mass[sectors])
+        np.add.at(stiffness, where, sector_stiffness[sectors])
+        whitening = np.linalg.inv(np.linalg.cholesky(mass))
+        squares = np.linalg.eigvalsh(whitening @ stiffness @ whitening.mT)[:, 1]
+        powers[group] = np.sqrt(np.maximum(squares, 1e-16))
+    return powers[junctions]

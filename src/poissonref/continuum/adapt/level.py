@@ -1,0 +1,92 @@
+"""The discrete problem at one degree."""
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...geometry.simplex import bernstein_at_gauss
+from ..element import Space
+from ..equation import Equation
+from ..forms import gauss_order, weak_form
+from ..linear import System
+from ..potential import Patches
+
+ROUNDING = 2e-15  # The relative error of each of the parts that add up to u.
+ROUGHLY = 1e-3  # The accuracy of the solves that only weigh errors.
+
+
+class Level:
+    """The weak form, assembled and ready to solve. Functions are Bernstein coefficients (cells, N, columns).
+
+    Errors are measured twice: by volume, and by the density, which is the limit of a graph's ℓ¹ norm.
+    """
+
+    def __init__(self, equation: Equation, space: Space, patches: Patches, accuracy: float) -> None:
+        self.equation = equation
+        self.space = space
+        self.patches = patches
+        self.form = weak_form(equation, space, patches, accuracy)
+        self.cell_shares = self.form.shares.sum(axis=2)  # (cells, measures)
+        self.system = System(space, self.form.stiffness, self.cell_shares, self.form.load)
+        self._centring = self.form.centring / self.form.centring.sum()
+        self._table = bernstein_at_gauss(space.dim, space.degree, gauss_order(space))
+
+    def solve(self, load: Array, accuracy: float, guess: Array | None = None, system: System | None = None) -> Array:
+        """The solution with ∫ b R = 0 for a balanced load, in this system or in another on the same space."""
+        start = None if guess is None else self.space.join(guess)
+        # What rounding left over goes back where it arose. Across a deep valley, the least flux would matter.
+        sizes = abs(load)
+        balanced = load - sizes * (load.sum(axis=0) / np.maximum(sizes.sum(axis=0), 1e-300))
+        unknowns = (system or self.system).solve(balanced, accuracy, start)
+        return (unknowns - self._centring @ unknowns)[self.space.dofs]
+
+    def remainder(self, accuracy: float, guess: Array | None = None) -> Array:
+        """R, shifted so that u is centred."""
+        return self.solve(self.form.load, accuracy, guess) - self.form.singular_mean / self.form.centring.sum()
+
+    def rounding_noise(self, remainder: Array) -> Array:
+        """What the rounding of the load may add to the solution, if all of it has to flow to the first cluster.
+
+        The rounding of a cluster's great height makes fluxes within it, and their rounding counts too.
+        """
+        eps = np.finfo(float).eps
+        fluxes = self.space.assemble(np.einsum("cii->ci", self.form.stiffness)[:, :, None] * eps * abs(remainder))
+        unknowns = self.system.solve(ROUNDING * abs(self.form.load) + eps * fluxes, ROUGHLY)
+        return (unknowns - self._centring @ unknowns)[self.space.dofs]
+
+    def dual(self, sources: Array, guess: Array | None = None, system: System | None = None) -> Array:
+        """A z with ∫ a ∇e·∇z = ⟨sources, e⟩ for each centred e, from the sources' vectors on the cells.
+
+        It is not centred: the height of a far cluster would then swamp its digits near the atoms.
+        """
+        load = self.space.assemble(sources)
+        load -= np.outer(self._centring, load.sum(axis=0))
+        start = None if guess is None else self.space.join(guess)
+        return (system or self.system).solve(load, ROUGHLY, start)[self.space.dofs]
+
+    def norms(self, function: Array, regions: Array) -> Array:
+        """The L¹ norms (measures, columns), each over the cells that `regions` (cells, columns) marks."""
+
+        def on_cells(cells: Array) -> Array:
+            by_cell = self.form.shares[cells] @ abs(self._at_gauss(function[cells]))
+            return (by_cell * regions[cells, None]).sum(axis=0)
+
+        return np.sum(self.space.mesh.in_chunks(on_cells, len(self._table)), axis=0)
+
+    def signs(self, function: Array, regions: Array, measures: Array) -> Array:
+        """The sources whose integral against each column is its norm, by one measure for each."""
+
+        def on_cells(cells: Array) -> Array:
+            shares = self.form.shares[cells][:, measures].mT * regions[cells, None]
+            return self._table.T @ (np.sign(self._at_gauss(function[cells])) * shares)
+
+        return np.concatenate(self.space.mesh.in_chunks(on_cells, len(self._table)))
+
+    def _at_gauss(self, function: Array) -> Array:
+        """The values (cells, points, columns), by one matrix product."""
+        cells, size, columns = function.shape
+        return (function.mT.reshape(-1, size) @ self._table.T).reshape(cells, columns, -1).mT
+
+
+def scaled_to(shares: Array, totals: Array | float) -> Array:
+    """The columns of `shares`, scaled to these sums."""
+    return shares / np.maximum(shares.sum(axis=0), 1e-300) * totals

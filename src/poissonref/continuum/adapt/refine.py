@@ -1,0 +1,105 @@
+"""Refinement until the estimate meets the tolerance."""
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...base.errors import ConvergenceError
+from ...geometry.subdivision import Subdivision, threshold
+from ..equation import Equation
+from .attempt import Attempt
+from .grading import finer
+from .outlook import Outlook
+from .start import OVERDRAFT, most_cells, start
+
+_ROUNDS = 60
+
+# The accuracy of the singular integrals.
+_FIRST_QUADRATURE = 0.01  # As a share of tol, before the cancellation is known,
+_QUADRATURE = 0.1  # and afterwards as a share of tol / cancellation.
+_QUADRATURE_SLACK = 3.0  # A round is not repeated to gain less than this factor.
+_FINEST_QUADRATURE = 1e-15
+_TIGHTENING = 4.0  # An estimate that does not fall may be held up by them, and they are made this much finer,
+_TIGHTEST = 0.01  # down to this share of what seems to be needed.
+
+# The aim of a round.
+_AIM = (0.6, 0.6, 1.0)  # By dimension, as a share of tol. In a solid a miss costs less than too many cells.
+_FAR_OFF = 0.01  # Above this estimate, a few cells spoil the whole solution, and the others' shares mean little.
+_FAR_OFF_GAIN = 30.0  # A round then aims only to lower the estimate by this factor.
+_WORST_PLACES = 0.03  # With an estimate above 1, only cells with this share of the greatest error are refined.
+_CHEAP = 100_000  # Below this many cells times degree^dim, and outside solids, cells cost less than rounds,
+_OVERSHOOT = 2.0  # so errors are taken to be this much larger than they are.
+_CUT = 0.3  # A cell with this share of its error from roughness converges as slowly as one that a jump cuts.
+_CROWDED = 0.3  # If this share of the cells needs refining, a higher degree is cheaper.
+_RETREAT = 3.0  # A mesh that would not fit is made again for errors that are this many times smaller,
+_WORTHWHILE = 1.1  # unless it then grows by less than this factor.
+
+
+def refine(equation: Equation, tol: float) -> Attempt:
+    """The first attempt whose estimate is at most `tol`."""
+    mesh, degree, top, unfollowed = start(equation, tol)
+    outlook = Outlook(equation, tol)
+    outlook.check_unfollowed(unfollowed)
+    unseen = unfollowed.error if unfollowed else 0.0
+    accuracy = _FIRST_QUADRATURE * tol
+    for _ in range(_ROUNDS):
+        try:
+            attempt = Attempt(equation, mesh, degree, tol, max(accuracy, _FINEST_QUADRATURE), unseen)
+        except (ConvergenceError, np.linalg.LinAlgError):
+            raise outlook.breakdown() from None
+        needed = _QUADRATURE * tol / attempt.cancellation
+        outlook.check_classes(attempt)
+        if attempt.estimate <= tol and accuracy <= _QUADRATURE_SLACK * needed:
+            return attempt
+        outlook.record(attempt)
+        if accuracy > _QUADRATURE_SLACK * needed * max(attempt.estimate / tol, 1):  # Too coarse to judge the mesh.
+            accuracy = needed
+            continue
+        outlook.check(attempt)
+        if not outlook.falling:
+            accuracy /= _TIGHTENING
+        accuracy = float(np.clip(accuracy, _TIGHTEST * needed, needed))
+        mesh, degree = _next(attempt, tol, top, late=outlook.late)
+        if mesh is attempt.mesh and degree == attempt.degree:
+            raise outlook.stuck(attempt)
+        del attempt
+    raise outlook.refusal(f"{_ROUNDS} rounds of refinement were not enough")
+
+
+def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivision, int]:
+    """The next mesh and degree. A `late` round shows that the solution is less smooth than the degree supposes."""
+    equation = attempt.equation
+    mesh = attempt.mesh
+    degree = attempt.degree
+    shares, rough = attempt.blame
+    aim = _AIM[mesh.dim - 1] * (tol - attempt.floor if attempt.floor < tol else attempt.floor)
+    if attempt.estimate > _FAR_OFF:
+        aim = max(aim, attempt.estimate / _FAR_OFF_GAIN)
+    level = threshold(shares, aim * max(shares.sum() / attempt.estimate, 1))
+    if degree < top and (shares > level).mean() > _CROWDED and len(mesh) < most_cells(equation, degree + 1):
+        return mesh, degree + 1
+    cheap = mesh.dim < 3 and len(mesh) * degree**mesh.dim < _CHEAP
+    excess = (_OVERSHOOT if cheap else 1) * shares / level
+    rates = np.full(len(mesh), (attempt.lower + 1) / (2 if late else 1))
+    cut = rough > _CUT * shares
+    if cut.any():
+        part = max(shares[cut].sum() / shares.sum(), _CUT)
+        excess[cut] = _excess_along_jumps(shares[cut], part * aim, mesh.dim)
+        rates[cut] = mesh.dim
+    if attempt.estimate > 1:  # Nothing is known yet but the worst places.
+        excess[shares < _WORST_PLACES * shares.max()] = 0
+    most = OVERDRAFT * most_cells(equation, degree)
+    refined = finer(equation, mesh, attempt.junctions, excess, rates, degree, most)
+    while len(refined) > most:  # Then only the worst cells get their way.
+        excess = excess / _RETREAT
+        refined = finer(equation, mesh, attempt.junctions, excess, rates, degree, most)
+        if len(refined) < _WORTHWHILE * len(mesh):
+            return mesh, degree
+    return refined, degree
+
+
+def _excess_along_jumps(shares: Array, aim: float, dim: int) -> Array:
+    """The errors of cut cells over the error τ that each of their children may have, for a total of `aim`.
+
+    A cut cell's error falls like size^dim, but its cut children multiply like size^(1 − dim).
+    """
+    return shares / (aim / (shares ** ((dim - 1) / dim)).sum()) ** dim

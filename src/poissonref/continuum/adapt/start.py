@@ -1,0 +1,71 @@
+"""The first mesh and degree, and the most cells that memory allows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...base.errors import InputError
+from ...geometry.subdivision import Subdivision
+from ..equation import Equation
+from .grading import SHARP
+from .thin import ThinFeature, follow_thin_features
+
+_ENTRIES = 1.0e8  # In all cell matrices together. The solver needs about 25 bytes for each.
+OVERDRAFT = 1.5  # A last refinement may pass that by this factor.
+_CELL_OVERHEAD = 60  # What a cell takes besides its matrix, in such entries,
+_COLUMN_OVERHEAD = 3  # and what each further column takes for each of the cell's unknowns.
+_LARGE_MESH = 4  # A mesh of the user's may take this many times as much, at a degree up to `_LOW_DEGREE`.
+_LOW_DEGREE = 4
+_FIRST_UNKNOWNS = 30_000  # On a larger mesh the first degree is lower, since small cells may not need more.
+_FIRST_MISFIT = 10.0  # Of the density on the first mesh, in units of tol. A Gauss rule does far better than a fit.
+_LEAST_MISFIT = 1e-13  # Below this, a misfit is rounding.
+_FIRST_EVALUATIONS = 500_000  # Of the density, to fit the first mesh to it. The estimate asks for anything more.
+
+
+class Start(NamedTuple):
+    mesh: Subdivision
+    degree: int
+    top: int  # The degree that suits the tolerance.
+    unfollowed: ThinFeature | None
+
+
+def most_cells(equation: Equation, degree: int) -> float:
+    """The cells that fit in memory."""
+    size = math.comb(degree + equation.domain.dim, degree)
+    entries = size**2 + _CELL_OVERHEAD + _COLUMN_OVERHEAD * size * (equation.weights.shape[1] - 1)
+    most = _ENTRIES / entries
+    if degree <= _LOW_DEGREE:
+        most = float(np.clip(2 * len(equation.domain.mesh), most, _LARGE_MESH * most))
+    return min(most, equation.memory.entries(degree) / entries)
+
+
+def start(equation: Equation, tol: float) -> Start:
+    """A mesh that shows the density and the source density, so that the first estimate means something."""
+    mesh = equation.domain.mesh
+    dim = mesh.dim
+    digits = -math.log10(tol)
+    highest = 10
+    if dim == 3:  # A cell's cost grows like degree⁶ there, and sharp edges need many small cells.
+        highest = 6 if (equation.hinges[1] < SHARP).any() else int(np.clip(round(digits), 6, 8))
+    top = int(np.clip(round(digits + 2), _LOW_DEGREE, highest))
+
+    def affordable(degree: int) -> bool:
+        unknowns = len(mesh) * degree**dim / math.factorial(dim)
+        return unknowns <= _FIRST_UNKNOWNS and len(mesh) <= most_cells(equation, degree) / 2
+
+    degree = next(filter(affordable, range(top, 2, -1)), 2)
+    if len(mesh) > most_cells(equation, degree):
+        raise InputError(
+            f"A mesh of {len(mesh):,} cells with {equation.weights.shape[1]:,} columns of sources is past the solver's "
+            f"limit of about {min(10, equation.memory.free / 1e9):.2g} GB of memory. Use a coarser mesh, or solve for "
+            "fewer columns at a time."
+        )
+    mesh = mesh.even((4, 32, 48 if digits < 5 else 200)[dim - 1])
+    unfollowed = []
+    for field in filter(None, [equation.problem.density_field, equation.problem.source_field]):
+        budget = min(_FIRST_EVALUATIONS, equation.memory.evaluations)
+        mesh = field.resolved(max(_FIRST_MISFIT * tol, _LEAST_MISFIT), mesh, degree + 1, budget=budget).mesh
+        mesh, feature = follow_thin_features(field, mesh, equation.limit, tol, most_cells(equation, degree))
+        unfollowed += [feature] if feature else []
+    return Start(mesh, degree, top, max(unfollowed, key=lambda feature: feature.error, default=None))

@@ -1,0 +1,74 @@
+"""Clusters that deep valleys of the coefficient all but cut off from each other.
+
+A factorisation finds a valley's conductance as a difference of entries from the clusters, and loses it to rounding.
+So each cluster is tied down at a vertex of its own, and the conductances between those are found without subtracting.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ..base.arrays import Array
+
+_DEEP = 1e7  # Across a valley that conducts this much less than a cluster, a factorisation keeps half of its digits.
+_STEP = 100.0  # Between the levels at which clusters are looked for.
+_MOST = 64  # Each costs a solve and a vector. Conjugate gradients are left to find any weaker ones.
+
+
+def find_pins(cells: Array, strengths: Array, anchor: int) -> Array:
+    """The strongest vertex of each cluster. The first is in the cluster that is best joined to the vertex `anchor`."""
+    if strengths.max() < _DEEP * strengths.min():
+        return np.array([strengths.argmax()])
+    order = np.argsort(-strengths, kind="stable")
+    levels = np.exp(np.arange(np.log(strengths.max() / _DEEP), np.log(strengths.min()), -np.log(_STEP)))
+    weakest = strengths[cells].min(axis=1)
+    pins = order[:1]
+    first = None
+    for level in levels:
+        joined = cells[weakest >= level]
+        ends = (np.repeat(joined[:, 0], cells.shape[1]), joined.ravel())
+        graph = sparse.coo_array((np.ones(joined.size, bool), ends), (len(strengths),) * 2)
+        parts = connected_components(graph, directed=False)[1]
+        summits = order[np.unique(parts[order], return_index=True)[1]]
+        pins = np.union1d(pins, summits[strengths[summits] >= _DEEP * level / _STEP])
+        if first is None and summits[parts[anchor]] in pins:
+            first = summits[parts[anchor]]
+    first = order[0] if first is None else first
+    return np.append(first, order[np.isin(order, pins) & (order != first)])[:_MOST]
+
+
+def released(solve: Callable[[Array], Array], size: int, pins: Array, springs: Array) -> Callable[[Array], Array]:
+    """From the solver for a matrix with a spring at each pin, the solver for that with only the first spring.
+
+    The springs' far ends move to where the pins are, so that they pull no more. That is a small network's equation.
+    """
+    pulls = np.zeros((size, len(pins)))
+    pulls[pins, np.arange(len(pins))] = springs
+    shapes = solve(pulls)  # Each is near 1 on its own cluster, and tiny but accurate on the others.
+    conductances = abs(springs[:, None] * shapes[pins])
+    conductances = (conductances + conductances.T) / 2
+
+    def solve_released(load: Array) -> Array:
+        tied = solve(load)
+        return tied + shapes @ _potentials(conductances, springs[:, None] * tied[pins], springs[0])
+
+    return solve_released
+
+
+def _potentials(conductances: Array, currents: Array, spring: float) -> Array:
+    """Solve a network whose first node is tied to zero by a spring. Eliminating a node only adds positive numbers."""
+    conductances = conductances.copy()
+    currents = currents.copy()
+    totals = np.zeros(len(currents))
+    for node in range(len(currents) - 1, 0, -1):
+        links = conductances[node, :node]
+        totals[node] = links.sum()
+        conductances[:node, :node] += np.outer(links, links / totals[node])
+        currents[:node] += np.outer(links / totals[node], currents[node])
+    potentials = np.empty(currents.shape)
+    potentials[0] = currents[0] / spring
+    for node in range(1, len(currents)):
+        potentials[node] = (currents[node] + conductances[node, :node] @ potentials[:node]) / totals[node]
+    return potentials
