@@ -22,6 +22,9 @@ from .junctions import find_junctions
 from .level import ROUNDING, Level, scaled_to
 from .roughness import density_roughness, source_roughness, survey_of
 
+# By dimension, how far below the solution's degree that of its check lies. In a solid a wide gap wastes too much. On a
+# curve it costs nothing, and two degrees of the same parity can err alike at the kink that an atom leaves in a cell.
+DEGREE_GAPS = (3, 2, 1)
 _LOWER_QUADRATURE = 4.0  # The lower degree's singular integrals are this much less accurate, so their error shows.
 _SOLVER = 10.0  # The linear solver's accuracy over that of the quadrature, whose errors add up over many cells.
 _CORNER_SAFETY = 1.25  # The rate at a corner is that of high degrees, and low ones converge a little more slowly.
@@ -49,7 +52,7 @@ class Attempt:
         self.equation = equation
         self.mesh = mesh
         self.degree = degree
-        self.lower = degree - (2 if degree > 3 and mesh.dim < 3 else 1)
+        self.lower = max(degree - DEGREE_GAPS[mesh.dim - 1], min(degree - 1, 2))
         self._tol = tol
         self._raise = elevation(mesh.dim, self.lower, degree)
         self._solve(accuracy)

@@ -20,7 +20,7 @@ _FEW_CELLS = 300  # In a solid with fewer, the cells at a sharp edge are also bi
 class _Pace(NamedTuple):
     """How much one round may do."""
 
-    overshoot: float  # Errors at corners are taken to be this much larger, since rings are cheap.
+    overshoot: float  # Errors at atoms and corners are taken to be this much larger, since rings of cells are cheap.
     ignored: float  # A cell waits if its excess is below this share of the greatest.
     shrinking: float  # The least ratio of a cell's new size to its old one.
     halvings: int  # The most rings that are added around a corner.
@@ -45,7 +45,8 @@ def finer(
 
     atoms = equation.atoms
     holders = mesh.descend(atoms.roots, atoms.points)[0]
-    at_atoms = np.maximum(mesh.sizes[holders] * excess[holders] ** (-1 / (mesh.dim + 1)), equation.terms.radius)
+    shrunk = mesh.sizes[holders] * (pace.overshoot * excess[holders]) ** (-1 / (mesh.dim + 1))
+    at_atoms = np.maximum(shrunk, equation.terms.radius)
     foci = (atoms.roots, atoms.points, np.where(marked[holders], at_atoms, math.inf))
 
     gradings = []

@@ -21,6 +21,7 @@ from .thin import HARMLESS, ThinFeature
 
 _TRUSTED = 0.01  # Below this estimate the sizes of u and of its parts are known.
 _NOISY = 10.0  # An estimate within this factor of the rounding may be all noise.
+_PATIENCE = 4  # It is taken for noise if it does not fall in this many rounds.
 _FALLING = 0.7  # An estimate that drops below this share of the one before is falling.
 _LARGE = 0.2  # From this share of the memory limit on, rounds are dear, and their rate is trusted,
 _OPTIMISM = 10.0  # if it misses tol even with this many times the limit.
@@ -134,7 +135,8 @@ class Outlook:
         known = attempt.estimate < max(_TRUSTED, _NOISY * rounding)
         settled = self.rounds > 1 and attempt.cancellation > _FALLING * self._rounds[-2].cancellation
         settled |= self._tol < ROUNDING
-        stalled = not self.falling and attempt.estimate < _NOISY * rounding
+        recent = [each.estimate for each in self._rounds[-_PATIENCE:]]
+        stalled = len(recent) == _PATIENCE and _FALLING * recent[0] < min(recent) and max(recent) < _NOISY * rounding
         if not (known and settled and (rounding > self._tol or stalled)):
             return
         if plain > magnified:

@@ -8,6 +8,7 @@ import numpy as np
 from ...base.errors import InputError
 from ...geometry.subdivision import Subdivision
 from ..equation import Equation
+from .attempt import DEGREE_GAPS
 from .grading import SHARP
 from .thin import ThinFeature, follow_thin_features
 
@@ -17,6 +18,11 @@ _CELL_OVERHEAD = 60  # What a cell takes besides its matrix, in such entries,
 _COLUMN_OVERHEAD = 3  # and what each further column takes for each of the cell's unknowns.
 _LARGE_MESH = 4  # A mesh of the user's may take this many times as much, at a degree up to `_LOW_DEGREE`.
 _LOW_DEGREE = 4
+_HIGHEST = 10  # Beyond this, Bernstein polynomials lose more digits to rounding than they gain.
+_SOLID_DEGREES = (6, 8)  # The cheapest in a solid up to six digits, and from eight on.
+_FIRST_CELLS = (4, 32, 48)  # By dimension. With fewer, the two degrees can agree by chance.
+_MORE_SOLID_CELLS = 200  # These save a round in a solid,
+_MANY_DIGITS = 5  # from this many digits on.
 _FIRST_UNKNOWNS = 30_000  # On a larger mesh the first degree is lower, since small cells may not need more.
 _FIRST_MISFIT = 10.0  # Of the density on the first mesh, in units of tol. A Gauss rule does far better than a fit.
 _LEAST_MISFIT = 1e-13  # Below this, a misfit is rounding.
@@ -45,10 +51,7 @@ def start(equation: Equation, tol: float) -> Start:
     mesh = equation.domain.mesh
     dim = mesh.dim
     digits = -math.log10(tol)
-    highest = 10
-    if dim == 3:  # A cell's cost grows like degree⁶ there, and sharp edges need many small cells.
-        highest = 6 if (equation.hinges[1] < SHARP).any() else int(np.clip(round(digits), 6, 8))
-    top = int(np.clip(round(digits + 2), _LOW_DEGREE, highest))
+    top = _suitable_degree(equation, digits)
 
     def affordable(degree: int) -> bool:
         unknowns = len(mesh) * degree**dim / math.factorial(dim)
@@ -61,7 +64,7 @@ def start(equation: Equation, tol: float) -> Start:
             f"limit of about {min(10, equation.memory.free / 1e9):.2g} GB of memory. Use a coarser mesh, or solve for "
             "fewer columns at a time."
         )
-    mesh = mesh.even((4, 32, 48 if digits < 5 else 200)[dim - 1])
+    mesh = mesh.even(_MORE_SOLID_CELLS if dim == 3 and digits >= _MANY_DIGITS else _FIRST_CELLS[dim - 1])
     unfollowed = []
     for field in filter(None, [equation.problem.density_field, equation.problem.source_field]):
         budget = min(_FIRST_EVALUATIONS, equation.memory.evaluations)
@@ -69,3 +72,14 @@ def start(equation: Equation, tol: float) -> Start:
         mesh, feature = follow_thin_features(field, mesh, equation.limit, tol, most_cells(equation, degree))
         unfollowed += [feature] if feature else []
     return Start(mesh, degree, top, max(unfollowed, key=lambda feature: feature.error, default=None))
+
+
+def _suitable_degree(equation: Equation, digits: float) -> int:
+    """About one degree for each digit in the solution that checks, and the gap on top."""
+    dim = equation.domain.dim
+    if dim < 3:
+        return min(max(round(digits), 2) + DEGREE_GAPS[dim - 1], _HIGHEST)
+    # A cell's cost grows like degree⁶ in a solid, and sharp edges need many small cells.
+    sharp = (equation.hinges[1] < SHARP).any()
+    highest = _SOLID_DEGREES[0] if sharp else np.clip(round(digits), *_SOLID_DEGREES)
+    return int(np.clip(round(digits + 2), _LOW_DEGREE, highest))
