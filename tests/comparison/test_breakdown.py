@@ -156,7 +156,7 @@ def test_pictures_in_every_dimension(name, tmp_path):
 @pytest.mark.parametrize("name", ["l-shape", "cube"])
 def test_a_map_puts_each_value_at_its_place(name):
     exact, graph, _ = solved(name, n=30_000)
-    image = pr.compare(exact, graph, exact(graph.points) + 0.1 * graph.points[:, 0]).plot().axes[4].images[0]
+    image = pr.compare(exact, graph, exact(graph.points) + 0.1 * graph.points[:, 0]).plot().axes[2].images[0]
     pixels, (left, right, *_) = image.get_array(), image.get_extent()
     assert np.ma.corrcoef(pixels.mean(axis=0), np.linspace(left, right, pixels.shape[1]))[0, 1] > 0.99
     if name == "l-shape":

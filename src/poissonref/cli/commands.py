@@ -22,6 +22,7 @@ from .console import announce_compiling, check_output, report, step
 from .graphs import Settings, described, given, merged, sampled_graph, unused_by_study
 
 _SAMPLING = ("n", "seed", "include_labels")
+_PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps")
 _ROUGH = 1e-2  # The tolerance of a reference that only guides the choice of a bandwidth.
 
 
@@ -42,6 +43,7 @@ def run_compare(
     by: tuple[str, ...],
     as_json: bool,
     plot: Path | None,
+    regions: Path | None,
     **options: Any,
 ) -> None:
     options = given(options)
@@ -52,8 +54,11 @@ def run_compare(
     if solution is not None and (unused := [name for name in _SAMPLING if name in options]):
         raise InputError(f"--{unused[0].replace('_', '-')} is for sampling, but --solution has points. Leave it out.")
     job = _load(problem)
-    if plot is not None:
-        check_output(plot, "--plot", (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"), [*job.inputs, solution])
+    for name, picture, other in (("--plot", plot, None), ("--regions", regions, plot)):
+        if picture is not None:
+            check_output(picture, name, _PICTURES, [*job.inputs, solution])
+            if other is not None and picture.resolve() == other.resolve():
+                raise InputError("--plot and --regions name the same file. Give each its own.")
     solved = _references(job, tol, radius)
     stated = None
     if solution is None:
@@ -69,6 +74,8 @@ def run_compare(
     report(comparison, as_json, **{f"by_{name}": getattr(comparison, BREAKDOWNS[name])() for name in by})
     if plot is not None:
         comparison.plot(plot)
+    if regions is not None:
+        comparison.plot_regions(regions)
 
 
 def run_solve(problem: Path, tol: float | None, radius: float, profile: str | None, at: Path | None, out: Path) -> None:

@@ -88,6 +88,7 @@ def main() -> None:
 @click.option("--by", type=click.Choice(list(BREAKDOWNS)), multiple=True, help="Also break the error down this way.")
 @_json
 @click.option("--plot", type=_PATH, metavar="F", help="Draw both solutions and their difference (.png, .pdf, .svg).")
+@click.option("--regions", type=_PATH, metavar="F", help="Draw the decision regions of both solutions.")
 def compare(**options: Any) -> None:
     """Measure how far a graph solution is from the continuum's.
 

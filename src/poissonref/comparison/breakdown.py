@@ -11,11 +11,12 @@ from ..base.errors import InputError
 from ..base.names import excerpt, suggest
 from ..base.public import public
 from ..io.files import PathLike
+from ..pictures.axes import saved
 from ..problem.classes import class_names, predicted
 from ..problem.measure import Measure
 from ..problem.sources import Sources
-from .drawing import Field, draw_fields, saved
 from .norms import least_squares, lp_norm, ratio
+from .panels import fields_after_chart
 from .scores import Scores
 from .table import Table, Tabular, plain
 
@@ -64,13 +65,12 @@ class Breakdown(Immutable, Tabular):
     def plot(self, path: PathLike | None = None) -> "Figure":
         """Bars of the first column, and maps of the first few fields that are not zero, for their first class."""
         fields = [
-            Field(name + self._first_class * (field.size > len(field)), field.reshape(len(field), -1)[:, 0])
+            (name + self._first_class * (field.size > len(field)), field.reshape(len(field), -1)[:, 0])
             for name, field in self._fields.items()
             if field.any()
-        ][:MAX_MAPS]
-        figure, (place,) = draw_fields(self._problem, self._points, fields, spare=1)
+        ]
+        figure, axes = fields_after_chart(self._problem, self._points, dict(fields[:MAX_MAPS]))
         key, heights = next(iter(self._columns.items()))
-        axes = figure.add_subplot(place)
         logarithmic = (heights > 0).any() and np.nanmax(heights) > 20 * np.median(heights[heights > 0])
         axes.barh(np.arange(len(heights)), heights, color="#4c72b0", log=logarithmic)
         ticks = range(0, len(heights), math.ceil(len(heights) / MAX_TICKS))

@@ -15,14 +15,15 @@ from ..base.public import public
 from ..continuum.reference import Reference
 from ..graph.graph import Graph
 from ..io.files import PathLike
+from ..pictures.axes import saved
 from ..problem.sources import Sources
 from . import breakdown, splits
 from .breakdown import Breakdown
 from .conventions import Convention, read_convention
 from .diagnosis.findings import all_clear, diagnose
-from .drawing import Field, colour_limit, draw_fields, saved
 from .nodes import Nodes
 from .norms import as_exponent
+from .panels import regions_side_by_side, solutions_side_by_side
 from .scores import Scores
 from .table import Table, Tabular, percent, plain
 
@@ -86,19 +87,34 @@ class Comparison(Scores, Tabular):
         return splits.split_bias_noise(self, neighbours, as_exponent(p))
 
     def plot(self, path: PathLike | None = None, column: Any = None) -> Figure:
-        """Draw the reference, the graph solution and their difference, for the first class or the one named."""
-        names = self.column_names
-        if column is not None and str(column) not in names:
-            raise InputError(f"There is no class {column!r} to draw. The classes are {', '.join(names)}.")
-        index = 0 if column is None else names.index(str(column))
-        exact, values = self.exact[:, index], self.values[:, index]
-        suffix = f", class {names[index]}" if len(names) > 1 else ""
-        fields = [
-            Field(f"Reference{suffix}", exact, colour_limit(exact)),
-            Field(f"Graph solution{suffix}", values, colour_limit(exact)),
-            Field("Graph solution − reference", values - exact),
-        ]
-        return saved(draw_fields(self.problem, self.nodes.points, fields)[0], path)
+        """Draw the reference u, the graph solution and their difference.
+
+        Parameters
+        ----------
+        path
+            A file to write the figure to, in the format of its suffix.
+        column
+            The class to draw. By default it is the first.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        return saved(solutions_side_by_side(self, column), path)
+
+    def plot_regions(self, path: PathLike | None = None) -> Figure:
+        """Draw the decision regions {x : u_c(x) is the largest}: the continuum's, the graph's, and where they differ.
+
+        Parameters
+        ----------
+        path
+            A file to write the figure to, in the format of its suffix.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        return saved(regions_side_by_side(self, self.disagreement), path)
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure of the table, in the types of JSON. `error` and `relative_error` are in ℓ¹ over all nodes."""

@@ -16,6 +16,7 @@ from ..base.named_columns import class_order
 from ..base.public import public
 from ..io.files import PathLike
 from ..problem.problem import Problem
+from .drawing import draw_regions, draw_solution
 from .exact import ExactSolution, Known
 from .norms import graded_rule, integrate_powers
 from .paraview import write_vtu
@@ -162,6 +163,36 @@ class Reference(Immutable):
         domain = self.problem.domain
         x, weights = graded_rule(domain, self._solution, 4 if order is None else as_count(order, "The order", most=20))
         return domain.from_unit(x), weights * domain.scale**domain.dim
+
+    def plot(self, ax: Any = None, column: Any = None) -> Any:
+        """Draw u on its domain. A solid is cut by a plane through its first two sources.
+
+        Parameters
+        ----------
+        ax
+            Matplotlib axes. By default they are those of a new pyplot figure.
+        column
+            The class to draw. By default it is the first.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return draw_solution(self.problem, self, ax, column)
+
+    def plot_regions(self, ax: Any = None) -> Any:
+        """Draw the decision regions {x : u_c(x) is the largest}, under the labels.
+
+        Parameters
+        ----------
+        ax
+            Matplotlib axes. By default they are those of a new pyplot figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return draw_regions(self.problem, self, ax)
 
     def save(self, path: PathLike) -> None:
         """Write a .npz file for `Reference.load`, or a .vtu file for ParaView."""

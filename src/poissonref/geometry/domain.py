@@ -15,8 +15,10 @@ from ..base.compiled import in_parallel
 from ..base.errors import InputError
 from ..base.public import public
 from ..base.rounding import COARSEST, SINGLE, is_printed_single, is_single, to_single
+from ..pictures.shapes import draw_shape
 from .chart import control_points, degree_of, make_chart
 from .locate import Located, Locator
+from .meshing.soundness import pair_facets
 from .simplex import gauss_rule, lattice, padded
 from .subdivision import Subdivision
 
@@ -303,6 +305,37 @@ class Domain(Immutable):
         """The points and simplices of a mesh with at least this many cells, with its vertices on the geometry."""
         mesh = self.mesh.even(as_count(cells, "The number of cells", most=MAX_CELLS))
         return self.from_unit(mesh.points), mesh.cells.copy()
+
+    def outline(self, cells: int = 5000) -> Array:
+        """The boundary of `triangulation(cells)`.
+
+        Parameters
+        ----------
+        cells
+            The least number of cells of that mesh.
+
+        Returns
+        -------
+        numpy.ndarray
+            The corners of each piece, with the shape (pieces, dim, ambient).
+        """
+        points, simplices = self.triangulation(cells)
+        facets = pair_facets(points, simplices)
+        return points[facets.vertices[facets.boundary]]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the domain. What lies in space is shown on 3D axes, or in projection on flat ones.
+
+        Parameters
+        ----------
+        ax
+            Matplotlib axes. By default they are those of a new pyplot figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return draw_shape(self, ax)
 
     def quadrature(self, cells: int = 1000, order: int = 3) -> tuple[Array, Array]:
         """The points and weights of a Gauss rule with `order` points a direction, on at least this many cells."""

@@ -18,6 +18,7 @@ from ..problem.method import Method, as_method
 from ..problem.problem import Problem
 from ..problem.sources import Sources, labelled, one_hot
 from . import calculus
+from .drawing import draw_graph
 from .kernels import Kernel, Profile
 from .kinds.ball import Ball
 from .kinds.given import GivenWeights
@@ -328,6 +329,24 @@ class Graph(Immutable):
         # Labels that suit the whole cloud suit this piece, however small it is.
         piece = Network(kind, as_nodes(self.points[nodes], self.dim)[0], masses, self.network.places.box())
         return self._holding(piece), nodes
+
+    def plot(self, values: ArrayLike | None = None, ax: Any = None, column: int = 0) -> Any:
+        """Draw the nodes, and the edges if there are at most 30,000.
+
+        Parameters
+        ----------
+        values
+            A function on the nodes, or their classes as `predict` gives them.
+        ax
+            Matplotlib axes. By default they are those of a new pyplot figure.
+        column
+            The column of the values to draw.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return draw_graph(self.network, values, ax, column)
 
     # Calculus
 

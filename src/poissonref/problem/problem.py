@@ -183,6 +183,22 @@ class Problem(Immutable):
             problem.__dict__["exact"] = None
         return problem
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the density ρ, and on it the labels in the colours of their classes.
+
+        Parameters
+        ----------
+        ax
+            Matplotlib axes. By default they are those of a new pyplot figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        from .drawing import draw_problem
+
+        return draw_problem(self, ax)
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in self.__dict__.items() if key != "_envelope"}
 

@@ -140,7 +140,7 @@ class Study(Immutable):
         -------
         matplotlib.axes.Axes
         """
-        from ..pictures.axes import plane_axes
+        from ..pictures.axes import axes_to_use
         from .report.rates import NAMES, draw_rates
 
         _require_known(measure, NAMES)
@@ -148,7 +148,7 @@ class Study(Immutable):
         lines = [curve for curve in self._lines(against, where) if curve.points["used"].any()]
         if not lines:
             raise self._not_picked(0, against, where, "plot needs one with results at two places")
-        ax = plane_axes(ax)
+        ax = axes_to_use(ax)
         draw_rates(ax, lines, measure, self.problem)
         ax.legend(fontsize="x-small")
         return ax

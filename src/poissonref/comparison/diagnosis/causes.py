@@ -129,7 +129,7 @@ def _bias_or_noise(evidence: Evidence, graph: Graph, measured: Stiffness) -> tup
             f"{narrower}."
         )
     # Far wider balls can lower the error of cut ones by luck, when they start to jump over a neck. That is no remedy.
-    bias = 1 / max(measured.smooth, 1e-300) - 1
+    bias = abs(1 / max(measured.smooth, 1e-300) - 1)
     if bias > max(NOISE / max(measured.neighbours, 1), MAIN_CAUSE * error):
         return "bandwidth", (
             f"{opening}, because no bandwidth suits so few nodes. {_bias(evidence, measured)} Narrower ones do no "
@@ -141,6 +141,11 @@ def _bias_or_noise(evidence: Evidence, graph: Graph, measured: Stiffness) -> tup
 
 
 def _bias(evidence: Evidence, measured: Stiffness) -> str:
+    if measured.smooth > 1 + NOTICEABLE:
+        return (
+            "The balls hold more and longer edges than the scale allows for, as they do where they stretch at a "
+            f"boundary. They have {percent(measured.smooth)} of the continuum's energy."
+        )
     cause = _what_cuts(evidence.problem, measured.softest, 2 * measured.edge_length)
     if measured.smooth > 1 - NOTICEABLE or cause is None:
         return "The balls smooth the reference over, near the sources above all."

@@ -1,0 +1,73 @@
+"""A graph's nodes, in the colours of a function or of their classes, and its edges if they are few."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..base.arrays import Array, as_count, as_values
+from ..base.errors import InputError
+from ..pictures.axes import axes_to_use
+from ..pictures.colours import MOST_NAMED, Colouring, Palette, scale_for
+from ..pictures.space import Stage
+from .network import Network
+
+MOST_EDGES = 30_000
+"""More edges fill the picture with grey."""
+
+MOST_DOTS = 200_000
+"""More nodes hide each other, so only an even share of them is drawn."""
+
+INK = 0.3
+"""The share of the axes that the dots cover together."""
+
+
+def draw_graph(network: Network, values: Any, given: Any, column: int) -> Any:
+    """With one coordinate, the values go up the page. Past three, the nodes are seen along their two principal axes."""
+    points = network.places.coordinates("A picture")
+    colours, colouring = (None, None) if values is None else _coloured(values, network.n, column)
+    axes = axes_to_use(given, in_space=points.shape[1] == 3)
+    shown = _page_coordinates(points, colours)
+    stage = Stage(axes, np.array([shown.min(axis=0), shown.max(axis=0)]))
+
+    if points.shape[1] > 1 and 0 < network.n * network.neighbours / 2 <= MOST_EDGES:
+        edges = sparse.triu(network.matrix(), 1).tocoo()
+        stage.cells(shown[np.column_stack([edges.row, edges.col])], colors="0.8", linewidths=0.4, zorder=0)
+    rows = slice(None, None, -(-network.n // MOST_DOTS))
+    area = axes.bbox.width * axes.bbox.height * (72 / axes.figure.dpi) ** 2  # In square points.
+    style: dict[str, Any] = {"s": np.clip(INK * area / len(shown[rows]), 0.3, 20), "linewidths": 0, "rasterized": True}
+    if colours is None or colouring is None:
+        stage.dots(shown[rows], color="0.25", **style)
+    else:
+        colouring.explain(axes, stage.dots(shown[rows], colours[rows], **colouring.options(), **style), "")
+
+    if points.shape[1] == 1:
+        axes.set_xlabel("x")
+        return axes
+    stage.frame()
+    if points.shape[1] > 3:
+        axes.set(xlabel="first principal axis", ylabel="second principal axis")
+    return axes
+
+
+def _coloured(values: Any, n: int, column: int) -> tuple[Array, Colouring]:
+    """Text, flags and a few whole numbers are classes, as `predict` returns them."""
+    given = np.asarray(values)
+    if given.shape == (n,) and given.dtype.kind in "USObiu":
+        names, positions = np.unique(given.astype(str) if given.dtype.kind == "O" else given, return_inverse=True)
+        if given.dtype.kind in "US" or len(names) <= MOST_NAMED:
+            return positions, Palette([str(name) for name in names])
+    columns = as_values(values, n).reshape(n, -1)
+    if as_count(column, "column", least=0) >= columns.shape[1]:
+        raise InputError(f"The values have {columns.shape[1]} column(s), numbered from 0, and so none at {column}.")
+    return columns[:, column], scale_for(columns[:, column])
+
+
+def _page_coordinates(points: Array, heights: Array | None) -> Array:
+    if points.shape[1] == 1:
+        return np.column_stack([points, np.zeros(len(points)) if heights is None else heights])
+    if points.shape[1] <= 3:
+        return points
+    centred = points - points.mean(axis=0)
+    directions = np.linalg.eigh(centred.T @ centred)[1]
+    return centred @ directions[:, [-1, -2]]

@@ -1,0 +1,202 @@
+"""How a function on a domain is shown: as a graph over an interval, on a curve or a surface, or in a plane section."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..base.arrays import Array
+from .colours import Colouring, Palette
+from .space import USUAL_VIEW, Stage
+
+PIXELS = 400
+SEGMENTS = 2000
+TRIANGLES = 12_000
+"""Each is about as fine as a printed figure, and draws within a second."""
+
+MOST_NODES = 200_000
+MOST_DOTS = 20_000
+"""A picture of more nodes shows no more."""
+
+IN_SECTION = 0.02
+"""Of the domain's diameter. Points this near to a section count as lying in it."""
+
+
+class Shape(Protocol):
+    """What a picture needs of a domain."""
+
+    dim: int
+    ambient: int
+    diameter: float
+    bounds: Any
+
+    def contains(self, points: Array) -> Array: ...
+    def nearest(self, points: Array) -> Array: ...
+    def triangulation(self, cells: int) -> tuple[Array, Array]: ...
+    def outline(self, cells: int) -> Array: ...
+
+
+class Scene(ABC):
+    """A way to show a domain. A function is drawn from its values at `places`. `focus` are points that should show."""
+
+    places: Array
+    in_space = False
+
+    def __init__(self, domain: Shape, focus: Array) -> None:
+        self.domain = domain
+        self.focus = focus
+
+    @abstractmethod
+    def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
+        """Draw the function with these values at the places."""
+
+    @abstractmethod
+    def mark(self, axes: Any, points: Array, **style: Any) -> None:
+        """Draw the points, faintly if they are out of sight."""
+
+    def paint_nodes(self, axes: Any, nodes: Array, values: Array, colouring: Colouring, label: str = "") -> None:
+        """Draw a function that is known only on the nodes. Each place takes the value of its nearest."""
+        from scipy.spatial import KDTree
+
+        stride = -(-len(nodes) // MOST_NODES)
+        nearest = stride * KDTree(nodes[::stride]).query(self.places)[1]
+        self.paint(axes, values[nearest], colouring, label)
+
+
+def scene_for(domain: Shape, focus: Array) -> Scene:
+    """The scene that suits the domain's dimensions."""
+    kind = Interval if domain.ambient == 1 else Cells if domain.dim < domain.ambient else Section
+    return kind(domain, focus.reshape(-1, domain.ambient))
+
+
+class Interval(Scene):
+    """The graph of a function, or a band for classes."""
+
+    def __init__(self, domain: Shape, focus: Array) -> None:
+        super().__init__(domain, focus)
+        lower, upper = np.ravel(domain.bounds)
+        evenly = np.linspace(lower, upper, SEGMENTS)
+        self.places = np.union1d(evenly, focus)[:, None]  # A solution has its kinks at the focus.
+
+    def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
+        x = self.places[:, 0]
+        axes.set_xlabel("x")
+        if isinstance(colouring, Palette):
+            band = axes.pcolormesh(x, [0, 1], [values, values], shading="nearest", **colouring.options())
+            axes.set_yticks([])
+            colouring.explain(axes, band, label)
+            return
+        axes.plot(x, values)
+        axes.set_ylabel(label, parse_math=False)
+
+    def paint_nodes(self, axes: Any, nodes: Array, values: Array, colouring: Colouring, label: str = "") -> None:
+        if isinstance(colouring, Palette):
+            super().paint_nodes(axes, nodes, values, colouring, label)
+            return
+        stride = -(-len(nodes) // MOST_DOTS)
+        low, high = np.clip([values.min(), values.max()], colouring.low, colouring.high)
+        margin = (high - low or colouring.high - colouring.low) / 20
+        axes.plot(nodes[::stride, 0], values[::stride], ".", markersize=2, rasterized=True)
+        axes.set(xlabel="x", ylim=(low - margin, high + margin))
+        axes.set_ylabel(label, parse_math=False)
+
+    def mark(self, axes: Any, points: Array, **style: Any) -> None:
+        on_the_axis = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+        axes.plot(points[:, 0], np.zeros(len(points)), **on_the_axis | style)
+
+
+class Cells(Scene):
+    """A curve or a surface, cell by cell, with its focus turned towards the viewer."""
+
+    def __init__(self, domain: Shape, focus: Array) -> None:
+        super().__init__(domain, focus)
+        vertices, cells = domain.triangulation(SEGMENTS if domain.dim == 1 else TRIANGLES)
+        self._corners = vertices[cells]
+        self.places = domain.nearest(self._corners.mean(axis=1))
+        self.in_space = domain.ambient == 3
+        self._view = USUAL_VIEW
+        if self.in_space and domain.dim == 2:
+            self._view = (focus - np.mean(domain.bounds, axis=0)).sum(axis=0) + 0.1 * domain.diameter * USUAL_VIEW
+
+    def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
+        stage = Stage(axes, self.domain.bounds, self._view)
+        style = {"linewidths": 4, "capstyle": "round"} if self.domain.dim == 1 else {}
+        painted = stage.cells(self._corners, colouring.limited(values), **colouring.options(), **style)
+        stage.frame()
+        colouring.explain(axes, painted, label)
+
+    def mark(self, axes: Any, points: Array, **style: Any) -> None:
+        stage = Stage(axes, self.domain.bounds, self._view)
+        in_front = np.ones(len(points), bool)
+        if self.domain.dim == 2:
+            in_front = (points - np.mean(self.domain.bounds, axis=0)) @ stage.towards_viewer >= 0
+        _mark(axes, stage.coordinates(points), in_front, style)
+
+
+class Section(Scene):
+    """Pixels over a planar domain. A solid is cut through two points of its focus, as squarely as they allow."""
+
+    def __init__(self, domain: Shape, focus: Array) -> None:
+        super().__init__(domain, focus)
+        self._normal = np.zeros(2)
+        self._frame = np.eye(2)
+        self._offset = 0.0
+        self._labels = ["x", "y"]
+        if domain.ambient == 3:
+            self._choose_plane()
+
+        corners = np.stack(np.meshgrid(*np.transpose(domain.bounds)), axis=-1).reshape(-1, domain.ambient)
+        lower = (corners @ self._frame.T).min(axis=0)
+        upper = (corners @ self._frame.T).max(axis=0)
+        self._extent = (lower[0], upper[0], lower[1], upper[1])
+        steps = (np.arange(PIXELS) + 0.5) / PIXELS
+        on_page = lower + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * (upper - lower)
+        pixels = on_page @ self._frame + self._offset * self._normal
+        self._inside = domain.contains(pixels).reshape(PIXELS, PIXELS)
+        self.places = pixels[self._inside.ravel()]
+
+    def _choose_plane(self) -> None:
+        focus = self.focus
+        origin = focus[0] if len(focus) else self.domain.nearest(np.mean(self.domain.bounds, axis=0)[None])[0]
+        line = _unit(focus[1] - origin) if len(focus) > 1 else np.zeros(3)
+        across = 2 - abs(line[::-1]).argmin()  # The axis that is most nearly normal to the line: z, if that will do.
+        self._normal = _unit(np.eye(3)[across] - line[across] * line)
+        along = int(across == 0)
+        first = _unit(np.eye(3)[along] - self._normal[along] * self._normal)
+        second = np.cross(self._normal, first) * (-1 if across == 1 else 1)
+        self._frame = np.array([first, second])
+        self._offset = float(origin @ self._normal)
+        section = f"section {_linear_form(self._normal)} = {self._offset:.3g}"
+        self._labels = [f"{_linear_form(first)}\n{section}", _linear_form(second)]
+
+    def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
+        image = np.ma.masked_all(self._inside.shape)
+        image[self._inside] = colouring.limited(values)
+        options = {"origin": "lower", "extent": self._extent, "interpolation": "nearest"}
+        painted = axes.imshow(image, **options, **colouring.options())
+        if self.domain.ambient == 2:
+            Stage(axes, self.domain.bounds).cells(self.domain.outline(TRIANGLES), colors="0.2", linewidths=0.6)
+        axes.set(xlabel=self._labels[0], ylabel=self._labels[1])
+        colouring.explain(axes, painted, label)
+
+    def mark(self, axes: Any, points: Array, **style: Any) -> None:
+        in_section = abs(points @ self._normal - self._offset) < IN_SECTION * self.domain.diameter
+        _mark(axes, points @ self._frame.T, in_section, style)
+
+
+def _mark(axes: Any, coordinates: Array, in_sight: Array, style: dict[str, Any]) -> None:
+    """Points that a line joins are drawn alike."""
+    if style.get("linestyle") != "none":
+        in_sight = np.full(len(coordinates), in_sight.any())
+    for rows, alpha in ((in_sight, 1.0), (~in_sight, 0.25)):
+        if rows.any():
+            axes.plot(*coordinates[rows].T, alpha=alpha, zorder=10, clip_on=False, **style)
+
+
+def _unit(vector: Array) -> Array:
+    return vector / (np.linalg.norm(vector) or 1)
+
+
+def _linear_form(vector: Array) -> str:
+    terms = [f"{weight:+.2f}{name}" for weight, name in zip(vector, "xyz", strict=True) if abs(weight) >= 0.005]
+    return " ".join(terms).replace("1.00", "").lstrip("+")

@@ -1,0 +1,85 @@
+"""A problem's density and labels, and the classes that a solution predicts."""
+
+from typing import Any
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..pictures.axes import axes_to_use
+from ..pictures.colours import MOST_NAMED, Palette, Scale, legend_below, scale_for
+from ..pictures.scenes import Scene, scene_for
+from .classes import class_names, predicted
+from .problem import Problem
+from .sources import Sources
+
+MOST_MARKS = 2000
+"""More labels would hide the picture, so only an even share of them is drawn."""
+
+CROSS = {"marker": "+", "color": "black", "markersize": 5, "linestyle": "none"}
+DOT = {"marker": "o", "markeredgecolor": "white", "markeredgewidth": 0.8, "linestyle": "none"}
+
+
+def scene_of(problem: Problem) -> Scene:
+    """The view of the domain that shows the labels."""
+    return scene_for(problem.domain, problem.sources.points)
+
+
+def draw_problem(problem: Problem, given: Any) -> Any:
+    """The density, under the labels in the colours of their classes."""
+    from matplotlib.lines import Line2D
+
+    scene = scene_of(problem)
+    axes = axes_to_use(given, scene.in_space)
+    density = problem.density(scene.places)
+    scale = Scale(0.0, 2 * float(density.max())) if problem.uniform else scale_for(density)
+    scene.paint(axes, density, scale._replace(greys=True), "density ρ")
+    mark_labels(scene, axes, problem)
+
+    names = _label_names(problem)
+    lines = getattr(problem.sources, "polylines", ())
+    if len(names) <= MOST_NAMED and len(scene.focus) + len(lines):
+        dots: Any = DOT
+        legend_below(axes, [Line2D([], [], color=colour, **dots) for colour in Palette(names).colours()], names)
+    return axes
+
+
+def _label_names(problem: Problem) -> list[str]:
+    if not isinstance(problem.sources, Sources):
+        return ["sink", "source"]
+    return ["low label", "high label"] if problem.sources.weights.ndim == 1 else class_names(problem)
+
+
+def mark_labels(scene: Scene, axes: Any, problem: Problem) -> None:
+    """Each label in the colour of its class, and each line of sources in that of its sign."""
+    sources = problem.sources
+    colours = Palette(class_names(problem)).colours()
+    values = sources.weights if problem.method.has_sources else getattr(sources, "values", sources.weights)
+    stride = max(-(-len(scene.focus) // MOST_MARKS), 1)
+    if len(values):
+        classes = predicted(problem, values.reshape(len(values), -1))[::stride]
+        size = 8 if len(values) < 50 else 4
+        for position in np.unique(classes):
+            points = scene.focus[::stride][classes == position]
+            scene.mark(axes, points, color=colours[position], markersize=size, **DOT)
+    for vertices, mass in getattr(sources, "polylines", ()):
+        scene.mark(axes, vertices, color=colours[int(mass > 0)], linewidth=2.5)
+
+
+def mark_sources(scene: Scene, axes: Any) -> None:
+    """A small cross on each source, for a picture whose colours say something else."""
+    scene.mark(axes, scene.focus[:: max(-(-len(scene.focus) // MOST_MARKS), 1)], **CROSS)
+
+
+def region_palette(problem: Problem) -> Palette:
+    """The colours of the decision regions."""
+    return Palette(class_names(problem), pale=True)
+
+
+def chosen_column(problem: Problem, values: Array, column: Any) -> tuple[int, str]:
+    """The position of the column that is named, or of the first, and words for its class if there are several."""
+    names = [str(name) for name in problem.sources.classes or range(values.shape[1])]
+    if column is not None and str(column) not in names:
+        raise InputError(f"There is no class {column!r} to draw. The classes are {', '.join(names)}.")
+    position = 0 if column is None else names.index(str(column))
+    return position, f", class {names[position]}" if len(names) > 1 else ""
