@@ -1,3 +1,5 @@
+import doctest
+import os
 import pickle
 import signal
 import subprocess
@@ -12,7 +14,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
 import poissonref as pr
-from poissonref.transport import plan
+from poissonref.transport import few_atoms, on_arcs, plan
 from poissonref.transport.distance import Distance, coarsened
 
 
@@ -126,6 +128,36 @@ def test_tiny_moves_are_not_lost_in_the_rounding_of_the_masses(dim):
     assert pr.wasserstein(a, b) / step[0] == pytest.approx(3 * abs(a.weights).sum(), rel=1e-10)
 
 
+@pytest.mark.parametrize("sites", [3, 40])
+@pytest.mark.parametrize("size", [2.0**-20, 2.0**-40])
+def test_the_best_short_moves_are_found_among_long_distances(sites, size):
+    """Far from each other stand tiny clouds, each with an assignment problem of its own."""
+    rng = np.random.default_rng(sites)
+    centres = rng.integers(2**10, size=(sites, 1, 2)) / 2**10
+    x, y = centres + size * rng.integers(2**12, size=(2, sites, 12, 2)) / 2**12
+    expected = sum(costs[linear_sum_assignment(costs)].sum() for costs in map(cdist, x, y))
+    a = pr.Sources(np.concatenate([x, y]).reshape(-1, 2), np.repeat([1, -1], 12 * sites))
+    assert pr.wasserstein(a, pr.Sources(a.points, -a.weights)) / 2 / expected == pytest.approx(1, abs=1e-13)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_shortest_paths_and_pot_agree_to_the_last_digits(seed):
+    rng = np.random.default_rng(seed)
+    count = rng.integers(3, 40)
+    cells = rng.choice(49, count, replace=False)  # A grid is full of ties.
+    points = np.column_stack(np.divmod(cells, 7)) + (seed % 2) * rng.random((count, 2))
+    units = rng.choice([-1, 1], count) * rng.integers(1, 2 ** rng.integers(1, 45, count))
+    units[-1] -= units.sum()
+    points, units = points[units != 0], units[units != 0]
+    costs = []
+    for arcs, flows in (few_atoms.plan_of_few(points, units), plan.optimal_plan(points, units)):
+        sent, received = (np.bincount(ends, flows, len(units)) for ends in arcs.T)
+        assert flows.min() > 0
+        assert (sent - received == units).all()
+        costs.append(flows @ cdist(points, points)[tuple(arcs.T)])
+    assert costs[0] == pytest.approx(costs[1], rel=1e-14)
+
+
 def test_a_light_atom_moves_beside_heavy_ones_that_stay():
     weights = [1e20, -1e20, 1, -1]
     a = pr.Sources([[0, 0], [1, 0], [0, 1], [5, 5]], weights)
@@ -156,11 +188,13 @@ def test_sources_that_cannot_be_compared():
             pr.wasserstein(a, other)
 
 
-def test_an_unfinished_solve_gives_no_value(monkeypatch):
-    monkeypatch.setattr(plan, "MAX_ROUNDS", 2)
+@pytest.mark.filterwarnings("ignore:numItermax")
+@pytest.mark.parametrize(("module", "limit"), [(plan, "MAX_ROUNDS"), (on_arcs, "PIVOTS_AN_ATOM")])
+def test_an_unfinished_solve_gives_no_value(monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 1)
     rng = np.random.default_rng(5)
     with pytest.raises(pr.ConvergenceError, match="stopped before"):
-        pr.wasserstein(random_sources(rng, 50), random_sources(rng, 50))
+        pr.wasserstein(random_sources(rng, 500), random_sources(rng, 500))
 
 
 def test_too_many_atoms_are_refused_unless_each_moves_alone():
@@ -184,13 +218,42 @@ def test_a_distance_is_a_float_that_keeps_its_bound():
     assert (distance, distance.error_bound, distance.describe()) == (0.5, 0.01, "0.5 ± 0.01")
 
 
+def test_the_example_in_the_docstring():
+    (example,) = doctest.DocTestFinder().find(pr.wasserstein)
+    outcome = doctest.DocTestRunner().run(example)
+    assert outcome.attempted and not outcome.failed
+
+
+def test_pot_is_imported_on_need_and_leaves_tensor_libraries_to_the_program(tmp_path):
+    for library in ("torch", "jax"):
+        (tmp_path / f"{library}.py").write_text(f"print('{library}')\nraise ImportError")
+    script = """
+import os, sys, numpy as np, poissonref as pr
+from poissonref.transport import on_arcs
+rng = np.random.default_rng(0)
+nodes = rng.random((1000, 2))
+for count in (2, 10, 30, 100):  # Labels go to their nodes, some of them side by side or to the same one.
+    labels = pr.Sources.from_classes(rng.random((count, 2)), np.arange(count) % 5)
+    nearest = np.linalg.norm(labels.points[:, None] - nodes, axis=2).argmin(axis=1)
+    pr.wasserstein(labels, pr.Sources(nodes[nearest], labels.weights, labels.classes))
+print(on_arcs._emd.cache_info().misses)
+pr.wasserstein(*(pr.Sources.from_labels(rng.random((500, 2)), rng.random(500)) for _ in range(2)))
+print(on_arcs._emd.cache_info().misses, [name for name in os.environ if name.startswith("POT_")])
+import ot
+print(ot.emd2([1.0], [1.0], [[2.0]]))
+"""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("POT_")}
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert run.stdout.splitlines() == ["0", "1 []", "torch", "jax", "2.0"], run.stderr
+
+
 def test_ctrl_c_ends_a_long_transport():
     script = """
 import signal, numpy as np, poissonref as pr
 signal.signal(signal.SIGINT, signal.default_int_handler)
 rng = np.random.default_rng(0)
 a, b = (pr.Sources.from_labels(rng.random((100_000, 2)), rng.normal(size=100_000)) for _ in range(2))
-pr.wasserstein(*(pr.Sources.from_labels(each.points[:9], range(9)) for each in (a, b)))
+pr.wasserstein(*(pr.Sources.from_labels(each.points[:500], range(500)) for each in (a, b)))
 print(flush=True)
 pr.wasserstein(a, b)
 """

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..base.arrays import Array, as_count
+from ..base.balance import without_imbalance
 from ..base.errors import InputError
 from ..base.named_columns import class_order
 from ..base.public import public
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from ..problem.problem import Problem
 
 ATOMS = 2000
+"""The atoms that stand for a density by default. In the plane they are within about 1% of the diameter of it."""
+
+_MOST_ATOMS = MAX_ATOMS // 4  # Each of the two measures may have a positive and a negative part.
 
 
 class Distance(float):
@@ -31,6 +35,7 @@ class Distance(float):
 
     @property
     def error_bound(self) -> float:
+        """The most by which the true distance differs from this one. It is 0 if the distance is exact."""
         return self._error_bound
 
     def describe(self) -> str:
@@ -40,34 +45,71 @@ class Distance(float):
 
 @public
 def wasserstein(a: "Sources | Problem | Measure", b: "Sources | Problem | Measure", atoms: int = ATOMS) -> Distance:
-    """W₁(a⁺ + b⁻, a⁻ + b⁺): the least ∫|x − y| dπ that turns a into b. It adds over the columns.
+    """The Wasserstein-1 distance between two signed measures of total zero,
 
-    Between two `Sources` it is exact. A `Problem` stands for its sources, and lends its domain to a `Measure` on the
-    other side. A density or a polyline is replaced by about `atoms` atoms, and `error_bound` covers the change.
+        W₁(a, b) = min ∫ |x − y| dπ(x, y) = max ∫ φ d(a − b).
+
+    The minimum is over the plans π that carry a⁺ + b⁻ to a⁻ + b⁺, and the maximum is over the 1-Lipschitz functions φ.
+    The distance |x − y| is Euclidean. With several classes, W₁ adds over the columns, which are paired by name.
+
+    Parameters
+    ----------
+    a, b : Sources, Problem or Measure
+        The two measures. A `Problem` stands for its sources, and lends its domain to a `Measure` on the other side.
+    atoms : int, default 2000
+        About how many atoms replace a density or a polyline.
+
+    Returns
+    -------
+    float
+        The distance, with an attribute `error_bound` that covers the replacement by atoms. Between two `Sources` the
+        distance is exact, in any units, and the bound is 0.
+
+    Raises
+    ------
+    InputError
+        If the measures differ in their coordinates or classes, or need a plan between more than 200,000 atoms.
+    ConvergenceError
+        If the plan could not be shown to be optimal.
+
+    Examples
+    --------
+    A label of weight 1 moves by (0.3, 0.4), and the other stays.
+
+    >>> import poissonref as pr
+    >>> before = pr.Sources([[0, 0], [2, 0]], [1, -1])
+    >>> after = pr.Sources([[0.3, 0.4], [2, 0]], [1, -1])
+    >>> distance = pr.wasserstein(before, after)
+    >>> round(distance, 12), distance.error_bound
+    (0.5, 0.0)
     """
-    count = as_count(atoms, "atoms", least=2, most=MAX_ATOMS // 2)
-    (first, first_bound), (second, second_bound) = _as_atoms(a, b, count), _as_atoms(b, a, count)
-    points, weights = difference(first, second)
-    return Distance(sum(least_cost(points, column) for column in weights.T), first_bound + second_bound)
+    count = as_count(atoms, "atoms", least=2, most=_MOST_ATOMS)
+    atoms_of_a, bound_of_a = _as_atoms(a, b, count)
+    atoms_of_b, bound_of_b = _as_atoms(b, a, count)
+    points, weights = difference(atoms_of_a, atoms_of_b)
+    cost = sum(least_cost(points, column) for column in weights.T)
+    return Distance(cost, bound_of_a + bound_of_b)
 
 
 def difference(a: Sources, b: Sources) -> tuple[Array, Array]:
     """The distinct points of a and b, and the weights of a − b on them, with shape (points, columns)."""
     if a.points.shape[1] != b.points.shape[1]:
         raise InputError(f"{a!r} and {b!r} have different numbers of coordinates. Give both in the same space.")
-    first, second = (sources.weights.reshape(len(sources), -1) for sources in (a, b))
-    if first.shape[1] != second.shape[1]:
+    weights_of_a = a.weights.reshape(len(a), -1)
+    weights_of_b = b.weights.reshape(len(b), -1)
+    if weights_of_a.shape[1] != weights_of_b.shape[1]:
         raise InputError(
-            f"One set of sources has {first.shape[1]} columns of weights and the other {second.shape[1]}. "
-            "Give both the same classes."
+            f"One set of sources has {weights_of_a.shape[1]} columns of weights and the other "
+            f"{weights_of_b.shape[1]}. Give both the same classes."
         )
     if order := class_order(b.classes, a.classes):
-        second = second[:, order]
-    points, index = np.unique(np.concatenate([a.points, b.points]) + 0.0, axis=0, return_inverse=True)
-    totals = np.zeros((2, len(points), first.shape[1]))
-    np.add.at(totals[0], index.ravel()[: len(a)], first)
-    np.add.at(totals[1], index.ravel()[len(a) :], second)
-    return points, totals[0] - totals[1]
+        weights_of_b = weights_of_b[:, order]
+
+    all_points = np.concatenate([a.points, b.points]) + 0.0  # Adding zero makes −0.0 the same point as 0.0.
+    points, places = np.unique(all_points, axis=0, return_inverse=True)
+    places_of_a, places_of_b = np.split(places.ravel(), [len(a)])
+    # Each measure is summed on its own, so that what both have cancels exactly.
+    return points, _summed(weights_of_a, places_of_a, len(points)) - _summed(weights_of_b, places_of_b, len(points))
 
 
 def coarsened(sources: Sources, count: int) -> tuple[Sources, float]:
@@ -78,26 +120,34 @@ def coarsened(sources: Sources, count: int) -> tuple[Sources, float]:
         return sources, 0.0
     weights = sources.weights.reshape(len(sources), -1)
     sizes = abs(weights).sum(axis=1)
+
     # Systematic sampling along the leaves of a k-d tree spreads the centres evenly by mass.
     order = KDTree(sources.points).indices
-    running = np.cumsum(sizes[order])
-    centres = sources.points[np.unique(order[np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])])]
-    gaps, owner = KDTree(centres).query(sources.points)
-    gathered = np.stack([np.bincount(owner, column, len(centres)) for column in weights.T], axis=1)
-    return balanced(centres, gathered, sources.classes), float(sizes @ gaps)
+    running_mass = np.cumsum(sizes[order])
+    marks = (np.arange(count) + 0.5) / count * running_mass[-1]
+    chosen = np.unique(order[np.searchsorted(running_mass, marks)])
+    centres = sources.points[chosen]
+
+    moves, nearest_centres = KDTree(centres).query(sources.points)
+    gathered = _summed(weights, nearest_centres, len(centres))
+    return balanced(centres, gathered, sources.classes), float(sizes @ moves)
 
 
 def balanced(points: Array, weights: Array, classes: tuple | None = None) -> Sources:
     """Sources from columns of weights whose sums are zero but for the rounding of a cancellation."""
-    sizes = abs(weights)
-    shares = np.divide(sizes, sizes.sum(axis=0), out=np.zeros_like(sizes), where=sizes > 0)
-    two_signs = (weights > 0).any(axis=0) & (weights < 0).any(axis=0)
-    for _ in range(2):
-        weights = weights - shares * weights.sum(axis=0)
-    return Sources(points, weights * two_signs, classes)
+    has_both_signs = (weights > 0).any(axis=0) & (weights < 0).any(axis=0)  # Any other column is only rounding.
+    # The first pass may cancel most of a column, and leave its own rounding as an imbalance.
+    weights = without_imbalance(without_imbalance(weights))
+    return Sources(points, weights * has_both_signs, classes)
+
+
+def _summed(weights: Array, places: Array, count: int) -> Array:
+    """The sum of the rows of `weights` at each of `count` places."""
+    return np.column_stack([np.bincount(places, column, count) for column in weights.T])
 
 
 def _as_atoms(given: object, other: object, count: int) -> tuple[Sources, float]:
+    """Atoms that stand for `given`, and a bound on W₁ between the two. `other` may lend its domain."""
     from ..problem.measure import Measure
     from ..problem.problem import Problem
 

@@ -6,10 +6,13 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
+from .few_atoms import plan_of_few
+from .lengths import arc_lengths
+from .on_arcs import TOTAL_UNITS
 from .plan import optimal_plan
 
-MAX_ATOMS = 100_000
-UNITS = 2**52
+MAX_ATOMS = 200_000
+"""The most senders and receivers together for which a plan is sought. So many take minutes."""
 
 
 def least_cost(points: Array, weights: Array) -> float:
@@ -17,21 +20,30 @@ def least_cost(points: Array, weights: Array) -> float:
 
     Masses and lengths are scaled by powers of two, so the result does not depend on their units.
     """
-    points, weights = points[weights != 0], weights[weights != 0]
+    points = points[weights != 0]
+    weights = weights[weights != 0]
     if (weights > 0).all() or (weights < 0).all():  # Nothing is left but rounding.
         return 0.0
-    points = points[:, np.ptp(points, axis=0) > 0]
-    mass = math.frexp(abs(weights).max())[1]
-    length = math.frexp(np.ptp(points, axis=0).max())[1]
-    points, weights = np.ldexp(points, -length), np.ldexp(weights, -mass)
-    cost = None if points.shape[1] == 1 else _isolated_moves(points, weights)
-    if cost is None:
-        units, unit = _whole_units(weights)
-        cost = unit * (_on_a_line if points.shape[1] == 1 else _in_space)(points, units)
-    return math.ldexp(cost, mass + length)
+
+    widths = np.ptp(points, axis=0)
+    _, length_exponent = math.frexp(widths.max())
+    _, mass_exponent = math.frexp(abs(weights).max())
+    scaled_points = np.ldexp(points[:, widths > 0], -length_exponent)
+    scaled_weights = np.ldexp(weights, -mass_exponent)
+    return math.ldexp(_scaled_cost(scaled_points, scaled_weights), length_exponent + mass_exponent)
 
 
-def _isolated_moves(points: Array, weights: Array) -> float | None:
+def _scaled_cost(points: Array, weights: Array) -> float:
+    is_line = points.shape[1] == 1
+    if not is_line and (cost := _cost_of_isolated_moves(points, weights)) is not None:
+        return cost
+    units, unit_mass = _whole_units(weights)
+    if is_line:
+        return unit_mass * _cost_on_a_line(points[:, 0], units)
+    return unit_mass * _cost_of_optimal_plan(points[units != 0], units[units != 0])
+
+
+def _cost_of_isolated_moves(points: Array, weights: Array) -> float | None:
     """The cost of moving each atom to its nearest neighbour, if that is a plan and is provably the best.
 
     It is the best if the balls about the positive atoms that reach their partners are disjoint: the cones
@@ -39,15 +51,23 @@ def _isolated_moves(points: Array, weights: Array) -> float | None:
     """
     from scipy.spatial import KDTree
 
-    senders, receivers = points[weights > 0], points[weights < 0]
+    senders = points[weights > 0]
+    receivers = points[weights < 0]
     if len(senders) != len(receivers):
         return None
-    moves, partner = KDTree(receivers).query(senders)
-    if len(np.unique(partner)) < len(partner) or (weights[weights > 0] != -weights[weights < 0][partner]).any():
+
+    supplies = weights[weights > 0]
+    demands = -weights[weights < 0]
+    moves, partners = KDTree(receivers).query(senders)
+    is_one_to_one = len(np.unique(partners)) == len(partners)
+    if not is_one_to_one or (supplies != demands[partners]).any():
         return None
-    if (KDTree(senders).query(senders, k=2)[0][:, 1] < 2 * moves).any():
+
+    to_two_nearest, _ = KDTree(senders).query(senders, k=2)
+    to_next_sender = to_two_nearest[:, 1]
+    if (to_next_sender < 2 * moves).any():
         return None
-    return float(weights[weights > 0] @ moves)
+    return float(supplies @ moves)
 
 
 def _whole_units(weights: Array) -> tuple[Array, float]:
@@ -56,29 +76,33 @@ def _whole_units(weights: Array) -> tuple[Array, float]:
     Sums of whole numbers are exact. Otherwise their rounding would be carried over long distances, and swamp the
     cost of short moves.
     """
-    sent, received = math.fsum(weights[weights > 0]), -math.fsum(weights[weights < 0])
-    unit = math.ldexp(2, math.frexp(max(sent, received))[1]) / UNITS
-    units = np.rint(np.where(weights < 0, weights * (sent / received), weights) / unit).astype(np.int64)
+    sent = math.fsum(weights[weights > 0])
+    received = -math.fsum(weights[weights < 0])
+    even = np.where(weights < 0, weights * (sent / received), weights)
+
+    # About half of the units are left free, so that no rounding takes their sum past the limit.
+    _, exponent = math.frexp(max(sent, received))
+    unit_mass = math.ldexp(2, exponent) / TOTAL_UNITS
+    units = np.rint(even / unit_mass).astype(np.int64)
     units[abs(units).argmax()] -= units.sum()
-    return units, unit
+    return units, unit_mass
 
 
-def _on_a_line(points: Array, units: Array) -> float:
+def _cost_on_a_line(positions: Array, units: Array) -> float:
     """∫|F|, where F is the distribution function."""
-    order = points[:, 0].argsort()
-    return float(abs(np.cumsum(units[order])[:-1]) @ np.diff(points[order, 0]))
+    order = positions.argsort()
+    distribution = np.cumsum(units[order])[:-1]
+    return float(abs(distribution) @ np.diff(positions[order]))
 
 
-def _in_space(points: Array, units: Array) -> float:
-    """The cost of the optimal plan."""
-    senders, receivers = int((units > 0).sum()), int((units < 0).sum())
-    if senders + receivers > 2 * MAX_ATOMS:
-        raise InputError(
-            f"The transport of {senders:,} atoms onto {receivers:,} is past the limit of {2 * MAX_ATOMS:,} in all. "
-            "Merge nearby atoms first."
-        )
-    if not senders:
+def _cost_of_optimal_plan(points: Array, units: Array) -> float:
+    if len(units) == 0:
         return 0.0
-    points = points[units != 0]
-    arcs, flows = optimal_plan(points, units[units != 0])
-    return math.fsum(flows * np.linalg.norm(points[arcs[:, 0]] - points[arcs[:, 1]], axis=1))
+    if len(units) > MAX_ATOMS:
+        senders = np.count_nonzero(units > 0)
+        raise InputError(
+            f"The transport of {senders:,} atoms onto {len(units) - senders:,} is past the limit of {MAX_ATOMS:,} in "
+            "all. Merge nearby atoms first."
+        )
+    arcs, flows = plan_of_few(points, units) or optimal_plan(points, units)
+    return math.fsum(flows * arc_lengths(points, arcs))

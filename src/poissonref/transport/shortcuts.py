@@ -1,6 +1,6 @@
-"""The pairs of atoms that break π(x) − π(y) ≤ |x − y|, found without visiting most pairs.
+"""The dual check: the pairs of atoms that break π(x) − π(y) ≤ |x − y|, found without visiting most pairs.
 
-Distances are cut to whole numbers, so the comparison is exact. Floats only rule pairs out, with a margin.
+Potentials and lengths are whole numbers, so the comparison is exact. Floats only rule pairs out, with a margin.
 """
 
 import math
@@ -10,13 +10,19 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.compiled import bare, in_parallel, inner
+from .lengths import whole_lengths
 
-LENGTH = 2**56  # No two atoms are further apart.
-MARGIN = 2.0**16  # Far more than floats of that size are rounded by.
+PARTNERS = 4  # The most pairs that are reported for one atom. With fewer, a solve takes more rounds.
+
+# A length is a rounded square root. A pair that gains less than 2⁻⁵⁰ of its length is therefore a tie, of which grids
+# have very many. Leaving ties out raises the cost of the plan by at most that share.
+_TRUSTED_BITS = 50
+_MARGIN = 2.0**16  # Far more than floats of the size of the potentials are rounded by.
+_ATOMS_A_CHUNK = 512  # Enough chunks for the threads to share at a few thousand atoms.
 
 
-class Balls(NamedTuple):
-    """Runs of atoms y, with |y − centre| ≤ radius and level(y) ≥ floor + slope · (y − centre).
+class _Balls(NamedTuple):
+    """Runs of nearby atoms y, with |y − centre| ≤ radius and level(y) ≥ floor + slope · (y − centre).
 
     With e the direction from the centre to x, it follows that
 
@@ -27,82 +33,138 @@ class Balls(NamedTuple):
     radii: Array
     slopes: Array
     floors: Array
-    members: Array  # (balls, coordinates + 1, atoms): the coordinates, and then the levels.
+    coordinates: Array  # Of the members, with shape (balls, axes, members). The last atom fills up the last ball.
+    rough_levels: Array  # Of the members, as floats, with shape (balls, members).
+    levels: Array  # Of the atoms, as whole numbers.
 
 
 def shortcuts(points: Array, potentials: Array, senders: int, used: Array) -> Array:
-    """For each atom, the pair (sender, receiver) that breaks the inequality most, if any does.
+    """For each atom, the few pairs (sender, receiver) that break the inequality most. It is empty if no pair does.
 
-    The senders come first, nearby atoms are near in the order, and the arcs `used` meet the inequality exactly.
+    The senders come first, nearby atoms are near in the order, and the arcs `used` carry the plan.
     """
-    ways = (points[used[:, 0]] - points[used[:, 1]]) / costs(points, used).clip(1)[:, None]
-    slopes = np.zeros_like(points)
-    slopes[used[:, 0]], slopes[used[:, 1]] = -ways, ways
-    found, sides = [], [slice(0, senders), slice(senders, len(points))]
-    for sign in (1, -1):
-        (here, there), levels = sides[::sign], sign * potentials
-        balls = _balls(points[there], levels[there], slopes[there])
-        partners = np.empty(here.stop - here.start, dtype=np.int64)
-        in_parallel(_search, len(partners), points[here], levels[here], levels[there], balls, partners, chunk=512)
-        atoms = np.flatnonzero(partners >= 0)
-        found.append(np.column_stack([atoms + here.start, partners[atoms] + there.start][::sign]))
-    return np.concatenate(found)
+    # Where mass moves, π falls with slope 1 along the arc.
+    lengths = whole_lengths(points, used).clip(min=1)
+    directions = (points[used[:, 1]] - points[used[:, 0]]) / lengths[:, None]
+    gradients = np.zeros_like(points)
+    gradients[used[:, 0]] = -directions
+    gradients[used[:, 1]] = -directions
+
+    receivers = np.arange(senders, len(points))
+    of_senders = _breaking_pairs(points, potentials, gradients, np.arange(senders), receivers)
+    if len(of_senders) == 0:
+        return of_senders
+    # The inequality for −π has the two sides exchanged. Only the senders that were just found can break it.
+    of_receivers = _breaking_pairs(points, -potentials, -gradients, receivers, np.unique(of_senders[:, 0]))
+    return np.concatenate([of_senders, of_receivers[:, ::-1]])
 
 
-def costs(points: Array, arcs: Array) -> Array:
-    """The length of each arc, with the squares added in the same order as in the search."""
-    squares = sum((axis[arcs[:, 0]] - axis[arcs[:, 1]]) ** 2 for axis in points.T)
-    return np.sqrt(squares).astype(np.int64)
+def _breaking_pairs(points: Array, levels: Array, gradients: Array, atoms: Array, others: Array) -> Array:
+    """For each x of `atoms`, the pairs (x, y) with y of `others` whose level(x) − level(y) − |x − y| > 0 is largest."""
+    balls = _balls(points[others], levels[others], gradients[others])
+    partners = np.full((len(atoms), PARTNERS), -1, dtype=np.int64)
+    in_parallel(_search_chunk, len(atoms), points[atoms], levels[atoms], balls, partners, chunk=_ATOMS_A_CHUNK)
+    rows, ranks = np.nonzero(partners >= 0)
+    return np.column_stack([atoms[rows], others[partners[rows, ranks]]])
 
 
-def _balls(points: Array, levels: Array, slopes: Array) -> Balls:
-    size = 1 << (len(points).bit_length() - 1) // 2
-    runs = np.arange(-(-len(points) // size) * size).clip(max=len(points) - 1).reshape(-1, size)
-    points, levels, slopes = points[runs], levels[runs], slopes[runs].mean(axis=1)
-    centres = (points.min(axis=1) + points.max(axis=1)) / 2
-    offsets = points - centres[:, None]
-    floors = (levels - np.einsum("bax,bx->ba", offsets, slopes)).min(axis=1)
-    members = np.ascontiguousarray(np.concatenate([points.mT, levels[:, None]], axis=1))
-    return Balls(centres, np.linalg.norm(offsets, axis=2).max(axis=1), slopes, floors, members)
+def _balls(points: Array, levels: Array, gradients: Array) -> _Balls:
+    # A ball's bound costs as much as several members, so the search is quickest with a few times √n atoms a ball.
+    size = 2 ** (int(math.log2(len(points))) // 2 + 1)  # The compact runs are powers of two.
+    count = math.ceil(len(points) / size)
+    members = np.arange(count * size).clip(max=len(points) - 1).reshape(count, size)
+
+    placed = points[members]
+    centres = (placed.min(axis=1) + placed.max(axis=1)) / 2
+    offsets = placed - centres[:, None]
+    radii = np.linalg.norm(offsets, axis=2).max(axis=1)
+
+    rough_levels = levels[members].astype(np.float64)
+    slopes = gradients[members].mean(axis=1)
+    floors = (rough_levels - np.einsum("bmx,bx->bm", offsets, slopes)).min(axis=1)
+    return _Balls(centres, radii, slopes, floors, np.ascontiguousarray(placed.mT), rough_levels, levels)
 
 
-def _search(start: int, stop: int, points: Array, heights: Array, levels: Array, balls: Balls, partners: Array) -> None:
+def _search_chunk(start: int, stop: int, points: Array, heights: Array, balls: _Balls, partners: Array) -> None:
     rows = slice(start, stop)
-    _best_partners(points[rows], heights[rows], levels, balls, np.empty(balls.members.shape[2]), partners[rows])
+    gains = np.zeros_like(partners[rows])
+    squares = np.empty(balls.rough_levels.shape[1])
+    _search(points[rows], heights[rows], balls, squares, gains, partners[rows])
 
 
 @bare
-def _best_partners(points: Array, heights: Array, levels: Array, balls: Balls, squares: Array, partners: Array) -> None:
-    """The member with the largest height − level − distance, or −1 if that is never positive."""
-    members, dim, size = balls.members, points.shape[1], len(squares)
+def _search(points: Array, heights: Array, balls: _Balls, squares: Array, gains: Array, partners: Array) -> None:
+    """Fill each row of `partners` with the atoms of largest gain = height − level − length > 0, the best first."""
+    size = len(squares)
     for i in range(len(points)):
-        gain, partners[i] = 0, -1
-        for ball in range(len(members)):
-            reach = heights[i] - gain + MARGIN
-            if reach < _least_in(balls, ball, points, i):
+        for ball in range(len(balls.radii)):
+            # A member can beat the last of the partners only if its level + length is below this.
+            reach = heights[i] - gains[i, PARTNERS - 1] + _MARGIN
+            if reach < _least_in_ball(balls, ball, points, i):
                 continue
-            for k in range(size):
-                squares[k] = 0.0
-            for axis in range(dim):
-                x = points[i, axis]
-                for k in range(size):
-                    squares[k] += (x - members[ball, axis, k]) ** 2
-            for k in range(min(size, len(levels) - ball * size)):
-                room = reach - members[ball, dim, k]
-                if squares[k] < room * abs(room):
-                    excess = heights[i] - levels[ball * size + k] - int(math.sqrt(squares[k]))
-                    if excess > gain:
-                        gain, partners[i] = excess, ball * size + k
+            _squared_lengths(balls, ball, points, i, squares)
+            if not _any_within(balls, ball, squares, reach):
+                continue
+            for member in range(min(size, len(balls.levels) - ball * size)):
+                if _is_within(balls, ball, member, squares, reach):
+                    atom = ball * size + member
+                    length = int(math.sqrt(squares[member]))
+                    gain = heights[i] - balls.levels[atom] - length
+                    if gain > length >> _TRUSTED_BITS:
+                        _rank(gains, partners, i, gain, atom)
 
 
 @inner
-def _least_in(balls: Balls, ball: int, points: Array, i: int) -> float:
-    """The lower bound of `Balls`."""
-    square, turn = 0.0, 0.0
+def _least_in_ball(balls: _Balls, ball: int, points: Array, i: int) -> float:
+    """floor + |x − centre| − radius · |e − slope|, the lower bound of `_Balls`."""
+    squared_distance = 0.0
     for axis in range(points.shape[1]):
-        square += (points[i, axis] - balls.centres[ball, axis]) ** 2
-    distance = math.sqrt(square)
-    inverse = 1 / max(distance, 1.0)
+        squared_distance += (points[i, axis] - balls.centres[ball, axis]) ** 2
+    distance = math.sqrt(squared_distance)
+
+    inverse = 1 / max(distance, 1.0)  # At the centre any e no longer than 1 will do.
+    squared_turn = 0.0
     for axis in range(points.shape[1]):
-        turn += ((points[i, axis] - balls.centres[ball, axis]) * inverse - balls.slopes[ball, axis]) ** 2
-    return balls.floors[ball] + distance - balls.radii[ball] * math.sqrt(turn)
+        direction = (points[i, axis] - balls.centres[ball, axis]) * inverse
+        squared_turn += (direction - balls.slopes[ball, axis]) ** 2
+    return balls.floors[ball] + distance - balls.radii[ball] * math.sqrt(squared_turn)
+
+
+@inner
+def _squared_lengths(balls: _Balls, ball: int, points: Array, i: int, squares: Array) -> None:
+    """Fill `squares` with |x − y|² for the members y of the ball."""
+    for member in range(len(squares)):
+        squares[member] = 0.0
+    for axis in range(points.shape[1]):
+        x = points[i, axis]
+        for member in range(len(squares)):
+            squares[member] += (x - balls.coordinates[ball, axis, member]) ** 2
+
+
+@inner
+def _is_within(balls: _Balls, ball: int, member: int, squares: Array, reach: float) -> bool:
+    """Whether level + length < reach, without taking a square root."""
+    room = reach - balls.rough_levels[ball, member]
+    return squares[member] < room * abs(room)
+
+
+@inner
+def _any_within(balls: _Balls, ball: int, squares: Array, reach: float) -> bool:
+    count = 0
+    for member in range(len(squares)):  # Without a branch, the processor takes several members at a time.
+        count += _is_within(balls, ball, member, squares, reach)
+    return count > 0
+
+
+@inner
+def _rank(gains: Array, partners: Array, i: int, gain: int, atom: int) -> None:
+    """Put the atom at its place in row i, which is sorted by falling gain, unless all there gain more."""
+    place = PARTNERS
+    while place > 0 and gains[i, place - 1] < gain:
+        place -= 1
+    for later in range(PARTNERS - 1, place, -1):
+        gains[i, later] = gains[i, later - 1]
+        partners[i, later] = partners[i, later - 1]
+    if place < PARTNERS:
+        gains[i, place] = gain
+        partners[i, place] = atom
