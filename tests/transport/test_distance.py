@@ -218,8 +218,9 @@ def test_a_distance_is_a_float_that_keeps_its_bound():
     assert (distance, distance.error_bound, distance.describe()) == (0.5, 0.01, "0.5 ± 0.01")
 
 
-def test_the_example_in_the_docstring():
-    (example,) = doctest.DocTestFinder().find(pr.wasserstein)
+@pytest.mark.parametrize("documented", [pr.wasserstein, pr.InputError])
+def test_the_examples_in_the_docstrings(documented):
+    (example,) = doctest.DocTestFinder().find(documented)
     outcome = doctest.DocTestRunner().run(example)
     assert outcome.attempted and not outcome.failed
 

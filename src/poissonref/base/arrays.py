@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import numbers
+import sys
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,9 @@ def as_finite(values: ArrayLike, name: str) -> Array:
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers ({error}).") from None
     if not np.isfinite(array).all():
-        where = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0]
-        kind = "NaN" if np.isnan(np.atleast_1d(array)[tuple(where)]) else "an infinite value"
+        entries = np.atleast_1d(array)
+        where = tuple(np.argwhere(~np.isfinite(entries))[0])
+        kind = "NaN" if np.isnan(entries[where]) else "an infinite value"
         raise InputError(f"{name} must be finite, but row {where[0]} holds {kind}. Remove or replace it.")
     return array
 
@@ -51,8 +53,10 @@ def as_points(points: ArrayLike, name: str = "points", coordinates: int | None =
     """Points of shape (n, d). A flat array is n points on a line, or one point if `coordinates` > 1 is its length."""
     array = as_finite(points, name)
     shape = array.shape
-    if array.ndim < 2:
-        array = array.reshape(-1, coordinates if coordinates and array.size in (0, coordinates) else 1)
+    if array.ndim < 2 and coordinates and array.size in (0, coordinates):
+        array = array.reshape(-1, coordinates)
+    elif array.ndim < 2:
+        array = array.reshape(-1, 1)
     if array.ndim != 2 or array.shape[1] == 0 or coordinates not in (None, array.shape[1]):
         raise InputError(f"{name} must have shape (n, {coordinates or 'd'}), one point a row, but has shape {shape}.")
     return array
@@ -72,7 +76,8 @@ def as_positive(value: Any, name: str, *, zero: bool = False) -> float:
     """A finite number above zero, or at least zero with `zero=True`."""
     value = as_scalar(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)
+        overflows = isinstance(value, int) and abs(value) > sys.float_info.max
+        number = math.inf if overflows else float(value)
         if 0 < number < math.inf or (zero and number == 0):
             return number
     raise InputError(f"{name} must be a finite {'non-negative' if zero else 'positive'} number, not {value!r}.")
@@ -104,7 +109,8 @@ def net_weights(places: Array, weights: Array, rounding: float) -> tuple[Array, 
     A sum that is at most `rounding` times the size of its terms has cancelled, and becomes exactly zero.
     """
     _, first, slots = np.unique(places, axis=0, return_index=True, return_inverse=True)
-    totals, sizes = np.zeros((2, len(first), *weights.shape[1:]))
+    totals = np.zeros((len(first), *weights.shape[1:]))
+    sizes = np.zeros_like(totals)
     np.add.at(totals, slots.ravel(), weights)
     np.add.at(sizes, slots.ravel(), abs(weights))
     totals[abs(totals) <= rounding * sizes] = 0.0
@@ -121,8 +127,9 @@ def format_point(point: ArrayLike) -> str:
 def _freeze(value: object) -> None:
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
-    for item in value if type(value) is tuple else ():
-        _freeze(item)
+    elif type(value) is tuple:
+        for item in value:
+            _freeze(item)
 
 
 class Immutable:

@@ -21,6 +21,8 @@ from .loop_cache import LoopCache
 UNCOMPILED = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
 """Whether NUMBA_DISABLE_JIT makes the loops run as Python, as it does for debuggers and coverage."""
 
+_CHUNK = 16384  # For work of some nanoseconds an item, Python's share of the time is then small.
+
 _limit: contextvars.ContextVar[int | None] = contextvars.ContextVar("threads", default=None)
 # Shared by nested calls of `in_parallel`, so that an error or Ctrl-C in any thread stops them all.
 _failures: contextvars.ContextVar[list[BaseException] | None] = contextvars.ContextVar("failures", default=None)
@@ -66,15 +68,16 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="poissonref")
 
 
-def in_parallel(loop: Callable[..., Any], count: int, *arguments: Any, chunk: int = 16384) -> list[Any]:
+def in_parallel(loop: Callable[..., Any], count: int, *arguments: Any, chunk: int = _CHUNK) -> list[Any]:
     """Call `loop(start, stop, *arguments)` on each chunk of range(count), and list the results in order.
 
     The chunks do not depend on the number of threads, so neither do sums of the results.
     """
     starts = range(0, count, chunk)
     results: list[Any] = [None] * len(starts)
-    waiting, failures = list(enumerate(starts))[::-1], _failures.get()
-    failures = [] if failures is None else failures
+    waiting = list(enumerate(starts))[::-1]
+    outer_failures = _failures.get()
+    failures = [] if outer_failures is None else outer_failures
 
     def work() -> None:
         _failures.set(failures)
@@ -89,7 +92,8 @@ def in_parallel(loop: Callable[..., Any], count: int, *arguments: Any, chunk: in
             failures.append(error)
 
     submit = _pool(os.getpid()).submit
-    helpers = [submit(contextvars.copy_context().run, work) for _ in range(min(thread_count(), len(starts)) - 1)]
+    threads = min(thread_count(), len(starts))  # The calling thread is one of them.
+    helpers = [submit(contextvars.copy_context().run, work) for _ in range(threads - 1)]
     try:
         contextvars.copy_context().run(work)
         for helper in helpers:

@@ -35,7 +35,8 @@ _VERSION_2 = _Accounting(
 
 def available_memory() -> float:
     """The least of the bytes that are free on the machine, in a container or a batch job, and in the address space."""
-    return max(0.0, min(float(psutil.virtual_memory().available), _free_address_space(), *_free_in_groups()))
+    on_machine = float(psutil.virtual_memory().available)
+    return max(0.0, min(on_machine, _free_address_space(), *_free_in_groups()))
 
 
 def _free_address_space() -> float:
@@ -70,7 +71,8 @@ def _free_in(folder: Path, accounting: _Accounting) -> float:
         return limit
     statistics = (line.partition(" ") for line in _text(folder / "memory.stat").splitlines())
     cache = sum(int(value) for key, _, value in statistics if key in accounting.cache)
-    return limit - max(0.0, _bytes(folder / accounting.usage, default=0.0) - cache)
+    usage = _bytes(folder / accounting.usage, default=0.0)
+    return limit - max(0.0, usage - cache)
 
 
 def _bytes(file: Path, default: float) -> float:

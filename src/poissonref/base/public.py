@@ -24,8 +24,9 @@ def public(entry: Entry) -> Entry:
     """
     if not isinstance(entry, type):
         return _guarded(entry)
+    package = entry.__module__.partition(".")[0]
     for owner in entry.__mro__:
-        if owner.__module__.partition(".")[0] == entry.__module__.partition(".")[0]:
+        if owner.__module__.partition(".")[0] == package:
             for name, member in list(vars(owner).items()):
                 if name in _SPECIAL or not name.startswith("_"):
                     _guard_member(owner, name, member)
@@ -55,7 +56,8 @@ def _guarded(function: Any) -> Any:
             if modes == _FLOAT_ERRORS:
                 return function(*arguments, **options)
             # Whatever is ignored stays so, since the package's own `errstate` blocks call public members too.
-            with np.errstate(**{event: _FLOAT_ERRORS[event] for event, mode in modes.items() if mode != "ignore"}):
+            defaults = {event: _FLOAT_ERRORS[event] for event, mode in modes.items() if mode != "ignore"}
+            with np.errstate(**defaults):
                 return function(*arguments, **options)
         except MemoryError as error:
             cause = f" ({error})" if str(error) else ""

@@ -18,6 +18,7 @@ _LAST_BITS = 0xFF  # Rounding fills the last 8 of float32's 24 bits. In numbers 
 _WHOLE = 2.0**24  # Whole numbers up to this are exact in float32, so they show no rounding.
 _SHORT_DIGITS = 6  # Every decimal this short is the printed form of some float32, so it shows nothing either.
 _LONG_DIGITS = 9  # No float32 needs more.
+_ROUNDINGS_A_TERM = 4  # A weight is typically stored, centred, scaled and stored again.
 _SAMPLE = 256  # Printing is slow, and this many numbers do not all look like float32 by chance.
 
 
@@ -38,7 +39,7 @@ def shows_rounding(values: Array) -> Array:
 
 def is_single(values: Array, given: object = None) -> bool:
     """Whether all the float64 `values` were rounded to single precision. `given` is what they were made from."""
-    if getattr(given, "dtype", None) in (np.dtype("<f4"), np.dtype(">f4")):
+    if _has_single_type(given):
         return True
     sample = _sample(values)
     if not np.array_equal(sample, to_single(sample)):
@@ -57,7 +58,8 @@ def is_printed_single(values: Array, mixed: bool = False) -> bool:
         return False  # The usual case, without printing them all.
     is_printed = sample == to_single(sample).astype(np.float32).astype(str).astype(np.float64)
     is_long = sample != np.char.mod(f"%.{_SHORT_DIGITS}g", sample).astype(np.float64)
-    return bool((mixed or is_printed.all()) and np.count_nonzero(is_printed & is_long) >= 2)
+    has_two_long_ones = np.count_nonzero(is_printed & is_long) >= 2
+    return bool(has_two_long_ones and (mixed or is_printed.all()))
 
 
 def coordinate_rounding(points: Array, given: object) -> float:
@@ -65,9 +67,9 @@ def coordinate_rounding(points: Array, given: object) -> float:
     if not is_single(points, given):
         return 0.0
     spacing = float(np.spacing(np.float32(abs(points).max())))
-    is_typed = is_single(points[:0], given)
     # A fine grid far from the origin, in steps of 1/2 say, is exact and only looks rounded.
-    return spacing if is_typed or spacing <= COARSEST * np.ptp(points, axis=0).max() else 0.0
+    is_plausible = spacing <= COARSEST * np.ptp(points, axis=0).max()
+    return spacing if is_plausible or _has_single_type(given) else 0.0
 
 
 def sum_rounding(terms: Array) -> float:
@@ -75,8 +77,8 @@ def sum_rounding(terms: Array) -> float:
     terms = terms[terms != 0]
     if not (shows_rounding(terms).any() or is_printed_single(terms, mixed=True)):
         return 0.0
-    # A few roundings of each term, and the random walk of the sum whose mean was subtracted from them.
-    return SINGLE * (4 + len(terms) ** 0.5)
+    random_walk = len(terms) ** 0.5  # Of the sum whose mean was subtracted from the terms.
+    return SINGLE * (_ROUNDINGS_A_TERM + random_walk)
 
 
 def unbalanced_column(terms: Array, total: Array, size: Array, tolerance: float) -> int | None:
@@ -91,6 +93,10 @@ def unbalanced_column(terms: Array, total: Array, size: Array, tolerance: float)
         if total[column] > sum_rounding(columns[:, column]) * size[column]:
             return int(column)
     return None
+
+
+def _has_single_type(given: object) -> bool:
+    return getattr(given, "dtype", None) in (np.dtype("<f4"), np.dtype(">f4"))
 
 
 def _sample(values: Array) -> Array:
