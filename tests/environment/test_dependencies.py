@@ -7,7 +7,13 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-DISTRIBUTIONS = {"skfem": "scikit-fem", "mpl_toolkits": "matplotlib", "lazy_loader": "lazy-loader", "ot": "pot"}
+DISTRIBUTIONS = {
+    "charset_normalizer": "charset-normalizer",
+    "skfem": "scikit-fem",
+    "mpl_toolkits": "matplotlib",
+    "lazy_loader": "lazy-loader",
+    "ot": "pot",
+}
 
 
 def imported_packages():

@@ -48,6 +48,13 @@ FORMS = {
     "prefixed axes": FRAME[["y", "x", "u"]].set_axis(["pos_y", "pos_x", "u"], axis=1).to_csv(),
     "suffixed axes": FRAME[["y", "x", "u"]].set_axis(["y_coord", "x_coord", "u"], axis=1).to_csv(),
     "ParaView": FRAME[["u", "x", "y"]].set_axis(["phi", "Points:0", "Points:1"], axis=1).to_csv(index=False),
+    "R's matrix": CLEAN.replace("x,y,u", "X1,X2,X3"),
+    "ParaView, flat": FRAME.assign(z=0).set_axis(["Points:0", "Points:1", "u", "Points:2"], axis=1).to_csv(index=False),
+    "spaces and decimal commas": FRAME.to_csv(index=False, header=False, sep=" ", decimal=","),
+    "spaces and tabs": savetxt(fmt="%.17e %.17e\t%.17e"),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "Excel's Unicode text": FRAME.to_csv(index=False, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "Windows-1252": CLEAN.replace("x,y,u", "x (µm),y (µm),u (°C)").encode("cp1252"),
     "units": CLEAN.replace("x,y,u", "x (m), y [m], value"),
     "title": "Run 3 of 2024,,\nn,300\n,,\n" + CLEAN,
     "title alone": "Solution for x and y\n\n" + savetxt(),
@@ -134,7 +141,12 @@ def test_points_on_a_line(saved, text):
         ("1,2\n5,6\n", "2 columns"),
         ("x,y,u\n", "empty"),
         ("", "empty"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16-le"), "UTF-8"),
+        ("value,east,north,note\n1,2,3\n", "4 columns"),
+        ('x,y,u\n1,2,"1,234"\n', "row 2, column 3.*ambiguous"),
+        ("Solution of run\n0.5 0.5 1\n", "row 1 is ambiguous"),
+        ("# columns: u x y\n0.5 0.5 1\n", "row 1 is ambiguous"),
+        ("x1,x2,pos_x,pos_y,u\n1,2,3,4,5\n", "ambiguous"),
         ('x,y,u\n1,2,"3\n', "not a regular table"),
     ],
     ids=lambda value: repr(value)[:24],
@@ -154,6 +166,9 @@ def test_faults_are_named_with_their_place(saved, text, message):
         ('.1,cat\n.2,"dog, big"', None, ["cat", "dog, big"]),
         ("x,class\n.1,x\n.2,y", None, ["x", "y"]),
         (".1,x\n.2,y", None, ["x", "y"]),
+        ("x\tclass\n.1\t10 mg\n.2\t20 mg", None, ["10 mg", "20 mg"]),
+        ("0,1 cat\n0,2 dog", None, ["cat", "dog"]),
+        ("x class\n.1 a\u00a0b\n.2 a\u202fb\u00a0", None, ["a b", "a b"]),
         ("class,x\n#1,.1\n#2,.2", None, ["#1", "#2"]),
     ],
 )
@@ -188,12 +203,29 @@ def test_faulty_labels(saved, text, message):
         ("x,7,3", [3, 7]),
         ("x,a,A", ["A", "a"]),
         ("x,y,x", ["x", "y"]),
+        ("x1,y,x", ["x", "y"]),
+        ("x,u_y,u_x", ["x", "y"]),
         ("x,b (2),b (1)", ["b (1)", "b (2)"]),
     ],
 )
 def test_columns_are_put_in_the_order_of_the_classes(saved, header, classes):
     points, values = read_solution(saved(f"{header}\n0.5,2.5,1.5\n"), 1, classes)
     assert (points.tolist(), values.tolist()) == ([[0.5]], [[1.5, 2.5]])
+
+
+def test_only_one_run_of_numbered_columns_is_the_solution(saved):
+    _, values = read_solution(saved("x,u0,u1,error0,error1\n0.5,1,2,3,4\n"), 1, ["cat", "dog"])
+    assert values.tolist() == [[1, 2]]
+    with pytest.raises(InputError, match="Name the columns"):
+        read_solution(saved("x,a0,a1,b0,b1\n0.5,1,2,3,4\n"), 1, ["cat", "dog"])
+
+
+def test_ten_coordinates(saved, tmp_path):
+    points = np.random.default_rng(1).random((12, 10))
+    frame = pandas.DataFrame(points, columns=[f"x{axis}" for axis in range(1, 11)]).assign(u=1.5)
+    np.savez(tmp_path / "a.npz", u=frame["u"], points=points)
+    for file in (saved(frame[sorted(frame)].to_csv()), tmp_path / "a.npz"):
+        assert np.array_equal(read_solution(file, 10)[0], points)
 
 
 def test_a_cut_within_the_last_number_of_a_fixed_format_is_seen(saved):

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, as_finite, as_values
 from .errors import InputError
-from .names import is_number, tidy
+from .names import class_key, is_number, tidy
 
 _VALUES = r"(?i:u|class|value)[_ ]?"
 _PREFIXES = ("'?", _VALUES)  # The apostrophe is that of our own CSV output.
@@ -61,16 +61,29 @@ def _framed_matches(texts: list[str], wanted: list[str]) -> Iterator[list[int]]:
 
 
 def _numbered(texts: list[str], wanted: list[str]) -> list[int] | None:
-    """Beside other columns, numbered ones may be coordinates. Then they must be named as values, or have no rival."""
-    others = [text for text in texts if not re.fullmatch(r"\D*\d{1,4}|[xyzXYZ]", text)]
-    stem = _VALUES if len(others) >= len(wanted) else r"\D*" if len(texts) == len(wanted) else r"(?![xX]_?\d)\D*"
-    numbers = {}
+    """The positions of the one run of names such as u0, u1, … that has a column for each class."""
+    runs: dict[str, list[tuple[int, int]]] = {}
+    unnumbered = 0
     for position, text in enumerate(texts):
-        if text not in wanted and (parts := re.fullmatch(stem + r"(\d{1,4})", text)):
-            numbers[int(parts[1])] = position
-    if numbers and len(numbers) == len(wanted) == max(numbers) - min(numbers) + 1:
-        return [numbers[number] for number in sorted(numbers)]
-    return None
+        parts = re.fullmatch(r"(\D*)(\d{1,4})", text)
+        if parts and text not in wanted:
+            stem = parts[1].casefold().rstrip("_ ")
+            runs.setdefault(stem, []).append((int(parts[2]), position))
+        elif not parts and text.casefold() not in ("x", "y", "z"):
+            unnumbered += 1
+
+    of_values = {stem: run for stem, run in runs.items() if re.fullmatch(_VALUES, stem)}
+    if of_values or unnumbered >= len(wanted):  # Other runs are then something else, such as errors or coordinates.
+        runs = of_values
+    elif len(texts) > len(wanted):  # Beside further columns, x1, x2, … are coordinates.
+        runs.pop("x", None)
+
+    complete = []
+    for run in runs.values():
+        numbers, positions = zip(*sorted(run), strict=True)
+        if list(numbers) == list(range(numbers[0], numbers[0] + len(wanted))):
+            complete.append(list(positions))
+    return complete[0] if len(complete) == 1 else None
 
 
 def column_names(values: Any) -> list[Any] | None:
@@ -79,8 +92,10 @@ def column_names(values: Any) -> list[Any] | None:
         return list(values)
     if isinstance(values, np.ndarray):
         return None if values.dtype.names is None else list(values.dtype.names)
-    names = getattr(values, "column_names" if hasattr(type(values), "column_names") else "columns", None)
-    return list(names) if names is not None and len(getattr(values, "shape", ())) == 2 else None
+    attribute = "column_names" if hasattr(type(values), "column_names") else "columns"  # Arrow, or any other.
+    names = getattr(values, attribute, None)
+    has_two_axes = len(getattr(values, "shape", ())) == 2
+    return None if names is None or not has_two_axes else list(names)
 
 
 def stated_classes(values: Any) -> list[Any] | None:
@@ -100,7 +115,8 @@ def as_class_values(values: Any, count: int, classes: Sequence[Any] | None, name
     if positions is None and not isinstance(values, Mapping | np.ndarray):
         return as_values(values, count, name)
     chosen = names if positions is None else [names[position] for position in positions]
-    return as_values(as_finite([as_finite(values[key], name) for key in chosen], name).T, count, name)
+    columns = [as_finite(values[key], name) for key in chosen]
+    return as_values(as_finite(columns, name).T, count, name)
 
 
 def _class_positions(names: list[Any], classes: Sequence[Any], name: str) -> list[int] | None:
@@ -130,11 +146,12 @@ def class_order(classes: Sequence[Any] | None, wanted: Sequence[Any] | None) -> 
     """The columns, named `classes`, that hold the classes `wanted`. None if they are in order or have no names."""
     if classes is None or wanted is None or tuple(classes) == tuple(wanted):
         return None
-    if Counter(classes) != Counter(wanted):
-        raise InputError(
-            f"The classes differ: {_listed(wanted)} against {_listed(classes)}. Give both the same classes."
-        )
-    return [classes.index(name) for name in wanted]
+    for spelling in (lambda name: name, class_key):
+        have = list(map(spelling, classes))
+        want = list(map(spelling, wanted))
+        if Counter(have) == Counter(want):
+            return [have.index(name) for name in want]
+    raise InputError(f"The classes differ: {_listed(wanted)} against {_listed(classes)}. Give both the same classes.")
 
 
 def _listed(names: Sequence[Any]) -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, create_model, model_validator
 
 from ..base.errors import InputError
-from ..base.names import excerpt, suggest, tidy
+from ..base.names import class_key, excerpt, suggest
 from .graph_settings import SETTINGS, Setting
 
 FORMAT_VERSION = 1
@@ -96,7 +96,7 @@ class LabelsTable(_Table):
 
 
 def _tidied(names: Any) -> Any:
-    return [tidy(name) if isinstance(name, str) else name for name in names] if isinstance(names, list) else names
+    return list(map(class_key, names)) if isinstance(names, list) else names
 
 
 class PolylineTable(_Table):

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, as_points, as_scalar, frozen
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values, class_order, stated_classes
+from ..base.names import class_key
 from ..base.public import public
 from ..base.rounding import is_single, unbalanced_column
 from .unlabelled import require_all_labelled, require_values_labelled
@@ -140,10 +141,18 @@ def one_hot(classes: ArrayLike, count: int, points: Array | None, every_node: bo
     except TypeError:
         hint = " If -1 means unlabelled, give only the labelled points." * ("-1" in map(str, given))
         raise InputError(f"The classes cannot be sorted. Make them all numbers or all text.{hint}") from None
+    distinct, index = _one_spelling_each(distinct, index)
     as_count(len(distinct), "The number of classes", most=MAX_CLASSES)
     names = list(map(as_scalar, distinct))
     require_all_labelled(names, index, points, every_node)
     return names, np.eye(len(names))[index]
+
+
+def _one_spelling_each(names: Array, index: Array) -> tuple[Array, Array]:
+    """The classes and their index, with names that look the same made one. A no-break space makes no new class."""
+    keys = np.fromiter(map(class_key, names), dtype=object)
+    _, first_spellings, merged = np.unique(keys, return_index=True, return_inverse=True)
+    return names[first_spellings], merged[index]
 
 
 def _balanced(weights: Array) -> Array:
