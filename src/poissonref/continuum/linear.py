@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from ..base.arrays import Array
 from ..base.compiled import in_parallel
 from ..base.errors import ConvergenceError
+from ..base.factorising import SingularMatrix, factorise
 from ..geometry.simplex import lattice
 from .clusters import find_pins, released
 from .element import Space, scatter_matrix
@@ -144,11 +144,9 @@ class System:
 
 
 def _factorised(matrix: sparse.csr_array) -> Callable[[Array], Array]:
-    """SuperLU ties a factorisation's memory to its thread: it must be made and dropped in the same one."""
     try:
-        options = {"SymmetricMode": True, "Equil": False}  # Relaxed supernodes are up to 100 times slower with these.
-        return splu(matrix.T, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, relax=1, panel_size=8, options=options).solve
-    except RuntimeError:
+        return factorise(matrix).solve
+    except SingularMatrix:
         raise ConvergenceError("the matrix is singular to rounding: the density's range is too extreme") from None
 
 

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from ...base.arrays import Array
 from ...base.compiled import compiled
+from ...base.factorising import factorise
 
 
 class Factorisation:
@@ -14,13 +15,12 @@ class Factorisation:
     """
 
     def __init__(self, matrix: sparse.csr_array) -> None:
-        from scipy.sparse.linalg import splu
-
         # A link below rounding would leave a pivot of zero, and an error that does not name the accuracy reached.
         shifted = sparse.csc_array(matrix + sparse.diags_array(2**-50 * matrix.diagonal()))
-        factors = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True})
+        factors = factorise(shifted)
         lower = factors.L
-        self._rank, self._order = factors.perm_c.copy(), np.argsort(factors.perm_c)
+        self._rank = factors.perm_c.copy()
+        self._order = np.argsort(factors.perm_c)
         self._arrays = lower.indptr.astype(np.uint64), lower.indices.astype(np.uint32), lower.data, factors.U.diagonal()
 
     def __call__(self, load: Array) -> Array:
@@ -41,7 +41,8 @@ def _substitute(starts: Array, rows: Array, values: Array, pivots: Array, u: Arr
                 x[rows[e]] -= values[e] * value
             x[j] = value / pivots[j]
         for j in range(len(pivots) - 1, -1, -1):
-            value, x[j] = x[j], 0.0
+            value = x[j]
+            x[j] = 0.0
             for e in range(starts[j], starts[j + 1]):
                 value -= values[e] * x[rows[e]]
             x[j] = value
