@@ -21,12 +21,13 @@ from .comparison.conventions import Convention, poissonref, read_convention
 from .comparison.diagnosis.findings import FAULTS_OF_THE_GRAPH
 from .comparison.recognition import CERTAIN, Settings, best_guess, usual_graphs, with_usual_kernels
 from .continuum.solve import solve
-from .geometry.shapes import Ball, Box
+from .geometry.shapes.box import Box
+from .geometry.shapes.round import Ball
 from .graph.kernels import Kernel, as_kernel
 from .graph.kinds import chosen_kinds, limit_of
+from .problem.labels.sources import Sources
 from .problem.limit import Limit
 from .problem.problem import Problem
-from .problem.sources import Sources
 
 Solver = Callable[..., ArrayLike]
 

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 import poissonref as pr
 from poissonref.cli.main import main
-from poissonref.problem.printed import restored
+from poissonref.problem.files.printed import restored
 
 DISK = pr.Ball([0, 0], 1)
 

@@ -15,7 +15,7 @@ from poissonref.continuum.element import ElementBernstein, Space, topology
 from poissonref.continuum.equation import Equation
 from poissonref.continuum.forms import weak_form
 from poissonref.continuum.potential import make_patches
-from poissonref.geometry.simplex import gauss_rule
+from poissonref.geometry.charts.simplex import gauss_rule
 
 CORPUS = Path(os.environ.get("POISSONREF_MESH_CORPUS", "no corpus"))
 MANIFEST = (CORPUS / "manifest.tsv").read_text().splitlines() if CORPUS.is_dir() else []

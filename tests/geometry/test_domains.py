@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import poissonref as pr
+from poissonref.geometry.charts.simplex import gauss_rule, lattice, padded
 from poissonref.geometry.domain import Domain
-from poissonref.geometry.simplex import gauss_rule, lattice, padded
 
 
 def warped_cube():

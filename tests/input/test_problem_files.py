@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import poissonref as pr
-from poissonref.problem.problem_file import read_problem_file
-from poissonref.problem.schema import StudyTable
+from poissonref.problem.files.problem_file import read_problem_file
+from poissonref.problem.files.schema import StudyTable
 from poissonref.study.plan import setting_names
 
 DOMAIN = '[domain]\nshape = "box"\nlower = [0, 0]\nupper = [2, 1]\n'

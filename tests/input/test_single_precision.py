@@ -8,7 +8,7 @@ from containers import ALL, EXACT, Tensor
 from scipy import sparse
 
 import poissonref as pr
-from poissonref.problem.printed import restored
+from poissonref.problem.files.printed import restored
 
 RNG = np.random.default_rng(0)
 POINTS = RNG.random((300, 2))

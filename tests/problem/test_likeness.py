@@ -5,7 +5,7 @@ import pytest
 from symmetric_cases import by_an_ulp, circle, exactly, quad_ring
 
 import poissonref as pr
-from poissonref.problem.likeness import same_problem
+from poissonref.problem.identity.likeness import same_problem
 
 SQUARE = pr.Box([0, 0], [1, 1])
 PLACES = np.array([[0.3, 0.5], [0.7, 0.4]])

@@ -15,8 +15,8 @@ from ..comparison.conventions import read_convention
 from ..continuum.solve import solve_limit
 from ..graph.kinds import chosen_kinds, limit_of
 from ..io.tables import AXES, read_points, read_solution, write_table
+from ..problem.files.printed import restored
 from ..problem.graph_settings import SETTINGS
-from ..problem.printed import restored
 from . import BREAKDOWNS
 from .console import announce_compiling, check_output, report, step
 from .graphs import Settings, described, given, merged, sampled_graph, unused_by_study
@@ -101,7 +101,7 @@ def run_solve(problem: Path, tol: float | None, radius: float, profile: str | No
 def run_stability(
     problem: Path, other: Path, tol: float | None, resolution: float | None, as_json: bool, **options: Any
 ) -> None:
-    from ..problem.problem_file import read_sources
+    from ..problem.files.problem_file import read_sources
 
     job = _load(problem)
     posed = job.problem
@@ -144,7 +144,7 @@ def _load(path: Path | None) -> _Job:
     if path is None:
         labels = pr.Sources.from_labels([[-0.5, 0], [0.5, 0]], [1, -1])
         return _Job(pr.Problem(pr.Ball([0, 0], 1), labels, density="1 + x/2"), {}, None, ())
-    from ..problem.problem_file import read_problem_file
+    from ..problem.files.problem_file import read_problem_file
 
     file = read_problem_file(path)
     return _Job(pr.Problem(**file.problem), file.graph, file.study, file.inputs)

@@ -12,9 +12,9 @@ from ..base.names import excerpt, suggest
 from ..base.public import public
 from ..io.files import PathLike
 from ..pictures.axes import saved
-from ..problem.classes import class_names, predicted
-from ..problem.measure import Measure
-from ..problem.sources import Sources
+from ..problem.labels.classes import class_names, predicted
+from ..problem.labels.measure import Measure
+from ..problem.labels.sources import Sources
 from .norms import least_squares, lp_norm, ratio
 from .panels import fields_after_chart
 from .scores import Scores

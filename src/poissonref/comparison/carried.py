@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..base.arrays import Array
-from ..problem.measure import Measure
-from ..problem.sources import Sources
+from ..problem.labels.measure import Measure
+from ..problem.labels.sources import Sources
 from ..transport.distance import ATOMS, Distance, balanced, coarsened, wasserstein
 from .nodes import Nodes
 

@@ -16,7 +16,7 @@ from ..continuum.reference import Reference
 from ..graph.graph import Graph
 from ..io.files import PathLike
 from ..pictures.axes import saved
-from ..problem.sources import Sources
+from ..problem.labels.sources import Sources
 from . import breakdown, splits
 from .breakdown import Breakdown
 from .conventions import Convention, read_convention

@@ -6,8 +6,8 @@ from typing import Any
 from ..base.arrays import Array
 from ..pictures.colours import Palette, scale_for, shared_scale
 from ..pictures.scenes import Scene
-from ..problem.classes import predicted
 from ..problem.drawing import chosen_column, mark_labels, mark_sources, region_palette, scene_of
+from ..problem.labels.classes import predicted
 from ..problem.problem import Problem
 from .scores import Scores
 from .table import percent

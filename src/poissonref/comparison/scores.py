@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, frozen
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values, class_order, column_names
-from ..problem.sources import Sources
+from ..problem.labels.sources import Sources
 from ..transport.distance import Distance
 from .carried import source_distance
 from .conventions import Convention

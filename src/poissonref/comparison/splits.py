@@ -9,11 +9,11 @@ import numpy as np
 from ..base.arrays import Array, as_count, as_positive
 from ..base.errors import InputError
 from ..continuum.solve import solve
-from ..geometry.simplex import padded
+from ..geometry.charts.simplex import padded
 from ..graph.graph import Graph
 from ..graph.kernels import log_ball_volume
+from ..problem.labels.sources import Sources
 from ..problem.problem import Problem
-from ..problem.sources import Sources
 from .breakdown import Breakdown, norm_name
 from .norms import ratio
 from .scores import Scores

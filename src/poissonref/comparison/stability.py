@@ -11,9 +11,9 @@ from ..base.errors import InputError
 from ..base.public import public
 from ..continuum.solve import solve
 from ..graph.graph import Graph
-from ..problem.measure import Measure
+from ..problem.labels.measure import Measure
+from ..problem.labels.sources import Sources
 from ..problem.problem import Problem
-from ..problem.sources import Sources
 from ..transport.distance import balanced, difference, wasserstein
 from .nodes import require_matching
 from .norms import lp_norm, ratio

@@ -9,8 +9,8 @@ from ..base.compiled import serial_blas
 from ..base.errors import InputError
 from ..continuum.solve import solve
 from ..geometry.domain import Domain
+from ..problem.labels.sources import Sources
 from ..problem.problem import Problem
-from ..problem.sources import Sources
 from .corners import steepest_corners
 from .linear_elements import LinearElements
 from .sketch import Sketch

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from ..base.arrays import Array
+from ..geometry.charts.locate import Located
+from ..geometry.charts.simplex import padded
+from ..geometry.charts.subdivision import Subdivision
 from ..geometry.domain import Domain
-from ..geometry.locate import Located
-from ..geometry.simplex import padded
-from ..geometry.subdivision import Subdivision
 
 ON = 1e-13  # A source this close to a facet lies on it.
 

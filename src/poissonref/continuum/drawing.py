@@ -6,8 +6,8 @@ from typing import Any
 from ..base.arrays import Array
 from ..pictures.axes import axes_to_use
 from ..pictures.colours import scale_for
-from ..problem.classes import predicted
 from ..problem.drawing import chosen_column, mark_labels, mark_sources, region_palette, scene_of
+from ..problem.labels.classes import predicted
 from ..problem.problem import Problem
 
 

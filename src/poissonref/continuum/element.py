@@ -8,8 +8,8 @@ from scipy import sparse
 from skfem.assembly import Dofs
 
 from ..base.arrays import Array
-from ..geometry.simplex import bernstein, derivatives, lattice, padded
-from ..geometry.subdivision import Subdivision
+from ..geometry.charts.simplex import bernstein, derivatives, lattice, padded
+from ..geometry.charts.subdivision import Subdivision
 
 
 class ElementBernstein(skfem.ElementH1):

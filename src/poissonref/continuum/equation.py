@@ -8,10 +8,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..base.arrays import Array, net_weights
-from ..geometry.locate import Located
-from ..geometry.simplex import lattice, padded
-from ..geometry.subdivision import Subdivision
-from ..problem.measure import Measure
+from ..geometry.charts.locate import Located
+from ..geometry.charts.simplex import lattice, padded
+from ..geometry.charts.subdivision import Subdivision
+from ..problem.labels.measure import Measure
 from ..problem.problem import Problem
 from .angles import ON, angle_shares, barycentric_gradients, singular_hinges
 from .memory import Memory

@@ -11,7 +11,7 @@ import numpy as np
 from ..base.arrays import Array, format_point
 from ..base.errors import InputError
 from ..base.names import excerpt
-from ..problem.formula import Formula
+from ..problem.formulas.formula import Formula
 from ..problem.problem import Problem
 
 Known = str | Sequence[str] | Callable[[Array], Any]

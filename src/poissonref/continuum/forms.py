@@ -13,7 +13,7 @@ from scipy import sparse
 
 from ..base.arrays import Array
 from ..base.compiled import bare, in_parallel
-from ..geometry.simplex import (
+from ..geometry.charts.simplex import (
     bernstein,
     bernstein_at_gauss,
     derivatives,
@@ -23,7 +23,7 @@ from ..geometry.simplex import (
     multinomials,
     position_in_lattice,
 )
-from ..geometry.subdivision import each_with_each
+from ..geometry.charts.subdivision import each_with_each
 from .element import Space
 from .equation import Equation
 from .lines import line_rule

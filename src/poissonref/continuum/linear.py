@@ -13,7 +13,7 @@ from ..base.arrays import Array
 from ..base.compiled import in_parallel
 from ..base.errors import ConvergenceError
 from ..base.factorising import SingularMatrix, factorise
-from ..geometry.simplex import lattice
+from ..geometry.charts.simplex import lattice
 from .clusters import find_pins, released
 from .element import Space, scatter_matrix
 

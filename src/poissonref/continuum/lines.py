@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..base.arrays import Array
+from ..geometry.charts.simplex import gauss_rule
+from ..geometry.charts.subdivision import Subdivision
 from ..geometry.domain import Domain
-from ..geometry.simplex import gauss_rule
-from ..geometry.subdivision import Subdivision
-from ..problem.measure import Measure
+from ..problem.labels.measure import Measure
 from .angles import barycentric_gradients
 
 

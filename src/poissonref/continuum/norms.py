@@ -10,9 +10,9 @@ from scipy.spatial import cKDTree
 from ..base.arrays import Array, net_weights
 from ..base.compiled import in_parallel, serial_blas
 from ..base.errors import InputError
+from ..geometry.charts.simplex import gauss_rule
+from ..geometry.charts.subdivision import Subdivision, each_with_each
 from ..geometry.domain import Domain
-from ..geometry.simplex import gauss_rule
-from ..geometry.subdivision import Subdivision, each_with_each
 from .angles import singular_hinges
 from .polar import Demands, near, polar_rules
 from .solution import Solution

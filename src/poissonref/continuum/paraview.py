@@ -4,7 +4,7 @@ import html
 
 import numpy as np
 
-from ..geometry.simplex import padded
+from ..geometry.charts.simplex import padded
 from ..io.files import PathLike, atomic_write
 from ..problem.problem import Problem
 from .norms import graded_mesh

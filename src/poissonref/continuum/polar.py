@@ -15,9 +15,9 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.compiled import bare, inner
-from ..geometry.chart import Chart, frame, project
-from ..geometry.subdivision import Subdivision
-from ..geometry.vectors import (
+from ..geometry.charts.chart import Chart, frame, project
+from ..geometry.charts.subdivision import Subdivision
+from ..geometry.charts.vectors import (
     Barycentric,
     Simplex,
     Vector,

@@ -13,8 +13,8 @@ from scipy.spatial import cKDTree
 
 from ..base.arrays import Array
 from ..base.compiled import bare, inner
-from ..geometry.subdivision import Subdivision
-from ..geometry.vectors import Vector, dot, plus, times, vector
+from ..geometry.charts.subdivision import Subdivision
+from ..geometry.charts.vectors import Vector, dot, plus, times, vector
 
 
 class Terms(NamedTuple):

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..base.arrays import Array
 from ..base.errors import InputError
-from ..problem.mollifiers import MOLLIFIERS
+from ..problem.labels.mollifiers import MOLLIFIERS
 
 Profile = str | Callable[[Array], ArrayLike]
 SPHERE_AREA = (0.0, 2.0, 2 * math.pi, 4 * math.pi)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Array
-from ..geometry.simplex import Polynomials, differentiate
-from ..geometry.subdivision import Subdivision
+from ..geometry.charts.simplex import Polynomials, differentiate
+from ..geometry.charts.subdivision import Subdivision
 from .potential import Patches, Terms, add_jets, add_values
 
 

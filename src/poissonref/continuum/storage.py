@@ -9,17 +9,17 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
+from ..geometry.charts.subdivision import Subdivision
 from ..geometry.domain import Domain
-from ..geometry.subdivision import Subdivision
 from ..io.files import PathLike, atomic_write
 from ..io.reading import input_file
-from ..problem.field import Field, Function
-from ..problem.fitted import Fitted
+from ..problem.fields.field import Field, Function
+from ..problem.fields.fitted import Fitted
+from ..problem.labels.measure import Measure
+from ..problem.labels.sources import Sources
 from ..problem.limit import Limit
-from ..problem.measure import Measure
 from ..problem.method import Method
 from ..problem.problem import Problem
-from ..problem.sources import Sources
 from .exact import ExactSolution
 from .potential import Patches, Terms
 from .solution import Solution

@@ -16,11 +16,11 @@ from ..base.errors import InputError
 from ..base.public import public
 from ..base.rounding import COARSEST, SINGLE, is_printed_single, is_single, to_single
 from ..pictures.shapes import draw_shape
-from .chart import control_points, degree_of, make_chart
-from .locate import Located, Locator
+from .charts.chart import control_points, degree_of, make_chart
+from .charts.locate import Located, Locator
+from .charts.simplex import gauss_rule, lattice, padded
+from .charts.subdivision import Subdivision
 from .meshing.soundness import pair_facets
-from .simplex import gauss_rule, lattice, padded
-from .subdivision import Subdivision
 
 MAX_CELLS = 20_000_000
 

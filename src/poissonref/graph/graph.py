@@ -12,11 +12,11 @@ from ..base.arrays import Array, Immutable, as_count, as_values
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values, stated_classes
 from ..base.public import public
+from ..problem.labels.measure import Measure
+from ..problem.labels.sources import Sources, labelled, one_hot
 from ..problem.limit import Limit
-from ..problem.measure import Measure
 from ..problem.method import Method, as_method
 from ..problem.problem import Problem
-from ..problem.sources import Sources, labelled, one_hot
 from . import calculus
 from .drawing import draw_graph
 from .kernels import Kernel, Profile

@@ -6,10 +6,10 @@ from ..base.arrays import Array, format_point, net_weights
 from ..base.balance import without_imbalance
 from ..base.errors import InputError
 from ..base.rounding import unbalanced_column
-from ..problem.measure import Measure
-from ..problem.mollifiers import MOLLIFIERS
+from ..problem.labels.measure import Measure
+from ..problem.labels.mollifiers import MOLLIFIERS
+from ..problem.labels.sources import Sources
 from ..problem.problem import Problem
-from ..problem.sources import Sources
 from .kernels import Kernel, Profile
 from .memory import require_columns
 from .network import Network

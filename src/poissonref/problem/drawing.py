@@ -9,9 +9,9 @@ from ..base.errors import InputError
 from ..pictures.axes import axes_to_use
 from ..pictures.colours import MOST_NAMED, Palette, Scale, legend_below, scale_for
 from ..pictures.scenes import Scene, scene_for
-from .classes import class_names, predicted
+from .labels.classes import class_names, predicted
+from .labels.sources import Sources
 from .problem import Problem
-from .sources import Sources
 
 MOST_MARKS = 2000
 """More labels would hide the picture, so only an even share of them is drawn."""

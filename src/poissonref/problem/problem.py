@@ -15,16 +15,16 @@ from ..base.arrays import Array, Immutable, as_count, as_scalar
 from ..base.errors import InputError
 from ..base.public import public
 from ..base.rounding import sum_rounding
+from ..geometry.charts.simplex import gauss_rule
 from ..geometry.domain import MAX_CELLS, Domain
-from ..geometry.simplex import gauss_rule
 from ..io.files import PathLike
-from .field import Field, Function
-from .fingerprint import fingerprint
+from .fields.field import Field, Function
+from .fields.sampling import Envelope
+from .identity.fingerprint import fingerprint
+from .labels.measure import Measure
+from .labels.sources import Sources
 from .limit import Limit
-from .measure import Measure
 from .method import Method, as_method
-from .sampling import Envelope
-from .sources import Sources
 
 MAX_SAMPLES = 200_000_000
 
@@ -158,7 +158,7 @@ class Problem(Immutable):
     @classmethod
     def load(cls, path: PathLike) -> Problem:
         """The problem in a TOML file."""
-        from .problem_file import read_problem_file
+        from .files.problem_file import read_problem_file
 
         return cls(**read_problem_file(path).problem)
 

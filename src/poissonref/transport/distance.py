@@ -9,11 +9,11 @@ from ..base.balance import without_imbalance
 from ..base.errors import InputError
 from ..base.named_columns import class_order
 from ..base.public import public
-from ..problem.sources import Sources
+from ..problem.labels.sources import Sources
 from .least_cost import MAX_ATOMS, least_cost
 
 if TYPE_CHECKING:
-    from ..problem.measure import Measure
+    from ..problem.labels.measure import Measure
     from ..problem.problem import Problem
 
 ATOMS = 2000
@@ -148,7 +148,7 @@ def _summed(weights: Array, places: Array, count: int) -> Array:
 
 def _as_atoms(given: object, other: object, count: int) -> tuple[Sources, float]:
     """Atoms that stand for `given`, and a bound on W₁ between the two. `other` may lend its domain."""
-    from ..problem.measure import Measure
+    from ..problem.labels.measure import Measure
     from ..problem.problem import Problem
 
     if isinstance(given, Sources):

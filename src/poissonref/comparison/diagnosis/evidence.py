@@ -10,7 +10,7 @@ from ...base.arrays import Array, format_point
 from ...graph.graph import Graph
 from ...graph.methods import on_graph
 from ...graph.methods.task import Task, task_on
-from ...problem.sources import Sources
+from ...problem.labels.sources import Sources
 from ..breakdown import source_gaps
 from ..norms import Fit, lp_norm, ratio
 from ..scores import Scores

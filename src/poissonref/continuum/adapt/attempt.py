@@ -7,9 +7,9 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import in_parallel
-from ...geometry.simplex import bernstein_at_gauss, elevation, gauss_rule
-from ...geometry.subdivision import Subdivision
-from ...problem.field import Field
+from ...geometry.charts.simplex import bernstein_at_gauss, elevation, gauss_rule
+from ...geometry.charts.subdivision import Subdivision
+from ...problem.fields.field import Field
 from ...problem.survey import Survey
 from ..element import Space, topology
 from ..equation import Equation

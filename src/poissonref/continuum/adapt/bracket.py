@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.simplex import gauss_rule
-from ...geometry.subdivision import each_with_each
+from ...geometry.charts.simplex import gauss_rule
+from ...geometry.charts.subdivision import each_with_each
 from ..forms import cell_flux, cell_stiffness, gauss_order
 from ..linear import System
 from ..potential import add_jets

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.simplex import gauss_rule
-from ...geometry.subdivision import each_with_each
+from ...geometry.charts.simplex import gauss_rule
+from ...geometry.charts.subdivision import each_with_each
 from ..equation import Equation
 from ..solution import Solution
 from .level import ROUNDING, Level

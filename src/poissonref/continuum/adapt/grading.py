@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.subdivision import SMALLEST, Subdivision, edges_of
+from ...geometry.charts.subdivision import SMALLEST, Subdivision, edges_of
 from ..equation import Equation
 from .junctions import Junctions
 

@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ...base.arrays import Array
-from ...geometry.subdivision import SMALLEST, Subdivision
+from ...geometry.charts.subdivision import SMALLEST, Subdivision
 from ..angles import cell_shares
 from ..equation import Equation
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.simplex import bernstein_at_gauss
+from ...geometry.charts.simplex import bernstein_at_gauss
 from ..element import Space
 from ..equation import Equation
 from ..forms import gauss_order, weak_form

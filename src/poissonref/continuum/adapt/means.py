@@ -11,7 +11,7 @@ from numpy.polynomial.chebyshev import chebvander
 from scipy import sparse
 
 from ...base.arrays import Array
-from ...geometry.simplex import differentiate, elevation
+from ...geometry.charts.simplex import differentiate, elevation
 from ...problem.survey import LARGEST_EXPONENT, Samples, Survey
 from ..forms import gauss_order
 from .level import Level

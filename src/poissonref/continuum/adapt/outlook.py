@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.arrays import Array, format_point
 from ...base.errors import ConvergenceError
-from ...geometry.subdivision import SMALLEST
+from ...geometry.charts.subdivision import SMALLEST
 from ..equation import Equation
 from .attempt import Attempt
 from .forecast import EXTENDS, Forecast, forecast

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import ConvergenceError
-from ...geometry.subdivision import Subdivision, threshold
+from ...geometry.charts.subdivision import Subdivision, threshold
 from ..equation import Equation
 from .attempt import Attempt
 from .grading import finer

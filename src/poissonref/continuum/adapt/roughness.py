@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.subdivision import Subdivision
-from ...problem.field import Field
+from ...geometry.charts.subdivision import Subdivision
+from ...problem.fields.field import Field
 from ...problem.limit import Limit
 from ...problem.survey import Samples, Survey
 from ..forms import gauss_order

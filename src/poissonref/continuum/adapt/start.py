@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.errors import InputError
-from ...geometry.subdivision import Subdivision
+from ...geometry.charts.subdivision import Subdivision
 from ..equation import Equation
 from .attempt import DEGREE_GAPS
 from .grading import SHARP

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.subdivision import Subdivision
-from ...problem.field import Field
+from ...geometry.charts.subdivision import Subdivision
+from ...problem.fields.field import Field
 from ...problem.limit import Limit
 from ...problem.survey import Survey
 from .forecast import EXTENDS, SURROUNDING

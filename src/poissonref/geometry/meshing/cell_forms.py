@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...base.arrays import Array
-from ..simplex import padded
+from ..charts.simplex import padded
 from ..ties import snapped
 from .cell_types import CELL_TYPES, Block, CellType
 from .soundness import refuse

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import InputError
-from ..splitting import geometric_degree, lattice_nodes, split_cells
 from .cell_forms import in_standard_order, split_faces, without_repeated_corners
 from .cell_types import CELL_TYPES, Block
 from .crossings import require_no_crossing, require_no_overlap_around
@@ -23,6 +22,7 @@ from .soundness import (
     require_one_manifold,
     require_unfolded,
 )
+from .splitting import geometric_degree, lattice_nodes, split_cells
 from .welding import along_cracks, distinct_cells, weld
 
 _FARTHEST = 1e45  # No domain of a size that is allowed lies farther out, and products of coordinates stay finite.

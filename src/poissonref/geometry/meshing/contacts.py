@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ..simplex import bernstein, lattice
+from ..charts.simplex import bernstein, lattice
 from .soundness import orientations
 
 _BATCH = 2048  # Pairs, each of which has sixteen pairs of children.

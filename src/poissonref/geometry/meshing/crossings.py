@@ -12,7 +12,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import InputError
-from ..simplex import padded
+from ..charts.simplex import padded
 from .contacts import Tolerances, bulges, contacts
 from .curved_cells import facet_nodes
 from .near_pairs import NO_PATCH, near_pairs

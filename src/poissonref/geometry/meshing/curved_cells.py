@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...base.arrays import Array
-from ..simplex import bernstein, derivatives, lattice
+from ..charts.simplex import bernstein, derivatives, lattice
 from .soundness import Facets, hanging, orientations, refuse
 
 _BATCH = 256  # Cells whose samples fit in the cache.

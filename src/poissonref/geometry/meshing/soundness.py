@@ -7,7 +7,7 @@ import numpy as np
 
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
-from ..simplex import padded
+from ..charts.simplex import padded
 from .welding import pieces, row_keys
 
 _FACET_NAMES = {1: "point", 2: "edge", 3: "face"}

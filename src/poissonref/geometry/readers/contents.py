@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, as_count
-from ..mesh_domain import MAX_CELLS
+from ..charts.simplex import padded
 from ..meshing.cell_types import CELL_TYPES
 from ..meshing.welding import equal_rows
-from ..simplex import padded
+from ..shapes.mesh import MAX_CELLS
 
 Cells = list[tuple[str, Array]]
 

@@ -12,8 +12,8 @@ from ...base.names import suggest
 from ...base.public import public
 from ...io.files import PathLike
 from ...io.reading import input_file
-from ..mesh_domain import Mesh
-from ..polygon import Polygon
+from ..shapes.mesh import Mesh
+from ..shapes.polygon import Polygon
 from .contents import RawMesh, Unsupported, require_known_nodes
 from .scanning import MAX_BYTES
 

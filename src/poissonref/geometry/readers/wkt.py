@@ -9,7 +9,7 @@ import shapely
 
 from ...base.arrays import Array
 from ..meshing.soundness import refuse
-from ..polygon import Polygon
+from ..shapes.polygon import Polygon
 from .contents import Damaged, RawMesh, Unsupported, faces, grouped, joined
 from .scanning import text_of
 

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array
 from ...base.errors import InputError
-from ...problem.sources import Sources
-from ...problem.unlabelled import require_values_labelled
+from ...problem.labels.sources import Sources
+from ...problem.labels.unlabelled import require_values_labelled
 from ..memory import require_columns
 from ..network import Network
 from ..placing import as_labels

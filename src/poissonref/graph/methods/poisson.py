@@ -4,7 +4,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.balance import without_imbalance
-from ...problem.sources import Sources, labelled
+from ...problem.labels.sources import Sources, labelled
 from ..calculus import laplacian
 from ..network import Network
 from ..sources import node_source

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple, Protocol
 
 from ...base.arrays import Array, as_positive
 from ...base.errors import InputError
-from ...problem.measure import Measure
+from ...problem.labels.measure import Measure
+from ...problem.labels.sources import Sources
 from ...problem.method import Method
 from ...problem.problem import Problem
-from ...problem.sources import Sources
 from ..network import Network
 from ..placing import as_labels, require_same_region
 

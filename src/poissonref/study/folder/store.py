@@ -12,7 +12,7 @@ import filelock
 from ...base.errors import InputError
 from ...continuum.reference import Reference
 from ...io.files import PathLike, atomic_write
-from ...problem.likeness import same_problem
+from ...problem.identity.likeness import same_problem
 from ...problem.problem import Problem
 from ..identity import file_digest, versions
 from . import journal, version_1

@@ -18,9 +18,9 @@ from typing import Any
 import numpy as np
 
 from ...continuum.reference import Reference
-from ...problem.field import Field
-from ...problem.likeness import same_problem
-from ...problem.measure import Measure
+from ...problem.fields.field import Field
+from ...problem.identity.likeness import same_problem
+from ...problem.labels.measure import Measure
 from ...problem.problem import Problem
 from ..identity import digest, file_digest
 from .checksums import checksum

@@ -7,7 +7,7 @@ from typing import Any
 from ...base.errors import InputError
 from ...continuum.reference import Reference
 from ...continuum.solve import solve_limit
-from ...problem.likeness import same_problem
+from ...problem.identity.likeness import same_problem
 from ...problem.limit import Limit
 from ...problem.problem import Problem
 from ..audit.snapshot import take_snapshot

@@ -13,7 +13,7 @@ from ...base.errors import ConvergenceError, InputError
 from ...comparison.diagnosis.findings import norm_without_limit
 from ...graph.graph import Graph
 from ...graph.pieces import SplitGraphError
-from ...problem.sources import Sources
+from ...problem.labels.sources import Sources
 from ..audit.agreement import mark, solution_marks
 from ..folder.journal import Row
 from ..plan import Plan, Trial

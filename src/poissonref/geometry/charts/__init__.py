@@ -1,0 +1,1 @@
+"""The exact map from each simplex of a domain into space, its refinement, and its inverse."""

@@ -1,0 +1,35 @@
+"""The first mesh of a box."""
+
+import itertools
+
+import numpy as np
+
+from ...base.arrays import Array
+from ..ties import snapped
+
+_NEARLY_CUBICAL = 1.5  # The ratio of a cell's sides that bisection turns into well-shaped simplices.
+_ENOUGH_CELLS = 256  # A very thin box keeps flat cells, since cubes would be too many.
+
+
+def kuhn_grid(lower: Array, upper: Array) -> tuple[Array, Array]:
+    """Kuhn's simplices on a grid of nearly cubical cells."""
+    counts = _cell_counts(lower, upper)
+    axes = [np.linspace(low, high, count + 1) for low, high, count in zip(lower, upper, counts, strict=True)]
+    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+    numbers = np.arange(len(points)).reshape(counts + 1)
+    strides = np.array(numbers.strides) // numbers.itemsize
+    paths = np.array([np.cumsum([0, *steps]) for steps in itertools.permutations(strides)])
+    firsts = numbers[(slice(-1),) * len(axes)].ravel()
+    return points, (firsts[:, None, None] + paths).reshape(-1, len(axes) + 1)
+
+
+def _cell_counts(lower: Array, upper: Array) -> Array:
+    """The number of cells along each axis. Sides as 3 to 2 are a tie, so the corners are snapped first."""
+    corners = snapped(np.array([lower, upper]), detail=(upper - lower).min())
+    extent = corners[1] - corners[0]
+    width = max(extent.min(), extent.max() / 2)
+    while True:
+        counts = np.maximum(np.round(extent / width), 1).astype(int)
+        if counts.prod() >= _ENOUGH_CELLS or width <= _NEARLY_CUBICAL * extent.min():
+            return counts
+        width /= _NEARLY_CUBICAL

@@ -1,0 +1,72 @@
+"""Planar regions bounded by straight edges."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...base.arrays import Array, as_count, as_points, format_point, frozen
+from ...base.errors import InputError
+from ...base.public import public
+from ..domain import Domain
+from ..meshing.delaunay import triangulate_polygon
+
+MAX_VERTICES = 20_000
+
+
+@public
+class Polygon(Domain):
+    """A simple polygon, less the polygons in `holes`. Each may have either orientation, and may be closed or not."""
+
+    def __init__(self, vertices: ArrayLike, holes: Iterable[ArrayLike] = ()) -> None:
+        if not isinstance(holes, Iterable):
+            raise InputError(f"The holes must be a list of polygons, not {holes!r}.")
+        rings = [_ring(vertices, "The polygon"), *(_ring(hole, f"Hole {index}") for index, hole in enumerate(holes))]
+        as_count(sum(map(len, rings)), "The number of vertices of the polygon", most=MAX_VERTICES)
+        self.vertices = frozen(rings[0])
+        self.holes = tuple(frozen(ring) for ring in rings[1:])
+        _require_simple(rings)
+        points, cells = triangulate_polygon(rings)
+        super().__init__(points, np.sort(cells, axis=1))
+
+    def __repr__(self) -> str:
+        holes = f", {len(self.holes)} hole{'s' * (len(self.holes) > 1)}" if self.holes else ""
+        return f"Polygon({len(self.vertices)} vertices{holes}, area {self.measure:.6g})"
+
+
+def _ring(vertices: ArrayLike, name: str) -> Array:
+    """The vertices, without those that repeat the one before up to rounding."""
+    ring = as_points(vertices, f"{name}'s vertices", 2)
+    if len(ring):
+        rounding = 1e-13 * np.ptp(ring, axis=0).max() + 4 * np.spacing(abs(ring).max())
+        ring = ring[abs(np.diff(ring, axis=0, append=ring[:1])).max(axis=1) > rounding]
+    if len(ring) < 3:
+        raise InputError(f"{name} is degenerate: it needs at least 3 distinct vertices, but has {len(ring)}.")
+    return ring
+
+
+def _require_simple(rings: list[Array]) -> None:
+    """Refuse a polygon whose edges cross or touch, or which has no area."""
+    import shapely
+
+    polygon = shapely.Polygon(rings[0], rings[1:])
+    if not polygon.is_valid:
+        reason, *place = re.split(r"[\[\]]", shapely.is_valid_reason(polygon))
+        where = f" at {format_point([float(x) for x in place[0].split()])}" if place else ""
+        raise InputError(
+            f"The polygon is not simple: {reason.lower()}{where}. List the vertices in order along the boundary, "
+            "and keep the holes inside it and apart."
+        )
+    if len(rings) > 1 and not polygon.boundary.is_simple:
+        boundary = shapely.get_parts(polygon.boundary)
+        pairs = shapely.STRtree(boundary).query(boundary, "intersects").T
+        touch = shapely.intersection(*boundary[pairs[pairs[:, 0] < pairs[:, 1]][0]])
+        raise InputError(
+            f"The polygon is non-manifold: a hole touches another boundary at "
+            f"{format_point(shapely.get_coordinates(touch)[0])}. Move them apart."
+        )
+    if polygon.area <= 1e-13 * polygon.length**2:
+        raise InputError(f"The polygon is degenerate: its area is only {polygon.area:.3g}. Check its vertices.")

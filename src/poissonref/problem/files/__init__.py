@@ -1,0 +1,1 @@
+"""Problem files: what they may hold, and how it becomes a problem."""

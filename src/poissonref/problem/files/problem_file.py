@@ -1,0 +1,103 @@
+"""Problem files: from the validated tables to a domain and its sources."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...base.arrays import Array, as_points
+from ...base.errors import InputError
+from ...geometry.domain import Domain
+from ...geometry.readers.files import read_domain
+from ...geometry.shapes.box import Box
+from ...geometry.shapes.polygon import Polygon
+from ...geometry.shapes.round import Ball, Sphere
+from ...io.files import PathLike
+from ...io.reading import input_file, read_text
+from ...io.tables import read_labels
+from ..formulas.formula import Formula
+from ..labels.measure import Measure
+from ..labels.sources import Sources
+from ..method import Method
+from .printed import restored
+from .schema import DomainTable, LabelsTable, SourcesTable, validate
+
+MAX_BYTES = 2**23
+
+_SHAPES: dict[str, Any] = {"box": Box, "ball": Ball, "sphere": Sphere, "polygon": Polygon}
+
+
+@dataclass(frozen=True)
+class ProblemFile:
+    """The contents of a problem file. `problem` holds the arguments of a `Problem`, and `inputs` every file read.
+
+    `graph` and `study` hold the keys that were given.
+    """
+
+    problem: dict[str, Any]
+    graph: dict[str, Any]
+    study: dict[str, Any] | None
+    inputs: tuple[Path, ...]
+
+
+def read_problem_file(path: PathLike) -> ProblemFile:
+    """Read a TOML problem file and the files that it names, which are found relative to it."""
+    file = input_file(path, MAX_BYTES)
+    text = read_text(file)
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = "its lists are nested too deeply" if isinstance(error, RecursionError) else error
+        raise InputError(f"{file} is not valid TOML: {cause}. Correct it; text and formulas need quotes.") from None
+    try:
+        tables = validate(document)
+        density = None if tables.density is None else Formula(str(tables.density)).text
+        method = Method(**tables.method.model_dump())
+        domain = _domain(tables.domain, file.parent)
+        if tables.labels is not None:
+            sources: Sources | Measure = _labels(tables.labels, file.parent, domain)
+        else:
+            sources = _measure(tables.sources or SourcesTable(), domain)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    named = [file.parent / name for name in (tables.domain.mesh, tables.labels and tables.labels.file) if name]
+    study = None if tables.study is None else tables.study.model_dump(exclude_unset=True)
+    problem = {"domain": domain, "sources": sources, "density": density, "method": method, "exact": tables.exact}
+    return ProblemFile(problem, tables.graph.model_dump(exclude_unset=True), study, (file, *named))
+
+
+def read_sources(path: PathLike, domain: Domain) -> Sources:
+    """The sources of a table of labels."""
+    points, values, classes = read_labels(path, domain.ambient, len(domain.dropped))
+    return _labelled(restored(points, domain, str(path)), values, classes)
+
+
+def _domain(table: DomainTable, folder: Path) -> Domain:
+    if table.mesh is not None:
+        return read_domain(folder / table.mesh)
+    arguments = table.model_dump(exclude_unset=True)
+    return _SHAPES[arguments.pop("shape")](**arguments)
+
+
+def _labels(table: LabelsTable, folder: Path, domain: Domain) -> Sources:
+    if table.file is not None:
+        return read_sources(folder / table.file, domain)
+    return _labelled(_points(table.points, "labels.points", domain), table.values, table.classes)
+
+
+def _points(given: Any, key: str, domain: Domain) -> Array:
+    flat, offsets = domain.split_dropped(given, key)
+    return restored(as_points(given, key, flat.shape[1] + offsets.shape[1]), domain, key)
+
+
+def _labelled(points: Array, values: Any, classes: Any) -> Sources:
+    return Sources.from_labels(points, values) if classes is None else Sources.from_classes(points, classes)
+
+
+def _measure(table: SourcesTable, domain: Domain) -> Sources | Measure:
+    points = None if table.points is None else _points(table.points, "sources.points", domain)
+    if points is not None and table.model_fields_set == {"points", "weights"}:
+        return Sources(points, table.weights)
+    density = None if table.density is None else str(table.density)
+    polylines = [(line.vertices, line.mass) for line in table.polylines]
+    return Measure(points, table.weights, density, polylines, table.rho)

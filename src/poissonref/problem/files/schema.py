@@ -1,0 +1,199 @@
+"""The keys and types that a problem file may hold."""
+
+import typing
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, create_model, model_validator
+
+from ...base.errors import InputError
+from ...base.names import class_key, excerpt, suggest
+from ..graph_settings import SETTINGS, Setting
+
+FORMAT_VERSION = 1
+
+_SHAPE_KEYS = {
+    "box": ("lower", "upper"),
+    "ball": ("center", "radius"),
+    "sphere": ("center", "radius"),
+    "polygon": ("vertices", "holes"),
+}
+
+
+def _leaves(types: tuple[type, ...], wanted: str, depth: int) -> AfterValidator:
+    """A check for values of these types, in lists nested at most `depth` deep. TOML's true is no number."""
+
+    def check(value: Any, depth: int) -> Any:
+        if isinstance(value, list) and depth:
+            return [check(item, depth - 1) for item in value]
+        if type(value) not in types:
+            raise ValueError(f"must be {wanted}, but holds {excerpt(value)}. Correct that value.")
+        return value
+
+    return AfterValidator(lambda value: check(value, depth))
+
+
+Number = Annotated[Any, _leaves((int, float), "a number", 0)]
+Numbers = Annotated[Any, _leaves((int, float), "a list of numbers", 3)]
+NumberOrFormula = Annotated[Any, _leaves((int, float, str), "a number, or a formula in quotes", 0)]
+Formulas = Annotated[Any, _leaves((str,), "a formula in quotes, or one for each class", 1)]
+Classes = Annotated[Any, _leaves((int, float, str, bool), "a list of names or numbers", 1)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+    def _takes(self, what: str, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> None:
+        if extra := sorted(self.model_fields_set - {*required, *optional}):
+            raise ValueError(f"cannot have the key {extra[0]!r} with {what}. {suggest(extra[0], required + optional)}")
+        if missing := [key for key in required if key not in self.model_fields_set]:
+            raise ValueError(f"needs the key {missing[0]!r} with {what}. Add it.")
+
+
+class DomainTable(_Table):
+    shape: str | None = None
+    mesh: str | None = None
+    lower: Numbers = None
+    upper: Numbers = None
+    center: Numbers = None
+    radius: Number = None
+    vertices: Numbers = None
+    holes: Numbers = None
+
+    @model_validator(mode="after")
+    def _fits_its_shape(self) -> Self:
+        if self.mesh is not None:
+            self._takes("a mesh", ("mesh",))
+        elif self.shape is None:
+            raise ValueError(f"needs the key 'shape' ({', '.join(_SHAPE_KEYS)}) or the key 'mesh'. Add one.")
+        elif keys := _SHAPE_KEYS.get(self.shape):
+            self._takes(
+                f"the shape {self.shape!r}",
+                ("shape", *(key for key in keys if key != "holes")),
+                keys[1:] if "holes" in keys else (),
+            )
+        else:
+            raise ValueError(f"has the unknown shape {excerpt(self.shape)}. {suggest(self.shape, _SHAPE_KEYS)}")
+        return self
+
+
+class LabelsTable(_Table):
+    points: Numbers = None
+    values: Numbers = None
+    classes: Annotated[Classes, AfterValidator(lambda names: _tidied(names))] = None
+    file: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if self.file is not None:
+            self._takes("a file", ("file",))
+        elif self.classes is not None:
+            self._takes("classes", ("points", "classes"))
+        elif self.values is not None:
+            self._takes("values", ("points", "values"))
+        else:
+            raise ValueError("needs 'points' with 'values' or 'classes', or else a 'file'. Add them.")
+        return self
+
+
+def _tidied(names: Any) -> Any:
+    return list(map(class_key, names)) if isinstance(names, list) else names
+
+
+class PolylineTable(_Table):
+    vertices: Numbers
+    mass: Number
+
+
+class SourcesTable(_Table):
+    points: Numbers = None
+    weights: Numbers = None
+    density: NumberOrFormula = None
+    polylines: list[PolylineTable] = []
+    rho: Number = 0.0
+
+    @model_validator(mode="after")
+    def _pairs_its_atoms(self) -> Self:
+        if not self.model_fields_set or (self.points is None) != (self.weights is None):
+            raise ValueError("needs 'points' together with 'weights', or 'density' or 'polylines'. Add them.")
+        return self
+
+
+class MethodTable(_Table):
+    """The parameters are checked by `Method`."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str = "poisson"
+
+
+def _setting_type(setting: Setting) -> Any:
+    return NumberOrFormula if setting.by_rule else Number if setting.symbol else setting.type | None
+
+
+GraphTable: Any = create_model(
+    "GraphTable",
+    __base__=_Table,
+    n=(Number, None),
+    seed=(int | None, None),
+    include_labels=(bool | None, None),
+    **{name: (_setting_type(setting), None) for name, setting in SETTINGS.items()},  # type: ignore[call-overload]
+)
+
+_STUDY_KEYS = ("p", "radius", "heat_steps", "trials", "seed", "include_labels", "largest_component", "tol", "title")
+
+# Only the names. `run_study` checks the values.
+StudyTable: Any = create_model(
+    "StudyTable",
+    __base__=_Table,
+    n=(Any, ...),
+    **dict.fromkeys((*SETTINGS, *_STUDY_KEYS), (Any, None)),  # type: ignore[call-overload]
+)
+
+
+class Document(_Table):
+    version: int = FORMAT_VERSION
+    density: NumberOrFormula = None
+    exact: Formulas = None
+    domain: DomainTable
+    method: MethodTable = MethodTable()
+    labels: LabelsTable | None = None
+    sources: SourcesTable | None = None
+    graph: GraphTable = GraphTable()
+    study: StudyTable | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.labels is None) == (self.sources is None):
+            raise ValueError("needs a [labels] table or a [sources] table, and not both.")
+        return self
+
+
+def validate(document: dict[str, Any]) -> Document:
+    """The tables of a parsed file. Of several faults an unknown key is reported, since it often causes the rest."""
+    if document.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f"Format version {excerpt(document['version'])} is not {FORMAT_VERSION}. Upgrade poissonref.")
+    try:
+        return Document.model_validate(document)
+    except ValidationError as error:
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    keys = [key for key in fault["loc"] if isinstance(key, str)]
+    if fault["type"] == "extra_forbidden":
+        raise InputError(_unknown_key(keys))
+    name = ".".join(keys) or "The file"
+    if fault["type"] == "missing":
+        raise InputError(f"The key {name!r} is missing. Add it.")
+    if fault["type"] == "value_error":
+        raise InputError(f"{name} {fault['ctx']['error']}")
+    wanted = "should be a table" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
+    raise InputError(f"{name} {wanted}, not {excerpt(fault['input'])}. Correct that value.")
+
+
+def _unknown_key(keys: list[str]) -> str:
+    *path, key = keys
+    table: Any = Document
+    for name in path:
+        annotation = table.model_fields[name].annotation
+        table = (typing.get_args(annotation) or [annotation])[0]
+    where = f"in [{'.'.join(path)}]" if path else "at the top of the file"
+    if key in Document.model_fields:
+        return f"Unknown key {key!r} {where}. Move it to the top of the file, above every table."
+    return f"Unknown key {excerpt(key)} {where}. {suggest(key, table.model_fields)}"

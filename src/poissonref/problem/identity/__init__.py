@@ -1,0 +1,1 @@
+"""Whether two problems are the same, up to rounding."""

@@ -1,0 +1,113 @@
+"""A hash of a problem that ignores the last bits of its numbers.
+
+Any hash of rounded numbers changes when one of them crosses a rounding boundary. The steps here make that rare, but
+only `likeness.same_problem` rules it out.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...base.arrays import Array
+from ...geometry.ties import power_of_ten_below, rounded_to_whole
+from ..fields.field import Field
+from ..labels.measure import Measure
+from ..labels.sources import Sources
+
+if TYPE_CHECKING:
+    from ..problem import Problem
+
+_ULP = float(np.finfo(float).eps)
+_FINEST_STEP = 3e-10
+_COARSEST_STEP = 3e-6
+_ODDS = 3e4  # Between those steps, rounding changes the hash of an array about once in this many times, at most.
+_INTEGRAL_NOISE = 1e-8  # The tolerance of `Field.integrals`.
+_CELLS_FOR_VALUES = 512
+_NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+
+
+def fingerprint(problem: Problem) -> str:
+    """SHA-256 of the domain's mesh, the sources, the densities and the limit."""
+    digest = hashlib.sha256()
+    for part in _parts(problem):
+        if isinstance(part, np.ndarray):
+            digest.update(repr(part.shape).encode() + part.astype("<i8").tobytes())
+        else:
+            digest.update(repr(part).encode())
+    return digest.hexdigest()
+
+
+def words_and_numbers(formula: str) -> tuple[str, Array]:
+    """A formula's text without its spaces and numbers, and the numbers, which a program may have computed."""
+    words = "".join(_NUMBER.sub("#", formula).split())
+    return words, np.array(_NUMBER.findall(formula), dtype=float)
+
+
+def _parts(problem: Problem) -> Iterator[Any]:
+    domain = problem.domain
+    sources = problem.sources
+    reach = float(abs(np.array(domain.bounds)).max())
+    noise = _ULP * reach / domain.scale  # Of a unit coordinate.
+
+    def places(points: Array) -> Array:
+        return _steps(domain.to_unit(points.reshape(-1, domain.ambient)), noise)
+
+    arrays = domain.to_arrays()
+    yield _relative_steps(domain.scale, noise)
+    yield _steps(domain.origin / reach, _ULP)
+    yield arrays["cells"]
+    for name in ("points", "control", "planes"):
+        yield _steps(arrays[name], noise)
+
+    largest = abs(sources.weights).max(initial=0.0)
+    yield places(sources.points)
+    yield _relative_steps(largest, _ULP)
+    yield _steps(sources.weights / (largest or 1.0), _ULP)
+    if isinstance(sources, Measure):
+        yield _relative_steps([sources.rho, *(mass for _, mass in sources.polylines)], _ULP)
+        for vertices, _ in sources.polylines:
+            yield places(vertices)
+
+    yield _steps([problem.limit.coefficient, problem.limit.centring], _ULP)
+    for field in (problem.density_field, problem.source_field):
+        yield from _field_parts(field, noise)
+
+    if isinstance(sources, Sources) and not problem.method.has_sources:
+        yield problem.method.name, sorted(problem.method.parameters)
+        yield _relative_steps([*problem.method.parameters.values(), *sources.values.ravel()], _ULP)
+
+
+def _field_parts(field: Field | None, noise: float) -> Iterator[Any]:
+    if field is None:
+        yield None
+    elif field.text is not None:
+        words, numbers = words_and_numbers(field.text)
+        yield words
+        yield _relative_steps(numbers, _ULP)
+    else:
+        # An even order keeps the points off the cells' medians, where a symmetric function may jump.
+        values = field.at(field.domain.quadrature(_CELLS_FOR_VALUES, order=2)[0])
+        largest = abs(values).max() or 1.0
+        yield _relative_steps(largest, noise)
+        yield _relative_steps(values, noise) if field.positive else _steps(values / largest, noise)
+        yield _steps(field.integrals[0] / largest, _INTEGRAL_NOISE)  # It shows what is too narrow for the points.
+
+
+def _steps(values: ArrayLike, noise: float) -> Array:
+    """Values as whole multiples of a step. Many numbers, or noisy ones, need a larger step to keep the hash steady."""
+    array = np.atleast_1d(values)
+    step = np.clip(_ODDS * array.size * noise, _FINEST_STEP, _COARSEST_STEP)
+    return rounded_to_whole(np.clip(array / 10.0 ** power_of_ten_below(step), -(2.0**62), 2.0**62))
+
+
+def _relative_steps(values: ArrayLike, noise: float) -> Array:
+    """The signs of values of any size, and the steps of their logarithms."""
+    array = np.atleast_1d(values)
+    logarithms = np.log(np.where(array == 0, 1.0, abs(array)))
+    return np.array([np.sign(array), _steps(logarithms, noise)])

@@ -1,0 +1,96 @@
+"""Signed measures that are not only atoms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...base.arrays import Array, Immutable, as_finite, as_points, frozen
+from ...base.errors import InputError
+from ...base.public import public
+from ..fields.field import Function
+
+
+@public
+class Measure(Immutable):
+    """Atoms, plus a density on the domain, plus mass along polylines, plus a multiple of the sampling density ρ.
+
+    `density` is a formula or a callable, taken as it is, with respect to length, area or volume. `polylines` holds
+    pairs (vertices, mass): the mass is spread evenly along the line. `Problem` checks that the total is zero.
+    """
+
+    classes = None
+
+    def __init__(
+        self,
+        points: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        density: Function | None = None,
+        polylines: Iterable[tuple[ArrayLike, float]] = (),
+        rho: float = 0.0,
+    ) -> None:
+        self.points = frozen(as_points([] if points is None else points, "The source points"))
+        self.weights = frozen(as_finite([] if weights is None else weights, "The source weights"))
+        if self.weights.shape != (len(self.points),):
+            raise InputError(
+                f"A Measure needs one weight for each of its {len(self.points)} points, but the weights have shape "
+                f"{self.weights.shape}. For several columns, use Sources."
+            )
+        self.density = density
+        self.polylines = tuple(_polyline(line, number) for number, line in enumerate(polylines))
+        self.rho = float(as_finite(rho, "rho").item())
+
+    @property
+    def is_atomic(self) -> bool:
+        """Whether there are only atoms."""
+        return self.density is None and not self.polylines and self.rho == 0
+
+    @property
+    def masses(self) -> Array:
+        """The weights of the atoms, then the masses of the polylines, then `rho`."""
+        return np.array([*self.weights, *(mass for _, mass in self.polylines), self.rho])
+
+    def segments(self) -> tuple[Array, Array, Array]:
+        """The starts, ends and masses of the straight pieces of all polylines. There must be one."""
+        pieces = []
+        for vertices, mass in self.polylines:
+            lengths = np.linalg.norm(np.diff(vertices, axis=0), axis=1)
+            pieces.append((vertices[:-1], vertices[1:], mass * lengths / lengths.sum()))
+        starts, ends, masses = map(np.concatenate, zip(*pieces, strict=True))
+        return starts, ends, masses
+
+    def line_atoms(self, count: int) -> tuple[Array, Array, float]:
+        """The midpoints and masses of short pieces of the polylines, and the cost of moving the mass there."""
+        starts, ends, masses = self.segments()
+        lengths = np.linalg.norm(ends - starts, axis=1)
+        pieces = np.ceil(count * lengths / lengths.sum()).astype(int)
+        segment = np.repeat(np.arange(len(pieces)), pieces)
+        along = (np.arange(len(segment)) - (np.cumsum(pieces) - pieces)[segment] + 0.5) / pieces[segment]
+        weights = masses[segment] / pieces[segment]
+        cost = abs(weights) @ (lengths[segment] / pieces[segment]) / 4
+        return starts[segment] + along[:, None] * (ends - starts)[segment], weights, float(cost)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "density": cloudpickle.dumps(self.density)}  # It may be a lambda.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({**state, "density": cloudpickle.loads(state["density"])})
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self.points)} atoms", f"{len(self.polylines)} polylines"]
+        return f"Measure({', '.join(parts)}, density={self.density!r}, rho={self.rho:g})"
+
+
+def _polyline(line: tuple[ArrayLike, float], number: int) -> tuple[Array, float]:
+    try:
+        given, mass = line
+    except (TypeError, ValueError):
+        raise InputError(f"Polyline {number} must be a pair (vertices, mass).") from None
+    vertices, total = as_points(given, f"The vertices of polyline {number}"), as_finite(mass, "A polyline's mass")
+    if total.ndim or not np.diff(vertices, axis=0).any():
+        raise InputError(f"Polyline {number} needs at least two different vertices, and one number as its mass.")
+    return frozen(vertices), float(total)
