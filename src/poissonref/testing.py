@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike
 from .base.arrays import Array, as_count, as_positive
 from .base.errors import InputError
 from .base.public import public
-from .comparison.bandwidth import radius_for
+from .comparison.bandwidth.default import radius_for
 from .comparison.compare import Comparison, compare
-from .comparison.conventions import Convention, poissonref, read_convention
+from .comparison.conventions.convention import Convention, poissonref, read_convention
+from .comparison.conventions.recognition import CERTAIN, Settings, best_guess, usual_graphs, with_usual_kernels
 from .comparison.diagnosis.findings import FAULTS_OF_THE_GRAPH
-from .comparison.recognition import CERTAIN, Settings, best_guess, usual_graphs, with_usual_kernels
 from .continuum.solve import solve
 from .geometry.shapes.box import Box
 from .geometry.shapes.round import Ball

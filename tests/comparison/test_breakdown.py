@@ -9,7 +9,7 @@ from comparison_cases import PAIR, graph_of, reference, solved
 from matplotlib.image import imread
 
 import poissonref as pr
-from poissonref.comparison.splits import matching_radius
+from poissonref.comparison.breakdowns.splits import matching_radius
 
 
 @pytest.mark.parametrize("p", [1, 2.5])

@@ -8,8 +8,8 @@ import pytest
 from comparison_cases import SQUARE, reference, solved
 
 import poissonref as pr
-from poissonref.comparison.bandwidth import default_graph
-from poissonref.comparison.stiffness import stiffness
+from poissonref.comparison.bandwidth.default import default_graph
+from poissonref.comparison.bandwidth.stiffness import stiffness
 
 PAIR = pr.Sources([[0.25, 0.3], [0.75, 0.3]], [1, -1])
 

@@ -9,8 +9,8 @@ import pytest
 from comparison_cases import PAIR, PROBLEMS, SQUARE, graph_of, reference, solved
 
 import poissonref as pr
-from poissonref.comparison import carried
-from poissonref.comparison.norms import lp_norm
+from poissonref.comparison.scores import source_distance as carried
+from poissonref.comparison.scores.norms import lp_norm
 
 
 def plain_norm(array, p, weights=None):

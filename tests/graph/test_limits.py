@@ -6,8 +6,8 @@ from graph_truth import assert_close
 from scipy.spatial.distance import cdist
 
 import poissonref as pr
-from poissonref.graph.heat_kernels import averaged_heat_kernel, convolved_heat_kernel
-from poissonref.graph.singer import singer_graph, singer_operator
+from poissonref.graph.analysis.heat_kernels import averaged_heat_kernel, convolved_heat_kernel
+from poissonref.graph.analysis.singer import singer_graph, singer_operator
 
 SQUARE = pr.Box([0, 0], [1, 1])
 LABELS = pr.Sources([[0.3, 0.4], [0.7, 0.6]], [1, -1])

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 
 import poissonref as pr
 from poissonref.graph import memory
-from poissonref.graph.pieces import SplitGraphError
-from poissonref.graph.singer import singer_operator
+from poissonref.graph.analysis.singer import singer_operator
+from poissonref.graph.neighbours.pieces import SplitGraphError
 
 POINTS = np.random.default_rng(0).random((60, 2))
 LABELS = pr.Sources(POINTS[:2], [1, -1])

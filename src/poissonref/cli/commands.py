@@ -10,8 +10,8 @@ import numpy as np
 import poissonref as pr
 
 from ..base.errors import InputError
-from ..comparison.bandwidth import Solved
-from ..comparison.conventions import read_convention
+from ..comparison.bandwidth.default import Solved
+from ..comparison.conventions.convention import read_convention
 from ..continuum.solve import solve_limit
 from ..graph.kinds import chosen_kinds, limit_of
 from ..io.tables import AXES, read_points, read_solution, write_table

@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 from ..base.arrays import as_count
-from ..comparison.bandwidth import Solved, default_graph
+from ..comparison.bandwidth.default import Solved, default_graph
 from ..graph.graph import Graph
 from ..graph.kinds import chosen_kinds, kind_for, make_kind
+from ..graph.kinds.sizes import size_by_rule
 from ..graph.memory import NODE_BYTES, require_memory
-from ..graph.sizes import size_by_rule
 from ..problem.graph_settings import SETTINGS
 from ..problem.problem import MAX_SAMPLES, Problem
 

@@ -17,14 +17,14 @@ from ..graph.graph import Graph
 from ..io.files import PathLike
 from ..pictures.axes import saved
 from ..problem.labels.sources import Sources
-from . import breakdown, splits
-from .breakdown import Breakdown
-from .conventions import Convention, read_convention
+from .breakdowns import breakdown, splits
+from .breakdowns.breakdown import Breakdown
+from .conventions.convention import Convention, read_convention
 from .diagnosis.findings import all_clear, diagnose
-from .nodes import Nodes
-from .norms import as_exponent
-from .panels import regions_side_by_side, solutions_side_by_side
-from .scores import Scores
+from .plots import regions_side_by_side, solutions_side_by_side
+from .scores.nodes import Nodes
+from .scores.norms import as_exponent
+from .scores.scores import Scores
 from .table import Table, Tabular, percent, plain
 
 if TYPE_CHECKING:

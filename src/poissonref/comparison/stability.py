@@ -15,8 +15,8 @@ from ..problem.labels.measure import Measure
 from ..problem.labels.sources import Sources
 from ..problem.problem import Problem
 from ..transport.distance import balanced, difference, wasserstein
-from .nodes import require_matching
-from .norms import lp_norm, ratio
+from .scores.nodes import require_matching
+from .scores.norms import lp_norm, ratio
 from .table import Table, Tabular, plain
 from .worst_move import WorstMove, worst_move
 

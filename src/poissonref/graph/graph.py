@@ -17,7 +17,6 @@ from ..problem.labels.sources import Sources, labelled, one_hot
 from ..problem.limit import Limit
 from ..problem.method import Method, as_method
 from ..problem.problem import Problem
-from . import calculus
 from .drawing import draw_graph
 from .kernels import Kernel, Profile
 from .kinds.ball import Ball
@@ -28,10 +27,11 @@ from .memory import require_columns
 from .methods import laplace, on_graph, poisson, properly, pwll
 from .methods.task import Task, as_tolerance, task_on
 from .network import Network
-from .places import as_nodes
-from .placing import as_labels
+from .nodes.label_units import as_labels
+from .nodes.places import as_nodes
+from .operators import calculus
+from .operators.sources import atoms_on_nodes, balanced
 from .solver.weak_cuts import WeakCut
-from .sources import atoms_on_nodes, balanced
 
 AnySource = Sources | Measure | Problem | ArrayLike
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from ..base.arrays import Array, Immutable, as_finite, as_values, frozen
 from ..base.errors import InputError
 from .kinds.kind import Kind
-from .pieces import split_error
-from .places import Places
+from .neighbours.pieces import split_error
+from .nodes.places import Places
 from .solver.system import System
 
 

@@ -13,7 +13,7 @@ from ..geometry.domain import Domain
 from ..graph.kernels import Kernel
 from ..graph.kinds import KINDS, chosen_kinds, make_kind
 from ..graph.kinds.kind import Kind
-from ..graph.sizes import size_by_rule
+from ..graph.kinds.sizes import size_by_rule
 from ..problem.graph_settings import SETTINGS
 from .identity import digest
 from .settings import listed

@@ -11,9 +11,9 @@ from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kinds import make_kind
 from ...problem.problem import Problem
-from ..bandwidth import NOISE, radius_for
-from ..norms import ratio
-from ..stiffness import Stiffness, stiffness, thinned_stiffness
+from ..bandwidth.default import NOISE, radius_for
+from ..bandwidth.stiffness import Stiffness, stiffness, thinned_stiffness
+from ..scores.norms import ratio
 from ..table import percent
 from .evidence import LARGE_ERROR, Evidence
 

@@ -11,9 +11,9 @@ from ...graph.graph import Graph
 from ...graph.methods import on_graph
 from ...graph.methods.task import Task, task_on
 from ...problem.labels.sources import Sources
-from ..breakdown import source_gaps
-from ..norms import Fit, lp_norm, ratio
-from ..scores import Scores
+from ..breakdowns.breakdown import source_gaps
+from ..scores.norms import Fit, lp_norm, ratio
+from ..scores.scores import Scores
 
 SAMPLE = 50_000
 """The most nodes that a fit uses."""

@@ -4,8 +4,8 @@ import itertools
 import math
 
 from ...graph.kernels import Kernel
-from .. import conventions
-from ..scores import Scores
+from ..conventions import convention as conventions
+from ..scores.scores import Scores
 
 ROUGH = math.log(1.35)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..norms import lp_norm, ratio
-from ..scores import Scores
+from ..scores.norms import lp_norm, ratio
+from ..scores.scores import Scores
 from ..table import percent
 from . import spikes
 from .causes import NOTICEABLE, far_from_limit

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...graph.kernels import log_ball_volume
-from ..norms import ratio
+from ..scores.norms import ratio
 from .evidence import Evidence
 
 TALL = 1.5

@@ -7,9 +7,9 @@ from ...base.arrays import Array, as_positive
 from ...base.errors import InputError
 from ...problem.limit import Limit
 from ..kernels import Kernel, as_kernel, log_ball_volume
+from ..neighbours.pieces import joining_distance
 from ..neighbours.reach import reach
 from ..neighbours.tree import Tree
-from ..pieces import joining_distance
 from ..weights.kernel_sums import kernel_sums, search_space
 from ..weights.stored import StoredWeights
 from ..weights.unstored import UnstoredWeights

@@ -11,7 +11,7 @@ from ...problem.labels.sources import Sources
 from ...problem.labels.unlabelled import require_values_labelled
 from ..memory import require_columns
 from ..network import Network
-from ..placing import as_labels
+from ..nodes.label_units import as_labels
 from ..solver.system import System
 from .task import Task
 

@@ -5,9 +5,9 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.balance import without_imbalance
 from ...problem.labels.sources import Sources, labelled
-from ..calculus import laplacian
 from ..network import Network
-from ..sources import node_source
+from ..operators.calculus import laplacian
+from ..operators.sources import node_source
 from .prediction import leading_columns
 from .task import Task
 

@@ -9,7 +9,7 @@ from ...problem.labels.sources import Sources
 from ...problem.method import Method
 from ...problem.problem import Problem
 from ..network import Network
-from ..placing import as_labels, require_same_region
+from ..nodes.label_units import as_labels, require_same_region
 
 FINEST = 1e-16
 """No solver in double precision can do better."""

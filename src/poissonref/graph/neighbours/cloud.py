@@ -11,10 +11,10 @@ from ...base.arrays import Array
 from ...base.compiled import in_parallel
 from ..kernels import CONSTANT, Kernel
 from ..memory import require_memory
-from ..pieces import shortest_steps
 from ..rows import NOTHING, Rows
 from .brute import BruteForce, pair_squares, scan
 from .edges import apply_profile
+from .pieces import shortest_steps
 from .reach import Reach
 from .tree import Tree
 

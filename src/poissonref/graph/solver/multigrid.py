@@ -11,13 +11,11 @@ from scipy import sparse
 
 from ...base.arrays import Array
 from ..rows import breadth_first
+from ..weights.weights import ALWAYS_FACTORISED
 from .factorisation import Factorisation
 
-ALWAYS_FACTORISED = 1100
-"""A matrix up to this size is cheap to factorise even if it is full."""
-
 NARROW_BAND = 250
-"""So is a larger one with at most this bandwidth."""
+"""A matrix of any size is cheap to factorise if it has at most this bandwidth."""
 
 COARSEST = 300
 """Multigrid goes down to this many unknowns, where a factorisation costs less than another level."""

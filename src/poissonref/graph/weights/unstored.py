@@ -15,11 +15,10 @@ from ..neighbours.lanes import WIDTH
 from ..neighbours.reach import Reach, search_between
 from ..neighbours.tree import Tree
 from ..rows import Rows
-from ..solver.multigrid import ALWAYS_FACTORISED
 from .aggregation import interpolation
 from .ball_sums import aggregate_sums, ball_sums, cell_moments
 from .stored import StoredWeights
-from .weights import Coarsening, Entries, Weights, link_aggregates
+from .weights import ALWAYS_FACTORISED, Coarsening, Entries, Weights, link_aggregates
 
 STREAMED_EDGES = 2_000_000
 """With a callable kernel, about this many edges are listed at a time."""

@@ -9,6 +9,9 @@ from scipy import sparse
 
 from ...base.arrays import Array
 
+ALWAYS_FACTORISED = 1100
+"""A coarse level with up to this many aggregates is cheap to factorise, even if its matrix is full."""
+
 Entries = tuple[Array, Array, Array]
 """Rows, columns and values of a sparse matrix. Repeated positions add up."""
 

@@ -12,7 +12,7 @@ from ...base.compiled import limit_threads, serial_blas
 from ...base.errors import ConvergenceError, InputError
 from ...comparison.diagnosis.findings import norm_without_limit
 from ...graph.graph import Graph
-from ...graph.pieces import SplitGraphError
+from ...graph.neighbours.pieces import SplitGraphError
 from ...problem.labels.sources import Sources
 from ..audit.agreement import mark, solution_marks
 from ..folder.journal import Row

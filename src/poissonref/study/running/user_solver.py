@@ -11,9 +11,9 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.errors import InputError
 from ...comparison.compare import Comparison, compare
-from ...comparison.conventions import Convention, read_convention
+from ...comparison.conventions.convention import Convention, read_convention
+from ...comparison.conventions.recognition import best_guess, with_usual_kernels
 from ...comparison.diagnosis.findings import diagnose
-from ...comparison.recognition import best_guess, with_usual_kernels
 from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kinds import KINDS, chosen_kinds, kind_for, make_kind

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..problem.labels.measure import Measure
-from ..problem.labels.sources import Sources
-from ..transport.distance import ATOMS, Distance, balanced, coarsened, wasserstein
+from ...base.arrays import Array
+from ...problem.labels.measure import Measure
+from ...problem.labels.sources import Sources
+from ...transport.distance import ATOMS, Distance, balanced, coarsened, wasserstein
 from .nodes import Nodes
 
 EXACT_ATOMS = 5000

@@ -4,10 +4,10 @@ import contextlib
 import math
 from typing import Any
 
-from ..base.arrays import as_count, as_positive
-from ..geometry.domain import Domain
-from ..problem.formulas.formula import Formula
-from ..problem.graph_settings import SETTINGS
+from ...base.arrays import as_count, as_positive
+from ...geometry.domain import Domain
+from ...problem.formulas.formula import Formula
+from ...problem.graph_settings import SETTINGS
 
 WHOLE = 1e-9
 """A formula's value this close below a whole number is that number, as 1000^(2/3) is 100."""

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ..base.arrays import Array, format_point, net_weights
-from ..base.balance import without_imbalance
-from ..base.errors import InputError
-from ..base.rounding import unbalanced_column
-from ..problem.labels.measure import Measure
-from ..problem.labels.mollifiers import MOLLIFIERS
-from ..problem.labels.sources import Sources
-from ..problem.problem import Problem
-from .kernels import Kernel, Profile
-from .memory import require_columns
-from .network import Network
-from .weights.kernel_sums import kernel_sums
+from ...base.arrays import Array, format_point, net_weights
+from ...base.balance import without_imbalance
+from ...base.errors import InputError
+from ...base.rounding import unbalanced_column
+from ...problem.labels.measure import Measure
+from ...problem.labels.mollifiers import MOLLIFIERS
+from ...problem.labels.sources import Sources
+from ...problem.problem import Problem
+from ..kernels import Kernel, Profile
+from ..memory import require_columns
+from ..network import Network
+from ..weights.kernel_sums import kernel_sums
 
 BALANCED = 1e-9
 """The share of a source's mean size that rounding in double precision may leave of its mean."""

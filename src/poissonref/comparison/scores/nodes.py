@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Immutable, as_count, frozen
-from ..base.errors import InputError
-from ..base.rounding import SINGLE, to_single
-from ..graph.graph import Graph
-from ..graph.kernels import Kernel, as_kernel
-from ..graph.kinds import chosen_kinds, make_kind
-from ..graph.kinds.kind import Kind
-from ..graph.neighbours.cloud import nearest_nodes
-from ..problem.limit import Limit
-from ..problem.problem import Problem
+from ...base.arrays import Array, Immutable, as_count, frozen
+from ...base.errors import InputError
+from ...base.rounding import SINGLE, to_single
+from ...graph.graph import Graph
+from ...graph.kernels import Kernel, as_kernel
+from ...graph.kinds import chosen_kinds, make_kind
+from ...graph.kinds.kind import Kind
+from ...graph.neighbours.cloud import nearest_nodes
+from ...problem.limit import Limit
+from ...problem.problem import Problem
 
 
 class Nodes(Immutable):

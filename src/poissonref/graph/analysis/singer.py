@@ -7,13 +7,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, as_positive, as_values
-from ..base.errors import InputError
-from ..base.public import public
-from .graph import Graph
-from .kernels import UNTRUNCATED, Kernel
-from .places import as_indices, as_nodes
-from .weights.kernel_sums import kernel_sums
+from ...base.arrays import Array, as_positive, as_values
+from ...base.errors import InputError
+from ...base.public import public
+from ..graph import Graph
+from ..kernels import UNTRUNCATED, Kernel
+from ..nodes.places import as_indices, as_nodes
+from ..weights.kernel_sums import kernel_sums
 
 
 @public

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..continuum.reference import Reference
-from ..graph.graph import Graph
-from ..graph.kernels import Kernel, as_kernel, log_ball_volume
-from ..graph.kinds import kind_for, make_kind
-from ..graph.kinds.kind import Kind
-from ..problem.limit import Limit
-from ..problem.problem import Problem
+from ...base.arrays import Array
+from ...continuum.reference import Reference
+from ...graph.graph import Graph
+from ...graph.kernels import Kernel, as_kernel, log_ball_volume
+from ...graph.kinds import kind_for, make_kind
+from ...graph.kinds.kind import Kind
+from ...problem.limit import Limit
+from ...problem.problem import Problem
 from .stiffness import Stiffness, thinned_stiffness
 
 Solved = Callable[[Limit | None], Reference]

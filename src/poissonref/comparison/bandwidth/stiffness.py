@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..continuum.reference import Reference
-from ..graph.graph import Graph
-from ..graph.kinds.kind import Kind
-from .breakdown import source_gaps
+from ...base.arrays import Array
+from ...continuum.reference import Reference
+from ...graph.graph import Graph
+from ...graph.kinds.kind import Kind
+from ..breakdowns.breakdown import source_gaps
 
 EDGES = 200_000
 """The edges that are measured. A gap that matters is crossed by hundreds of them."""

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array, as_count, as_finite, as_positive
-from ..base.errors import InputError
-from ..base.names import excerpt, suggest
-from ..base.public import public
-from ..graph.kernels import Kernel
-from ..graph.kinds import chosen_kinds, make_kind
-from ..graph.kinds.kind import Kind
-from ..problem.graph_settings import SETTINGS
-from .nodes import Nodes
+from ...base.arrays import Array, as_count, as_finite, as_positive
+from ...base.errors import InputError
+from ...base.names import excerpt, suggest
+from ...base.public import public
+from ...graph.kernels import Kernel
+from ...graph.kinds import chosen_kinds, make_kind
+from ...graph.kinds.kind import Kind
+from ...problem.graph_settings import SETTINGS
+from ..scores.nodes import Nodes
 
 CENTRINGS = ("degree", "mean", "none")
 FLAGS = ("scaled_laplacian", "normalised_kernel", "rescaled_weights", "unit_delta", "self_weights")

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..base.arrays import Array, as_count, as_positive, as_scalar, as_values
-from ..base.errors import InputError
-from .network import Network
+from ...base.arrays import Array, as_count, as_positive, as_scalar, as_values
+from ...base.errors import InputError
+from ..network import Network
 
 MAX_STEPS = 1_000_000
 

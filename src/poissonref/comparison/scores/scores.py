@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Immutable, frozen
-from ..base.errors import InputError
-from ..base.named_columns import as_class_values, class_order, column_names
-from ..problem.labels.sources import Sources
-from ..transport.distance import Distance
-from .carried import source_distance
-from .conventions import Convention
+from ...base.arrays import Array, Immutable, frozen
+from ...base.errors import InputError
+from ...base.named_columns import as_class_values, class_order, column_names
+from ...problem.labels.sources import Sources
+from ...transport.distance import Distance
+from ..conventions.convention import Convention
 from .nodes import Nodes
 from .norms import Fit, as_exponent, least_squares, lp_norm, ratio
 from .on_sources import nodes_on_sources
+from .source_distance import source_distance
 
 if TYPE_CHECKING:
-    from ..continuum.reference import Reference
+    from ...continuum.reference import Reference
 
 
 class Scores(Immutable):

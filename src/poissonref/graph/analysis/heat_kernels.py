@@ -7,13 +7,13 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, as_count, as_positive
-from ..base.errors import InputError
-from ..base.public import public
-from ..problem.problem import Problem
-from .calculus import MAX_STEPS
-from .graph import Graph
-from .kernels import Kernel, Profile, log_ball_volume
+from ...base.arrays import Array, as_count, as_positive
+from ...base.errors import InputError
+from ...base.public import public
+from ...problem.problem import Problem
+from ..graph import Graph
+from ..kernels import Kernel, Profile, log_ball_volume
+from ..operators.calculus import MAX_STEPS
 
 
 @public

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array, as_count, as_positive
-from ..base.errors import InputError
-from ..continuum.solve import solve
-from ..geometry.charts.simplex import padded
-from ..graph.graph import Graph
-from ..graph.kernels import log_ball_volume
-from ..problem.labels.sources import Sources
-from ..problem.problem import Problem
+from ...base.arrays import Array, as_count, as_positive
+from ...base.errors import InputError
+from ...continuum.solve import solve
+from ...geometry.charts.simplex import padded
+from ...graph.graph import Graph
+from ...graph.kernels import log_ball_volume
+from ...problem.labels.sources import Sources
+from ...problem.problem import Problem
+from ..scores.norms import ratio
+from ..scores.scores import Scores
 from .breakdown import Breakdown, norm_name
-from .norms import ratio
-from .scores import Scores
 
 STEPS = 4
 MAX_QUADRATURE = 3_000_000

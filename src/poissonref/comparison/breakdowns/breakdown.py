@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..base.arrays import Array, Immutable, as_count
-from ..base.errors import InputError
-from ..base.names import excerpt, suggest
-from ..base.public import public
-from ..io.files import PathLike
-from ..pictures.axes import saved
-from ..problem.labels.classes import class_names, predicted
-from ..problem.labels.measure import Measure
-from ..problem.labels.sources import Sources
-from .norms import least_squares, lp_norm, ratio
-from .panels import fields_after_chart
-from .scores import Scores
-from .table import Table, Tabular, plain
+from ...base.arrays import Array, Immutable, as_count
+from ...base.errors import InputError
+from ...base.names import excerpt, suggest
+from ...base.public import public
+from ...io.files import PathLike
+from ...pictures.axes import saved
+from ...problem.labels.classes import class_names, predicted
+from ...problem.labels.measure import Measure
+from ...problem.labels.sources import Sources
+from ..plots import fields_after_chart
+from ..scores.norms import least_squares, lp_norm, ratio
+from ..scores.scores import Scores
+from ..table import Table, Tabular, plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

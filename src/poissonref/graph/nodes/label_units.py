@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, format_point
-from ..base.errors import InputError
-from ..problem.problem import Problem
+from ...base.arrays import Array, format_point
+from ...base.errors import InputError
+from ...problem.problem import Problem
 from .places import SAMPLE, Places, bounding_box, diagonal, with_constants
 
 FEW = 10

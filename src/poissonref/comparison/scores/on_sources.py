@@ -5,10 +5,10 @@ Such a node misses its source by about 1e-8, where the reference is finite but h
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..base.compiled import in_parallel
-from ..base.rounding import SINGLE, to_single
-from ..geometry.domain import Domain
+from ...base.arrays import Array
+from ...base.compiled import in_parallel
+from ...base.rounding import SINGLE, to_single
+from ...geometry.domain import Domain
 
 _ROUNDINGS = 8  # Nodes that were shifted or scaled in single precision, or printed with six digits, are this far off.
 _NEGLIGIBLE = 1e-6  # Of the domain's diameter. The rounding is below this unless the domain is far from the origin.

@@ -9,7 +9,7 @@ from ..pictures.scenes import Scene
 from ..problem.drawing import chosen_column, mark_labels, mark_sources, region_palette, scene_of
 from ..problem.labels.classes import predicted
 from ..problem.problem import Problem
-from .scores import Scores
+from .scores.scores import Scores
 from .table import percent
 
 PANEL = 3.9  # Inches.

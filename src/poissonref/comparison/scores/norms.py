@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array, as_scalar
-from ..base.compiled import in_parallel
-from ..base.errors import InputError
+from ...base.arrays import Array, as_scalar
+from ...base.compiled import in_parallel
+from ...base.errors import InputError
 
 
 class Fit(NamedTuple):

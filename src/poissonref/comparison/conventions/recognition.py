@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 
-from ..base.arrays import Array
-from ..base.errors import InputError
-from ..base.named_columns import as_class_values
-from ..graph.graph import Graph
-from ..graph.kinds import KINDS, make_kind
-from ..graph.kinds.kind import USUAL_KERNELS
-from ..graph.methods import on_graph
-from ..graph.methods.task import task_on
-from ..problem.graph_settings import SETTINGS
-from ..problem.problem import Problem
-from .norms import ratio
+from ...base.arrays import Array
+from ...base.errors import InputError
+from ...base.named_columns import as_class_values
+from ...graph.graph import Graph
+from ...graph.kinds import KINDS, make_kind
+from ...graph.kinds.kind import USUAL_KERNELS
+from ...graph.methods import on_graph
+from ...graph.methods.task import task_on
+from ...problem.graph_settings import SETTINGS
+from ...problem.problem import Problem
+from ..scores.norms import ratio
 
 Settings = dict[str, Any]
 

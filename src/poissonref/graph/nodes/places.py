@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, as_count, as_finite, as_points, frozen
-from ..base.errors import InputError
-from .memory import MAX_COORDINATES, MAX_NODES, NODE_BYTES, require_memory
-from .neighbours.cloud import Cloud, nearest_nodes
-from .neighbours.tree import Tree
+from ...base.arrays import Array, as_count, as_finite, as_points, frozen
+from ...base.errors import InputError
+from ..memory import MAX_COORDINATES, MAX_NODES, NODE_BYTES, require_memory
+from ..neighbours.cloud import Cloud, nearest_nodes
+from ..neighbours.tree import Tree
 
 FLAT = 2e-6
 """A coordinate that varies by less than this share of the cloud's size is constant, as on a surface."""

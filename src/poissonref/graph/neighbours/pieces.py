@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..base.arrays import Array
-from ..base.errors import InputError
+from ...base.arrays import Array
+from ...base.errors import InputError
 
 
 class SplitGraphError(InputError):
