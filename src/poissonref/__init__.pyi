@@ -6,8 +6,6 @@ from .comparison.breakdowns.breakdown import Breakdown as Breakdown
 from .comparison.compare import Comparison as Comparison
 from .comparison.compare import compare as compare
 from .comparison.conventions.convention import Convention as Convention
-from .comparison.stability import Stability as Stability
-from .comparison.stability import stability as stability
 from .continuum.reference import Reference as Reference
 from .continuum.solve import solve as solve
 from .geometry.domain import Domain as Domain
@@ -29,6 +27,8 @@ from .problem.labels.sources import Sources as Sources
 from .problem.limit import Limit as Limit
 from .problem.method import Method as Method
 from .problem.problem import Problem as Problem
+from .sensitivity.stability import Stability as Stability
+from .sensitivity.stability import stability as stability
 from .study.result import Study as Study
 from .study.run import run_study as run_study
 from .transport.distance import wasserstein as wasserstein

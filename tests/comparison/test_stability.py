@@ -8,7 +8,7 @@ from comparison_cases import L_SHAPE, PAIR, SQUARE, graph_of, reference
 from scipy.integrate import cumulative_trapezoid
 
 import poissonref as pr
-from poissonref.comparison.worst_move import move_ratios
+from poissonref.sensitivity.moves import move_ratios
 
 INTERVAL = pr.Box([0], [1])
 

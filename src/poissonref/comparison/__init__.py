@@ -1,1 +1,1 @@
-"""The distance of a graph solution from the reference: norms, conventions, diagnosis and stability."""
+"""The distance of a graph solution from the reference: norms, conventions and diagnosis."""

@@ -161,18 +161,19 @@ class Survey:
         widths = np.array(widest, float)
         rows = np.arange(len(cells))
         while len(rows):
-            inside = self.share_of_sphere(cells[rows], points[rows], residuals[rows], widths[rows] / 2, _DIRECTIONS)
-            rows = rows[(inside < _FAIR_PART) & (widths[rows] > SMALLEST)]
+            inside = self.sphere(cells[rows], points[rows], residuals[rows], widths[rows] / 2, _DIRECTIONS)[1]
+            rows = rows[(inside.mean(axis=1) < _FAIR_PART) & (widths[rows] > SMALLEST)]
             widths[rows] /= 2
         return widths
 
-    def share_of_sphere(self, cells: Array, points: Array, residuals: Array, radii: Array, count: int) -> Array:
-        """The share of `count` points at these distances from points of cells that lie in the same feature."""
+    def sphere(self, cells: Array, points: Array, residuals: Array, radii: Array, count: int) -> tuple[Array, Array]:
+        """`count` directions (points, count, 3) from points of cells, and which stay in the feature at these radii."""
         x, duals, _ = self.mesh.frames(cells, points)
         tangents = np.linalg.qr(duals[:, : self.mesh.dim].mT).Q
-        around = x[:, None] + radii[:, None, None] * (_sphere(self.mesh.dim, count) @ tangents.mT)
-        levels = self.levels(self.field.domain.find(around.reshape(-1, 3)).x).reshape(len(cells), count)
-        return (abs(levels - self.levels(x)[:, None]) < abs(residuals[:, None]) / 2).mean(axis=1)
+        directions = _sphere(self.mesh.dim, count) @ tangents.mT
+        around = self.field.domain.find((x[:, None] + radii[:, None, None] * directions).reshape(-1, 3)).x
+        changes = self.levels(around).reshape(len(cells), count) - self.levels(x)[:, None]
+        return directions, abs(changes) < abs(residuals[:, None]) / 2
 
     @property
     def _searchable(self) -> bool:

@@ -75,7 +75,8 @@ def _too_thin(survey: Survey) -> tuple[Array, Array, Array, Array]:
     thin = widths < visible
     if 0 < thin.sum() <= _FEW:  # Perhaps they are peaks or dips, which have no extent to follow.
         rows = np.flatnonzero(thin)
-        thin[rows] = survey.share_of_sphere(cells[rows], points[rows], residuals[rows], _BEYOND * widths[rows], _AROUND)
+        inside = survey.sphere(cells[rows], points[rows], residuals[rows], _BEYOND * widths[rows], _AROUND)[1]
+        thin[rows] = inside.any(axis=1)
     errors = widths * survey.excess(residuals) / 2  # A wall's resistance, over that of the domain's length.
     return cells[thin], points[thin], widths[thin], errors[thin]
 

@@ -5,20 +5,27 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..base.arrays import Array, Immutable, as_positive, format_point
+from ..base.compiled import serial_blas
 from ..base.errors import InputError
 from ..base.public import public
+from ..comparison.scores.nodes import require_matching
+from ..comparison.scores.norms import lp_norm, ratio
+from ..comparison.table import Table, Tabular, plain
 from ..continuum.solve import solve
 from ..graph.graph import Graph
 from ..problem.labels.measure import Measure
 from ..problem.labels.sources import Sources
 from ..problem.problem import Problem
 from ..transport.distance import balanced, difference, wasserstein
-from .scores.nodes import require_matching
-from .scores.norms import lp_norm, ratio
-from .table import Table, Tabular, plain
+from .moves import lengths
+from .sketch import Sketch
 from .worst_move import WorstMove, worst_move
+
+OWN_MOVES = 8  # If the given sources beat the search, it starts again from this many of their moves.
+SHRINKING = (1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)  # Of the default resolution, until the constant covers the given sources.
 
 
 @public
@@ -35,6 +42,7 @@ class Stability(Immutable, Tabular):
         if isinstance(problem.sources, Sources) and isinstance(other.sources, Sources):
             # One solve for the difference keeps its relative accuracy, however short the moves.
             pair = [problem.replace(sources=balanced(*difference(problem.sources, other.sources)))]
+        self._difference = pair[0].sources if len(pair) == 1 else None
         self.graph_change = None if graph is None else _change_on(graph, pair)
         self.change = float(solve(pair[0], tol).norm(1, other=solve(pair[1], tol) if len(pair) == 2 else None))
 
@@ -52,7 +60,8 @@ class Stability(Immutable, Tabular):
     def constant(self) -> float:
         """The best C in change ≤ C · distance, over all moves no shorter than `resolution`. It is found on first use.
 
-        A domain with a re-entrant corner has no C for all moves, and this warns unless a resolution was given.
+        It is never below `ratio`, unless the sources move less than a given resolution, or W₁ has an `error_bound`.
+        With a singular corner there is no C for all moves, and this warns unless a resolution was given.
         """
         if self.growth and self._resolution is None:
             warnings.warn(f"{self._caveat()} Pass resolution= to choose that length.", stacklevel=3)
@@ -65,12 +74,12 @@ class Stability(Immutable, Tabular):
 
     @property
     def resolution(self) -> float:
-        """The shortest move that `constant` covers: 0 unless one was given or the domain has a re-entrant corner."""
+        """The shortest move that `constant` covers: 0 unless one was given or there is a singular corner."""
         return self._worst.resolution
 
     @property
     def growth(self) -> float:
-        """The constant grows like resolution^−growth. This is 0 unless the domain has a re-entrant corner."""
+        """The constant grows like resolution^−growth. This is 0 unless there is a singular corner."""
         return self._worst.growth
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,19 +93,56 @@ class Stability(Immutable, Tabular):
 
     @cached_property
     def _worst(self) -> WorstMove:
-        worst = worst_move(self.problem, self._resolution)
-        # These sources may move less than the default resolution, right at a corner. The constant must cover them.
-        while worst.growth and self._resolution is None and self.ratio > worst.constant:
-            if (shorter := worst.resolution / 10) < 1e-8 * self.problem.domain.diameter:
-                break
-            worst = worst_move(self.problem, shorter)
-        return worst
+        with serial_blas:
+            sketch = Sketch(self.problem)
+        own = self._own_moves
+        worst = worst_move(sketch, self._resolution, own[:0])
+        if not self._covered:
+            return worst
+        # The true W₁ may be as large as this, so the true ratio is at least that.
+        measured = ratio(self.change, self.distance + self.distance.error_bound)
+        for shrink in SHRINKING if worst.growth and self._resolution is None else SHRINKING[:1]:
+            if measured > worst.constant:
+                worst = worst_move(sketch, self._resolution, own[:OWN_MOVES], shrink)
+        return worst._replace(constant=measured) if measured > worst.constant else worst
+
+    @cached_property
+    def _own_moves(self) -> Array:
+        """From each atom that gains weight to the nearest that loses any, with the greatest likely effects first."""
+        moves = [np.zeros((0, 2, self.problem.domain.ambient))]
+        masses = [np.zeros(0)]
+        if self._difference is None:
+            return moves[0]
+        points = self._difference.points
+        for column in self._difference.weights.T:
+            if column.any():
+                nearest = KDTree(points[column < 0]).query(points[column > 0])[1]
+                moves.append(np.stack([points[column > 0], points[column < 0][nearest]], axis=1))
+                masses.append(column[column > 0])
+        found = np.concatenate(moves)
+        coefficients = self.problem.density(found[:, 0]) ** self.problem.limit.coefficient
+        return found[np.argsort(-np.concatenate(masses) * lengths(found) / coefficients)]
+
+    @property
+    def _covered(self) -> bool:
+        """Whether the constant has to hold for the given sources: none of them moves less than a given resolution."""
+        if self._resolution is None:
+            return True
+        return self._difference is not None and bool((lengths(self._own_moves) >= self._resolution).all())
 
     def _caveat(self) -> str:
         return (
-            f"No constant holds for all moves, because the domain has a re-entrant corner: there the ratio grows like "
-            f"length^−{self.growth:.2g}. This constant covers the moves no shorter than {self.resolution:.3g}."
+            "No constant holds for all moves, because of a re-entrant corner of the domain or of the density's jumps: "
+            f"there the ratio grows like length^−{self.growth:.2g}. This constant covers the moves no shorter than "
+            f"{self.resolution:.3g}."
         )
+
+    def _notes(self) -> list[str]:
+        notes = [self._caveat()] if self.growth else []
+        if self.ratio > self._worst.constant:
+            cause = "W₁ is known only within its bound" if self._covered else "they move less than the resolution"
+            notes.append(f"The ratio of these sources is above the constant, because {cause}.")
+        return notes
 
     def _table(self) -> Table:
         rows = [("continuum (L¹)", self.change, self.ratio)]
@@ -111,7 +157,7 @@ class Stability(Immutable, Tabular):
                 ("best constant", self._worst.constant),
                 ("reached by the move", " to ".join(format_point(z.round(digits) + 0.0) for z in (start, end))),
             ],
-            [self._caveat()] if self.growth else [],
+            self._notes(),
         )
 
 

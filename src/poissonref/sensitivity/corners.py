@@ -1,6 +1,7 @@
-"""Re-entrant corners and edges, and saddle vertices of surfaces, where no stability constant holds for all moves.
+"""Singular corners, where no stability constant holds for all moves.
 
-At an angle ω, potentials vary like r^λ, with λ = π/ω on the boundary and 2π/ω inside. If λ < 1, a move of length h
+They are re-entrant corners and edges, saddle vertices of surfaces, and the junctions and bends of a density's jumps.
+Potentials vary like r^λ there, with λ = π/ω at an angle ω on the boundary and 2π/ω inside. If λ < 1, a move of length h
 across the corner changes the solution by h^λ, which is h^−(1 − λ) times its length.
 """
 
@@ -9,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..continuum.angles import hinges
+from ..continuum.adapt.junctions import find_junctions
+from ..continuum.angles import Hinges, hinges
+from ..continuum.equation import Equation
 from .sketch import Sketch, best_distinct
 
 LEAST_GROWTH = 1e-3  # Below this, the ratio changes by less than 4% over all the lengths that floats can tell.
+LEAST_ANGLE = 1e-3  # Between two directions from a corner. In a solid two vertices may lie in the same one.
 
 
 class Corner(NamedTuple):
@@ -29,7 +33,10 @@ def steepest_corners(sketch: Sketch, length: float) -> list[Corner]:
     elements = sketch.elements
     if elements.dim == 1:
         return []
-    cells, vertices, index, powers = hinges(elements.mesh, elements.boundary, elements.dim < elements.points.shape[1])
+    on_surface = elements.dim < elements.points.shape[1]
+    of_domain = hinges(elements.mesh, elements.boundary, on_surface)
+    of_density = _junctions(sketch, first_number=len(of_domain.cells))
+    cells, vertices, index, powers = map(np.concatenate, zip(of_domain, of_density, strict=True))
     growth = 1 - powers
     steepness = np.linalg.norm(elements.slopes(sketch.potentials), axis=1).max(axis=1)
     sharp = np.flatnonzero(growth > LEAST_GROWTH)
@@ -38,8 +45,17 @@ def steepest_corners(sketch: Sketch, length: float) -> list[Corner]:
     return [_corner(sketch, vertices[row], cells[index == index[row]], growth[row]) for row in found]
 
 
+def _junctions(sketch: Sketch, first_number: int) -> Hinges:
+    """The hinges at which jumps of the density meet or bend."""
+    mesh = sketch.elements.mesh
+    found = find_junctions(Equation(sketch.problem, 0, "biweight"), mesh)
+    ends = found.ends[found.exact]
+    numbers = first_number + np.unique(ends @ [len(mesh.points), 1], return_inverse=True)[1]
+    return Hinges(found.cells[found.exact], ends[:, : mesh.dim - 1], numbers, found.powers[found.exact])
+
+
 def _corner(sketch: Sketch, hinge: Array, cells: Array, growth: float) -> Corner:
-    elements, potentials = sketch.elements, sketch.potentials
+    elements = sketch.elements
     around = np.setdiff1d(elements.cells[cells], hinge)
     point = elements.points[hinge].mean(axis=0)
     along = elements.points[hinge[1:]] - elements.points[hinge[0]]
@@ -48,8 +64,8 @@ def _corner(sketch: Sketch, hinge: Array, cells: Array, growth: float) -> Corner
     offsets -= offsets @ along.T @ along
     distances = np.linalg.norm(offsets, axis=1, keepdims=True)
     directions = offsets / distances
-    strengths = (potentials[around] - potentials[hinge].mean(axis=0)) / distances ** (1 - growth)
+    strengths = (sketch.potentials[around] - sketch.potentials[hinge].mean(axis=0)) / distances ** (1 - growth)
     i, j = np.triu_indices(len(around), 1)
-    apart = np.linalg.norm(directions[i] - directions[j], axis=1).clip(1e-3)
+    apart = np.linalg.norm(directions[i] - directions[j], axis=1).clip(LEAST_ANGLE)
     best = (abs(strengths[i] - strengths[j]).max(axis=1) / apart ** (1 - growth)).argmax()
     return Corner(point, directions[[i[best], j[best]]], float(growth), elements.sizes[cells].mean())

@@ -1,0 +1,96 @@
+"""A rough and very quick solver, for searches that need thousands of solves: scikit-fem's linear elements."""
+
+from typing import Any
+
+import numpy as np
+import skfem
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from skfem.helpers import dot, grad
+
+from ..base.arrays import Array
+from ..continuum.element import topology
+from ..geometry.charts.subdivision import Subdivision
+from ..geometry.meshing.soundness import pair_facets
+from ..problem.problem import Problem
+
+
+@skfem.BilinearForm
+def _stiffness(u: Any, v: Any, w: Any) -> Any:
+    return w.a * dot(grad(u), grad(v))
+
+
+@skfem.LinearForm
+def _mass(v: Any, _: Any) -> Any:
+    return v
+
+
+class _FlatCells(skfem.Mapping):
+    """The affine map onto each cell. Unlike scikit-fem's own, it also places a curve or a surface in a larger space."""
+
+    def __init__(self, corners: Array) -> None:
+        self._origins = corners[:, 0]
+        self._edges = corners[:, 1:] - corners[:, :1]
+        self._gram = self._edges @ self._edges.mT
+
+    def F(self, X: Array, tind: None = None) -> Array:
+        return self._origins.T[:, :, None] + np.einsum("cix,iq->xcq", self._edges, X)
+
+    def invDF(self, X: Array, tind: None = None) -> Array:
+        return np.linalg.solve(self._gram, self._edges).transpose(1, 2, 0)[..., None].repeat(X.shape[1], axis=-1)
+
+    def detDF(self, X: Array, tind: None = None) -> Array:
+        return np.sqrt(np.linalg.det(self._gram))[:, None].repeat(X.shape[1], axis=-1)
+
+
+class LinearElements:
+    """Functions are values on the vertices, one column each. The coefficient is right up to a constant factor."""
+
+    def __init__(self, problem: Problem, mesh: Subdivision) -> None:
+        self.mesh = mesh
+        self.dim = mesh.dim
+        self.cells = mesh.cells
+        self.points = problem.domain.from_unit(mesh.points)
+        corners = self.points[self.cells]
+        self.centres = corners.mean(axis=1)
+        self.sizes = np.linalg.norm(corners[:, 1:] - corners[:, :1], axis=2).mean(axis=1)
+        facets = pair_facets(self.points, self.cells)
+        self.boundary = facets.vertices[facets.boundary]
+
+        cells = topology(mesh)
+        basis = skfem.Basis(cells, cells.elem(), _FlatCells(corners), intorder=1)
+        field = problem.density_field
+        density = field(mesh.centres) if field else np.ones(len(mesh))
+        self.unit_density = density.max()  # The value of the problem's density field that counts as 1.
+        self.conductivity = (density / self.unit_density) ** problem.limit.coefficient
+        stiffness = _stiffness.assemble(basis, a=self.conductivity[:, None]).tocsc()
+        self._free = np.arange(len(self.points)) != stiffness.diagonal().argmax()
+        reduced = stiffness[self._free][:, self._free]
+        self._factors = splu(reduced, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True})
+        self.masses = _mass.assemble(basis)
+        weights = (density / self.unit_density) ** problem.limit.centring
+        self._centring = skfem.LinearForm(lambda v, w: w.b * v).assemble(basis, b=weights[:, None])
+        self._centring /= self._centring.sum()
+
+        # Row (cell, coordinate) of `_derivative` gives that derivative of a function.
+        self._gradients = np.array([function.grad[:, :, 0] for (function,) in basis.basis]).transpose(2, 0, 1)
+        rows = np.arange(self.centres.size).reshape(len(self.cells), 1, -1)
+        rows, columns = np.broadcast_arrays(rows, self.cells[:, :, None])
+        self._derivative = sparse.csr_array((self._gradients.ravel(), (rows.ravel(), columns.ravel())))
+
+    def solve(self, loads: Array) -> Array:
+        """The centred solutions. Any imbalance of a load is spread like the centring weight, so this is symmetric."""
+        solution = np.zeros_like(loads)
+        solution[self._free] = self._factors.solve((loads - np.outer(self._centring, loads.sum(axis=0)))[self._free])
+        return solution - self._centring @ solution
+
+    def dipoles(self, cells: Array, directions: Array) -> Array:
+        """The loads of a dipole in each of these cells."""
+        loads = np.zeros((len(self.points), len(cells)))
+        strengths = np.einsum("cvx,cx->cv", self._gradients[cells], directions)
+        loads[self.cells[cells], np.arange(len(cells))[:, None]] = strengths
+        return loads
+
+    def slopes(self, functions: Array) -> Array:
+        """The gradients, with shape (cells, coordinates, functions)."""
+        return (self._derivative @ functions).reshape(*self.centres.shape, -1)
