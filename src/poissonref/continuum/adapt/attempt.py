@@ -21,6 +21,7 @@ from .goals import find_goals
 from .junctions import find_junctions
 from .level import ROUNDING, Level, scaled_to
 from .roughness import density_roughness, source_roughness, survey_of
+from .walls import DIPOLE_POWER, cells_at_shallow_atoms
 
 # By dimension, how far below the solution's degree that of its check lies. In a solid a wide gap wastes too much. On a
 # curve it costs nothing, and two degrees of the same parity can err alike at the kink that an atom leaves in a cell.
@@ -29,6 +30,7 @@ _LOWER_QUADRATURE = 4.0  # The lower degree's singular integrals are this much l
 _SOLVER = 10.0  # The linear solver's accuracy over that of the quadrature, whose errors add up over many cells.
 _CORNER_SAFETY = 1.25  # The rate at a corner is that of high degrees, and low ones converge a little more slowly.
 _JUNCTION_SAFETY = 2.0  # Until the cells at a junction are tiny, the error there is twice what the rate predicts.
+_WALL_SAFETY = 2.0  # The rate alone leaves no room there: the error is about what it predicts.
 _OWN = 0.7  # The share of a cell's own unresolved part that is left once its neighbours are mended.
 
 
@@ -116,15 +118,30 @@ class Attempt:
 
     def _degree_error(self) -> Array:
         """The difference of the two degrees, enlarged where convergence in the degree is slow."""
-        gaps = self._high.norms(self._difference, self.goals.regions) / self.goals.norms
+        gaps = self._gaps(self.goals.regions)
         least_power = self.equation.hinges[1].min(initial=np.inf)
-        self._enlargements = np.full(len(self.mesh), max(1.0, _CORNER_SAFETY * self._tail(least_power)))
+        everywhere = max(1.0, _CORNER_SAFETY * self._tail(least_power))
+        self._enlargements = np.full(len(self.mesh), everywhere)
+        error = everywhere * gaps
+
+        # A junction spoils the solution far away, so its part is found by a dual solve.
         at_junctions = _JUNCTION_SAFETY * self._tail(self.junctions.powers)
-        if not (at_junctions > self._enlargements[0]).any():
-            return self._enlargements[0] * gaps
-        np.maximum.at(self._enlargements, self.junctions.cells, at_junctions)
-        shares = self._degree_shares(np.arange(gaps.shape[1]), gaps.argmax(axis=0))
-        return gaps * (self._enlargements @ shares)
+        if (at_junctions > everywhere).any():
+            np.maximum.at(self._enlargements, self.junctions.cells, at_junctions)
+            shares = self._degree_shares(np.arange(gaps.shape[1]), gaps.argmax(axis=0))
+            error = gaps * (self._enlargements @ shares)
+
+        # The error at an atom beside a wall stays in the cells there.
+        at_walls = _WALL_SAFETY * self._tail(DIPOLE_POWER)
+        cells = cells_at_shallow_atoms(self.equation, self.mesh) & (self._enlargements < at_walls)
+        if cells.any():
+            self._enlargements[cells] = at_walls
+            error = error + (at_walls - everywhere) * self._gaps(self.goals.regions & cells[:, None])
+        return error
+
+    def _gaps(self, regions: Array) -> Array:
+        """The relative norms (measures, goals) of the difference of the two degrees, over these cells."""
+        return self._high.norms(self._difference, regions) / self.goals.norms
 
     def _tail(self, power: Array | float) -> Array | float:
         """The error over the difference of the two degrees at a singularity r^λ, where it falls like degree^−4λ."""

@@ -1,0 +1,30 @@
+"""The cells in which an atom is so close to a wall that the remainder looks singular.
+
+A mirror image is exact only for a flat wall and an even density. What it leaves is about a dipole behind the wall, at
+the atom's own depth. A cell that is far larger than this depth gains little from a higher degree.
+"""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...base.arrays import Array
+from ...geometry.subdivision import Subdivision
+from ..equation import Equation
+
+DIPOLE_POWER = 0.5  # A dipole's L¹ error falls like degree^−2, as does that of a corner r^λ with this λ.
+_SHALLOW = 0.25  # An atom that is deeper than this share of a cell's size leaves a remainder that is smooth in it.
+
+
+def cells_at_shallow_atoms(equation: Equation, mesh: Subdivision) -> Array:
+    """Whether each cell lies within its own size of an atom whose depth is small beside that size."""
+    atoms = equation.atoms.x
+    marked = np.zeros(len(mesh), bool)
+    if mesh.dim == 1 or not len(atoms):
+        return marked
+    walls = equation.domain.find_boundary(atoms, _SHALLOW * mesh.sizes.max())
+    shallow = walls.roots >= 0
+    if not shallow.any():
+        return marked
+    distances, nearest = KDTree(atoms[shallow]).query(mesh.centres)
+    depths = walls.distance[shallow][nearest]
+    return (distances < mesh.sizes) & (depths < _SHALLOW * mesh.sizes)
