@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import skfem
 from scipy import sparse
-from scipy.sparse.linalg import splu
 from skfem.helpers import dot, grad
 
 from ..base.arrays import Array
+from ..base.factorising import factorise
 from ..continuum.element import topology
 from ..geometry.charts.subdivision import Subdivision
 from ..geometry.meshing.soundness import pair_facets
@@ -65,8 +65,7 @@ class LinearElements:
         self.conductivity = (density / self.unit_density) ** problem.limit.coefficient
         stiffness = _stiffness.assemble(basis, a=self.conductivity[:, None]).tocsc()
         self._free = np.arange(len(self.points)) != stiffness.diagonal().argmax()
-        reduced = stiffness[self._free][:, self._free]
-        self._factors = splu(reduced, "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True})
+        self._factors = factorise(stiffness[self._free][:, self._free])
         self.masses = _mass.assemble(basis)
         weights = (density / self.unit_density) ** problem.limit.centring
         self._centring = skfem.LinearForm(lambda v, w: w.b * v).assemble(basis, b=weights[:, None])

@@ -183,6 +183,11 @@ def stability(
     """
     if not isinstance(problem, Problem):
         raise InputError(f"stability takes a Problem first, not {type(problem).__name__}.")
+    if not problem.method.has_sources:
+        raise InputError(
+            f"stability measures the effect of moving sources, and the labels of {problem.method.title} are not "
+            "sources. State the problem without a method, which makes it Poisson learning."
+        )
     if not isinstance(sources, Sources | Measure):
         raise InputError(f"The other sources must be Sources or a Measure, not {type(sources).__name__}.")
     if graph is not None:

@@ -126,7 +126,7 @@ class Attempt:
 
         # A junction spoils the solution far away, so its part is found by a dual solve.
         at_junctions = _JUNCTION_SAFETY * self._tail(self.junctions.powers)
-        if (at_junctions > everywhere).any():
+        if np.any(at_junctions > everywhere):
             np.maximum.at(self._enlargements, self.junctions.cells, at_junctions)
             shares = self._degree_shares(np.arange(gaps.shape[1]), gaps.argmax(axis=0))
             error = gaps * (self._enlargements @ shares)

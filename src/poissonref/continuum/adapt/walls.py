@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...base.arrays import Array
-from ...geometry.subdivision import Subdivision
+from ...geometry.charts.subdivision import Subdivision
 from ..equation import Equation
 
 DIPOLE_POWER = 0.5  # A dipole's L¹ error falls like degree^−2, as does that of a corner r^λ with this λ.

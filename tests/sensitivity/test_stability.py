@@ -8,6 +8,7 @@ from comparison_cases import L_SHAPE, PAIR, SQUARE, graph_of, reference
 from scipy.integrate import cumulative_trapezoid
 
 import poissonref as pr
+from poissonref.problem.method import METHODS
 from poissonref.sensitivity.moves import move_ratios
 
 INTERVAL = pr.Box([0], [1])
@@ -156,3 +157,11 @@ def test_the_search_climbs_the_flat_summit_of_a_ball():
     before, after = (pr.Sources([[0.5, 0, 0], z], [1, -1]) for z in ([0, 0.5, 0], [0, 0, 0.5]))
     result = pr.stability(pr.Problem(pr.Ball([0, 0, 0], 1), before), after, tol=1e-2)
     assert result.constant == pytest.approx(4 * np.pi**2 / 3, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", [name for name, statement in METHODS.items() if not statement.has_sources])
+def test_a_method_whose_labels_are_not_sources_is_refused_by_name(name):
+    labels = pr.Sources.from_labels([0.2, 0.9], [1, -1])
+    problem = pr.Problem(INTERVAL, labels, method=name)
+    with pytest.raises(pr.InputError, match=f"labels of {METHODS[name].title} are not sources"):
+        pr.stability(problem, labels)
