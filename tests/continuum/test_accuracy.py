@@ -165,7 +165,7 @@ def test_an_unreachable_tolerance_raises_and_names_what_was_reached(monkeypatch)
 
 @pytest.mark.parametrize(("name", "tol"), [("square_wavy", 1e-7), ("cube_exp", 1e-4)])
 def test_multigrid_reaches_the_same_accuracy(name, tol, monkeypatch):
-    monkeypatch.setattr("poissonref.continuum.linear._DIRECT", (0, 0, 0))
+    monkeypatch.setattr("poissonref.continuum.solver.system._DIRECT", (0, 0, 0))
     points, truth = oracle(name)
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     assert relative_l1(pr.solve(pr.Problem.load(ORACLES / f"{name}.toml"), tol)(points), truth) < tol

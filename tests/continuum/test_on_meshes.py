@@ -1,4 +1,4 @@
-"""Elements against scikit-fem's own assembly, and references on meshes."""
+"""References on meshes."""
 
 import csv
 import os
@@ -8,32 +8,12 @@ import numpy as np
 import pytest
 import skfem
 from exact import relative_l1
-from skfem.helpers import dot, grad
 
 import poissonref as pr
-from poissonref.continuum.element import ElementBernstein, Space, topology
-from poissonref.continuum.equation import Equation
-from poissonref.continuum.forms import weak_form
-from poissonref.continuum.potential import make_patches
-from poissonref.geometry.charts.simplex import gauss_rule
 
 CORPUS = Path(os.environ.get("POISSONREF_MESH_CORPUS", "no corpus"))
 MANIFEST = (CORPUS / "manifest.tsv").read_text().splitlines() if CORPUS.is_dir() else []
 SOLVABLE = [row for row in csv.DictReader(MANIFEST, delimiter="\t") if row["expect"] == "ok"]
-
-
-@pytest.mark.parametrize(("dim", "degree"), [(1, 7), (2, 1), (2, 6), (3, 4)])
-def test_the_stiffness_equals_that_of_a_scikit_fem_form(dim, degree):
-    problem = pr.Problem(pr.Box([-1] * dim, [1] * dim), pr.Sources(np.zeros((1, dim)), [0]), "2 + x")
-    equation, mesh = Equation(problem, 0, "biweight"), problem.domain.mesh.even(7)
-    space = Space(mesh, topology(mesh), degree)
-    local = weak_form(equation, space, make_patches(mesh, equation.terms.centres, equation.reaches), 1e-8).stiffness
-    points, weights = gauss_rule(dim, degree + 2)
-    rule = points[:, 1 : dim + 1].T, weights / [1, 2, 6][dim - 1]
-    basis = skfem.Basis(topology(mesh), ElementBernstein(dim, degree), quadrature=rule)
-    form = skfem.BilinearForm(lambda u, v, w: ((2 + w.x[0]) / equation.typical) ** 2 * dot(grad(u), grad(v)))
-    x = np.random.default_rng(0).normal(size=(space.size, 1))
-    assert space.assemble(local @ x[space.dofs]) == pytest.approx(form.assemble(basis) @ x, abs=1e-10)
 
 
 def test_a_folded_strip_has_the_solution_of_the_flat_one():

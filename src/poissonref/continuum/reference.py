@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import dataclasses
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.polynomial import Chebyshev
 from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, Immutable, as_count, as_positive
@@ -17,12 +16,22 @@ from ..base.public import public
 from ..io.files import PathLike
 from ..problem.problem import Problem
 from .drawing import draw_regions, draw_solution
-from .exact import ExactSolution, Known
-from .norms import graded_rule, integrate_powers
-from .paraview import write_vtu
-from .profile import Profile
-from .solution import Solution
-from .storage import read_npz, write_npz
+from .evaluation.computed import ComputedSolution
+from .evaluation.evaluator import Evaluator
+from .evaluation.exact import ExactSolution, Known
+from .evaluation.graded import graded_rule
+from .evaluation.norms import Summand, integrate_powers
+from .saving.paraview import write_vtu
+from .saving.schema import Saved, read_npz, write_npz
+from .singular.profile import Profile
+
+if TYPE_CHECKING:
+    import skfem
+
+    from .evaluation.handover import SingularPart
+
+_ORDER = 4  # Gauss points a direction. On the graded mesh they give about six digits.
+_HIGHEST_ORDER = 20  # A solid then has 8,000 points in each cell.
 
 
 @public
@@ -46,19 +55,18 @@ class Reference(Immutable):
     def __init__(
         self,
         problem: Problem,
-        solution: Solution | ExactSolution,
+        evaluator: Evaluator,
         tol: float,
         radius: float,
         profile: Profile,
         error_estimate: float,
     ) -> None:
         self.problem = problem
-        self.solution = solution
+        self.evaluator = evaluator
         self.tol = tol
         self.radius = radius
+        self.profile = profile
         self.error_estimate = error_estimate
-        # A callable is held as its Chebyshev series, which can be stored and pickled.
-        self.profile = profile if isinstance(profile, str) else Chebyshev(self._solution.terms.table[0], [0, 1])
 
     @classmethod
     def exact(cls, problem: Problem, u: Known) -> Reference:
@@ -88,81 +96,161 @@ class Reference(Immutable):
     @property
     def is_exact(self) -> bool:
         """Whether u was given, and not computed."""
-        return isinstance(self.solution, ExactSolution)
+        return isinstance(self.evaluator, ExactSolution)
 
     @property
     def formula(self) -> Known | None:
         """What `Reference.exact` was given, and None for a computed reference."""
-        return self.solution.given if isinstance(self.solution, ExactSolution) else None
+        return self.evaluator.given if isinstance(self.evaluator, ExactSolution) else None
 
-    @property
-    def _solution(self) -> Solution:
-        if isinstance(self.solution, ExactSolution):
-            raise InputError("This needs a reference on a mesh, and this one is exact. Use solve(problem).")
-        return self.solution
+    def __call__(self, points: ArrayLike, outside: str = "raise") -> Array:
+        """u(x). It is ±inf on a Dirac source when dim > 1.
 
-    def __call__(self, points: ArrayLike) -> Array:
-        """u at points of the domain: (n,), or (n, classes). It is ±inf on a Dirac source when dim > 1."""
-        if isinstance(self.solution, ExactSolution):
-            return self._shaped(self.solution.values(points))
-        solution = self._solution
-        parts = self.problem.domain.locate(
-            points,
-            "The evaluation point",
-            lambda at: solution.values(*solution.mesh.descend(at.roots, at.points), at.x),
-        )
-        return self._shaped(np.concatenate(parts))
+        Parameters
+        ----------
+        points
+            Of shape (n, d).
+        outside
+            What a point outside the domain gets: "raise" an InputError, or "nan", which suits a grid.
 
-    def gradient(self, points: ArrayLike) -> Array:
-        """∇u, tangent to the domain: (n, d), or (n, d, classes). It is NaN on a Dirac source when dim > 1."""
-        if isinstance(self.solution, ExactSolution):
-            return self._shaped(self.solution.gradients(points))
-        solution, domain = self._solution, self.problem.domain
-        parts = domain.locate(
-            points,
-            "The evaluation point",
-            lambda at: solution.gradients(*solution.mesh.descend(at.roots, at.points), at.x),
-        )
-        return self._shaped(np.concatenate(parts)[:, : domain.ambient] / domain.scale)
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (n,), or (n, classes).
+
+        Examples
+        --------
+        >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]))
+        >>> pr.solve(problem)([0.25, 1.5], outside="nan").round(6)
+        array([0.25,  nan])
+        """
+        return self._shaped(self._evaluated(self.evaluator.values, points, outside))
+
+    def gradient(self, points: ArrayLike, outside: str = "raise") -> Array:
+        """∇u(x), tangent to the domain. It is NaN on a Dirac source when dim > 1.
+
+        Parameters
+        ----------
+        points
+            Of shape (n, d).
+        outside
+            What a point outside the domain gets: "raise" an InputError, or "nan".
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (n, d), or (n, d, classes).
+        """
+        return self._shaped(self._evaluated(self.evaluator.gradients, points, outside))
+
+    def _evaluated(self, evaluate: Callable[[Any], Array], points: ArrayLike, outside: str) -> Array:
+        if outside == "raise":
+            return evaluate(points)
+        if outside != "nan":
+            raise InputError(f'outside must be "raise" or "nan", not {outside!r}.')
+        domain = self.problem.domain
+        is_inside = domain.contains(points)
+        inside = domain.split_dropped(points)[0][is_inside]
+        # As bare doubles, points that were forgiven for their single precision would count as outside.
+        nearest = domain.nearest(inside)
+        is_rounded = np.linalg.norm(nearest - inside, axis=1, keepdims=True) > domain.slack * domain.scale / 2
+        values = evaluate(np.where(is_rounded, nearest, inside))
+        result = np.full((len(is_inside), *values.shape[1:]), np.nan)
+        result[is_inside] = values
+        return result
 
     def _shaped(self, values: Array) -> Array:
+        """Without the axis of the columns, if the sources have none."""
         return values if self.problem.sources.weights.ndim == 2 else values[..., 0]
 
     def norm(
         self, p: float = 1, other: Reference | None = None, gradient: bool = False, per_column: bool = False
     ) -> float | Array:
-        """The Lᵖ norm of u, or of u − other, with respect to volume. With `gradient`, the W¹ᵖ norm.
+        """(∫ |u|ᵖ dx)^(1/p), with respect to volume. It is inf where the singularity is too strong.
 
-        The p-th powers add over columns, unless `per_column`. The norm is inf where the singularity is too strong.
-        If both references name their classes, the columns are paired by name.
+        Parameters
+        ----------
+        p
+            The exponent, from 1.
+        other
+            A reference on the same domain, to take the norm of u − other. Named classes are paired by name.
+        gradient
+            Whether to add ∫ |∇u|ᵖ dx, which gives the W¹ᵖ norm.
+        per_column
+            Whether to keep the columns apart. Otherwise their p-th powers add.
+
+        Returns
+        -------
+        float or numpy.ndarray
+
+        Examples
+        --------
+        >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]))
+        >>> round(pr.solve(problem).norm(1), 6)
+        0.25
         """
         p = as_positive(p, "p")
         if p < 1:
             raise InputError(f"p must be at least 1, not {p}.")
-        domain, solutions = self.problem.domain, [self._solution]
+        summands = [Summand(1, self.evaluator, slice(None))]
         if other is not None:
-            if not isinstance(other, Reference) or not domain.same_as(other.problem.domain):
-                raise InputError("The other reference must be a Reference on the same domain, with the same mesh.")
-            if other._solution.coefficients.shape[1] != self._solution.coefficients.shape[1]:
-                raise InputError("The two references have different numbers of columns, so they cannot be subtracted.")
-            solutions.append(other._ordered(self.problem.sources.classes))
-        powers, size = integrate_powers(domain, solutions, p, gradient, min(self.tol, (other or self).tol))
+            summands.append(self._subtracted(other))
+        tol = min(self.tol, (other or self).tol)
+        powers, size = integrate_powers(self.problem.domain, summands, p, gradient, tol)
         return size * powers ** (1 / p) if per_column else float(size * powers.sum() ** (1 / p))
 
-    def _ordered(self, classes: tuple[Any, ...] | None) -> Solution:
-        """The solution with its columns in the order of `classes`."""
-        solution = self._solution
-        order = class_order(self.problem.sources.classes, classes)
-        if order is None:
-            return solution
-        terms = solution.terms._replace(weights=solution.terms.weights.take(order, axis=1))
-        return dataclasses.replace(solution, coefficients=solution.coefficients.take(order, axis=1), terms=terms)
+    def _subtracted(self, other: Reference) -> Summand:
+        if not isinstance(other, Reference) or not self.problem.domain.same_as(other.problem.domain):
+            raise InputError("The other reference must be a Reference on the same domain, with the same mesh.")
+        ours = self.problem.sources
+        theirs = other.problem.sources
+        if np.prod(ours.weights.shape[1:]) != np.prod(theirs.weights.shape[1:]):
+            raise InputError("The two references have different numbers of columns, so they cannot be subtracted.")
+        return Summand(-1, other.evaluator, class_order(theirs.classes, ours.classes) or slice(None))
 
     def quadrature(self, order: int | None = None) -> tuple[Array, Array]:
-        """The points and weights of a rule on the domain that is graded at the sources."""
-        domain = self.problem.domain
-        x, weights = graded_rule(domain, self._solution, 4 if order is None else as_count(order, "The order", most=20))
-        return domain.from_unit(x), weights * domain.scale**domain.dim
+        """A rule ∫ f dx ≈ Σ wᵢ f(xᵢ) on the domain that is graded at the sources, so f may be singular as u is.
+
+        Parameters
+        ----------
+        order
+            The Gauss points a direction in a cell: 4 by default, and at most 20.
+
+        Returns
+        -------
+        points, weights : numpy.ndarray
+            Of shapes (n, d) and (n,).
+        """
+        order = _ORDER if order is None else as_count(order, "The order", most=_HIGHEST_ORDER)
+        return graded_rule(self.problem.domain, self.evaluator, order)
+
+    def to_skfem(self) -> tuple[skfem.CellBasis, Array, SingularPart]:
+        """u = R + χS, with the remainder R as a finite-element function of scikit-fem.
+
+        Returns
+        -------
+        basis : skfem.Basis
+            Bernstein elements on the exact geometry, in the problem's coordinates. Stock forms assemble on it.
+        remainder : numpy.ndarray
+            The coefficients of R, of shape (basis.N,) or (basis.N, classes). They are not values at nodes.
+        singular : callable
+            χS at points of shape (n, d). `singular.gradient` gives its gradient.
+
+        Examples
+        --------
+        >>> reference = pr.solve(pr.Problem(pr.Ball([0, 0], 1), pr.Sources([[0.5, 0], [-0.5, 0]], [1, -1])))
+        >>> basis, remainder, singular = reference.to_skfem()
+        >>> x = reference.problem.sample(100)
+        >>> bool(abs(basis.probes(x.T) @ remainder + singular(x) - reference(x)).max() < 1e-12)
+        True
+        """
+        from .evaluation.handover import hand_over
+
+        if not isinstance(self.evaluator, ComputedSolution):
+            raise InputError(
+                "This reference is exact, so it has no finite elements. Solve the problem without `exact`."
+            )
+        return hand_over(self.evaluator, self._shaped)
 
     def plot(self, ax: Any = None, column: Any = None) -> Any:
         """Draw u on its domain. A solid is cut by a plane through its first two sources.
@@ -195,14 +283,19 @@ class Reference(Immutable):
         return draw_regions(self.problem, self, ax)
 
     def save(self, path: PathLike) -> None:
-        """Write a .npz file for `Reference.load`, or a .vtu file for ParaView."""
+        """Write the reference to a file. A write that fails leaves an earlier file whole.
+
+        Parameters
+        ----------
+        path
+            Its suffix is .npz for `Reference.load`, or .vtu for ParaView.
+        """
         suffix = Path(path).suffix.lower()
         if suffix == ".npz":
-            figures: dict[str, Any] = {"tol": self.tol, "radius": self.radius, "error_estimate": self.error_estimate}
-            figures |= {"profile": self.profile if isinstance(self.profile, str) else None}
-            write_npz(path, self.problem, self.solution, figures)
+            saved = Saved(self.problem, self.evaluator, self.tol, self.radius, self.profile, self.error_estimate)
+            write_npz(path, saved)
         elif suffix == ".vtu":
-            write_vtu(path, self.problem, self._solution)
+            write_vtu(path, self.problem, self.evaluator)
         else:
             raise InputError(
                 f"Cannot save a reference as {path}. Use the suffix .npz to reload it, or .vtu to view it."
@@ -210,15 +303,21 @@ class Reference(Immutable):
 
     @classmethod
     def load(cls, path: PathLike) -> Reference:
-        """A reference that `save` wrote. Its values are identical to those of the original."""
-        problem, solution, figures = read_npz(path)
-        return cls(problem, solution, **figures)
+        """A reference that `save` wrote, in this release or in any earlier one.
+
+        Parameters
+        ----------
+        path
+            The .npz file.
+
+        Returns
+        -------
+        Reference
+            Its values are identical to those of the original.
+        """
+        return cls(*read_npz(path))
 
     def __repr__(self) -> str:
-        if isinstance(self.solution, ExactSolution):
-            return f"Reference({self.problem!r}, {self.solution.describe()})"
-        solution, mollified = self._solution, f", radius={self.radius:g}" if self.radius else ""
-        return (
-            f"Reference({self.problem!r}{mollified}, error_estimate={self.error_estimate:.2g}, "
-            f"{len(solution.mesh)} cells of degree {solution.degree})"
-        )
+        mollified = f", radius={self.radius:g}" if self.radius else ""
+        estimate = "" if self.is_exact else f", error_estimate={self.error_estimate:.2g}"
+        return f"Reference({self.problem!r}{mollified}{estimate}, {self.evaluator.describe()})"

@@ -6,8 +6,8 @@ from ..base.public import public
 from ..problem.method import implementation
 from ..problem.problem import Problem
 from . import methods
-from .profile import Profile
 from .reference import Reference
+from .singular.profile import Profile
 
 MAX_LABELS = 100_000
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..continuum.adapt.junctions import find_junctions
-from ..continuum.angles import Hinges, hinges
 from ..continuum.equation import Equation
+from ..continuum.singular.angles import Hinges, hinges
 from .sketch import Sketch, best_distinct
 
 LEAST_GROWTH = 1e-3  # Below this, the ratio changes by less than 4% over all the lengths that floats can tell.

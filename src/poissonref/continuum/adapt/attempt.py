@@ -11,11 +11,12 @@ from ...geometry.charts.simplex import bernstein_at_gauss, elevation, gauss_rule
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.field import Field
 from ...problem.survey import Survey
-from ..element import Space, topology
+from ..elements.mapping import Geometry
+from ..elements.mesh import exact_mesh
+from ..elements.space import Space
 from ..equation import Equation
-from ..forms import gauss_order
-from ..potential import make_patches
-from ..solution import Solution
+from ..evaluation.solution import Solution
+from ..singular.potential import make_patches
 from .bracket import change_of_u
 from .goals import find_goals
 from .junctions import find_junctions
@@ -98,8 +99,8 @@ class Attempt:
         equation = self.equation
         mesh = self.mesh
         self._patches = make_patches(mesh, equation.terms.centres, equation.reaches)
-        cells = topology(mesh)
-        spaces = [Space(mesh, cells, degree) for degree in (self.degree, self.lower)]
+        cells = exact_mesh(Geometry(equation.domain, mesh, in_unit_coordinates=True))
+        spaces = [Space.of_degree(cells, degree) for degree in (self.degree, self.lower)]
         accuracies = [accuracy, _LOWER_QUADRATURE * accuracy]
         levels = in_parallel(lambda i, _: Level(equation, spaces[i], self._patches, accuracies[i]), 2, chunk=1)
         self._high: Level = levels[0]
@@ -187,7 +188,7 @@ class Attempt:
             self._degree_shares(goals, measures) * self._enlargements[:, None], self.parts["degree"][measures, goals]
         )
         # Once the worst cells are mended, each cell is left with its own part that the lower degree cannot follow.
-        table = _above(self.mesh.dim, self.lower, self.degree, gauss_order(self._high.space))
+        table = _above(self.mesh.dim, self.lower, self.degree, self._high.space.order)
         own = np.linalg.norm(table @ self._difference[:, :, goals], axis=1) * self._high.cell_shares[:, measures]
         shares = np.maximum(shares, _OWN * own * regions / self.goals.norms[measures, goals])
 

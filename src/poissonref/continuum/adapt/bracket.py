@@ -5,9 +5,9 @@ import numpy as np
 from ...base.arrays import Array
 from ...geometry.charts.simplex import gauss_rule
 from ...geometry.charts.subdivision import each_with_each
-from ..forms import cell_flux, cell_stiffness, gauss_order
-from ..linear import System
-from ..potential import add_jets
+from ..assembly.kernels import cell_flux, cell_stiffness
+from ..singular.potential import jets_at
+from ..solver.system import System
 from .goals import Goals
 from .level import ROUGHLY, Level, scaled_to
 from .means import Bound
@@ -36,7 +36,7 @@ def change_of_u(level: Level, remainder: Array, goals: Goals, bound: Bound, tol:
         greatest = max(greatest, change)
     loads = goals.of(loads)
     system = level.system if greatest < _LINEAR else System(level.space, stiffness, level.cell_shares, level.form.load)
-    delta = level.solve(level.space.assemble(loads), ROUGHLY, system=system)
+    delta = level.solve(level.space.add_up(loads), ROUGHLY, system=system)
     norms = level.norms(delta, goals.regions) / goals.norms
     if norms.max() < _BLAMELESS * tol:
         return norms, np.zeros(goals.regions.shape)
@@ -48,15 +48,14 @@ def _reassembled(level: Level, cells: Array, bound: Bound) -> tuple[Array, Array
     """The cells' matrices with a′, their loads ∫ (a − a′) ∇(χS)·∇v, and the greatest relative change of a."""
     equation = level.equation
     space = level.space
-    points, weights = gauss_rule(space.dim, gauss_order(space))
+    points, weights = gauss_rule(space.dim, space.order)
     owners, at = each_with_each(cells, points)
-    x, duals, volume = space.mesh.frames(owners, at)
+    x, duals, volume = space.subdivision.frames(owners, at)
     dx = volume * np.tile(weights, len(cells))
     a = equation.density(x) ** equation.limit.coefficient
     changed = bound.of(a.reshape(len(cells), -1)).ravel().clip(a / _MOST, a * _MOST)
 
     stiffness = np.empty((len(cells), *level.form.stiffness.shape[1:]))
     cell_stiffness(space, duals, changed * dx, out=stiffness)
-    jets = np.zeros((len(x), 4, equation.weights.shape[1]))
-    add_jets(equation.terms, level.patches, owners, at, x, duals, jets)
+    jets = jets_at(equation.terms, level.patches, owners, at, x, duals)
     return stiffness, cell_flux(space, duals, (a - changed) * dx, jets), float(abs(changed / a - 1).max())

@@ -9,7 +9,7 @@ from ...base.arrays import Array
 from ...geometry.charts.simplex import gauss_rule
 from ...geometry.charts.subdivision import each_with_each
 from ..equation import Equation
-from ..solution import Solution
+from ..evaluation.solution import Solution
 from .level import ROUNDING, Level
 
 _POINTS = 3000  # In all cells together. They give the norms to a few per cent.
@@ -84,7 +84,7 @@ def _sampled(equation: Equation, solution: Solution) -> tuple[Array, Array]:
 def _size_of_terms(equation: Equation, level: Level) -> Array:
     """About the mean size (measures, columns) of the singular terms, taken one by one."""
     count = len(equation.weights)
-    volume = level.space.mesh.volumes.sum()
+    volume = level.space.subdivision.volumes.sum()
     rho = equation.density(equation.atoms.x) * volume / level.form.mass if count else np.zeros(0)
     covered = np.minimum(equation.reaches[:count], 1) ** 2  # A term's integral grows like the square of its reach.
     weights = (covered * np.array([np.ones(count), np.minimum(rho, 1)]))[:, :, None] * equation.terms.weights[:count]
@@ -124,7 +124,7 @@ def _close_pairs(equation: Equation, values: Array, shares: Array) -> tuple[Arra
     extents = in_regions(1.0)
     sizes = in_regions(abs(first) + abs(second))
     charges = abs(equation.weights[:, pairs[:, 0]] - equation.weights[:, pairs[:, 1]]).max(axis=0)
-    ties = _TIE * _mean_potential(equation) * charges / equation.greatest_coefficient
+    ties = _TIE * _mean_potential(equation) * charges / equation.coefficient.greatest
     leads = np.maximum(in_regions(abs(first - second)), ties * extents)
     counts = (extents > _SLIVER) & (sizes > _CLOSE * leads) & (charges > 0)
     close = np.flatnonzero(counts.any(axis=0))

@@ -15,8 +15,8 @@ from scipy.sparse.csgraph import connected_components
 
 from ...base.arrays import Array
 from ...geometry.charts.subdivision import SMALLEST, Subdivision
-from ..angles import cell_shares
 from ..equation import Equation
+from ..singular.angles import cell_shares
 
 _DEPTH = 0.02  # How far into each cell a is read. Elements cannot tell a junction from one that misses by less.
 _JUMP = 1.1  # A smaller ratio of coefficients leaves λ within 3% of what the geometry alone gives.

@@ -4,11 +4,11 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...geometry.charts.simplex import bernstein_at_gauss
-from ..element import Space
+from ..assembly.discrete import weak_form
+from ..elements.space import Space
 from ..equation import Equation
-from ..forms import gauss_order, weak_form
-from ..linear import System
-from ..potential import Patches
+from ..singular.potential import Patches
+from ..solver.system import System
 
 ROUNDING = 2e-15  # The relative error of each of the parts that add up to u.
 ROUGHLY = 1e-3  # The accuracy of the solves that only weigh errors.
@@ -28,7 +28,7 @@ class Level:
         self.cell_shares = self.form.shares.sum(axis=2)  # (cells, measures)
         self.system = System(space, self.form.stiffness, self.cell_shares, self.form.load)
         self._centring = self.form.centring / self.form.centring.sum()
-        self._table = bernstein_at_gauss(space.dim, space.degree, gauss_order(space))
+        self._table = bernstein_at_gauss(space.dim, space.degree, space.order)
 
     def solve(self, load: Array, accuracy: float, guess: Array | None = None, system: System | None = None) -> Array:
         """The solution with ∫ b R = 0 for a balanced load, in this system or in another on the same space."""
@@ -37,7 +37,7 @@ class Level:
         sizes = abs(load)
         balanced = load - sizes * (load.sum(axis=0) / np.maximum(sizes.sum(axis=0), 1e-300))
         unknowns = (system or self.system).solve(balanced, accuracy, start)
-        return (unknowns - self._centring @ unknowns)[self.space.dofs]
+        return (unknowns - self._centring @ unknowns)[self.space.cell_dofs]
 
     def remainder(self, accuracy: float, guess: Array | None = None) -> Array:
         """R, shifted so that u is centred."""
@@ -49,19 +49,19 @@ class Level:
         The rounding of a cluster's great height makes fluxes within it, and their rounding counts too.
         """
         eps = np.finfo(float).eps
-        fluxes = self.space.assemble(np.einsum("cii->ci", self.form.stiffness)[:, :, None] * eps * abs(remainder))
+        fluxes = self.space.add_up(np.einsum("cii->ci", self.form.stiffness)[:, :, None] * eps * abs(remainder))
         unknowns = self.system.solve(ROUNDING * abs(self.form.load) + eps * fluxes, ROUGHLY)
-        return (unknowns - self._centring @ unknowns)[self.space.dofs]
+        return (unknowns - self._centring @ unknowns)[self.space.cell_dofs]
 
     def dual(self, sources: Array, guess: Array | None = None, system: System | None = None) -> Array:
         """A z with ∫ a ∇e·∇z = ⟨sources, e⟩ for each centred e, from the sources' vectors on the cells.
 
         It is not centred: the height of a far cluster would then swamp its digits near the atoms.
         """
-        load = self.space.assemble(sources)
+        load = self.space.add_up(sources)
         load -= np.outer(self._centring, load.sum(axis=0))
         start = None if guess is None else self.space.join(guess)
-        return (system or self.system).solve(load, ROUGHLY, start)[self.space.dofs]
+        return (system or self.system).solve(load, ROUGHLY, start)[self.space.cell_dofs]
 
     def norms(self, function: Array, regions: Array) -> Array:
         """The L¹ norms (measures, columns), each over the cells that `regions` (cells, columns) marks."""
@@ -70,7 +70,7 @@ class Level:
             by_cell = self.form.shares[cells] @ abs(self._at_gauss(function[cells]))
             return (by_cell * regions[cells, None]).sum(axis=0)
 
-        return np.sum(self.space.mesh.in_chunks(on_cells, len(self._table)), axis=0)
+        return np.sum(self.space.subdivision.in_chunks(on_cells, len(self._table)), axis=0)
 
     def signs(self, function: Array, regions: Array, measures: Array) -> Array:
         """The sources whose integral against each column is its norm, by one measure for each."""
@@ -79,7 +79,7 @@ class Level:
             shares = self.form.shares[cells][:, measures].mT * regions[cells, None]
             return self._table.T @ (np.sign(self._at_gauss(function[cells])) * shares)
 
-        return np.concatenate(self.space.mesh.in_chunks(on_cells, len(self._table)))
+        return np.concatenate(self.space.subdivision.in_chunks(on_cells, len(self._table)))
 
     def _at_gauss(self, function: Array) -> Array:
         """The values (cells, points, columns), by one matrix product."""

@@ -13,7 +13,6 @@ from scipy import sparse
 from ...base.arrays import Array
 from ...geometry.charts.simplex import differentiate, elevation
 from ...problem.survey import LARGEST_EXPONENT, Samples, Survey
-from ..forms import gauss_order
 from .level import Level
 
 _GARBLED = 0.02  # With a larger mean residual in log a, the fit says little about the cell, and only the sample counts.
@@ -52,11 +51,13 @@ class Means:
         self._degree = level.space.degree
         self._power = level.equation.limit.coefficient
         self._true = samples
-        self._seen = survey.at_gauss(cells, gauss_order(level.space))
+        self._seen = survey.at_gauss(cells, level.space.order)
         misfit = np.maximum(samples.means(abs(samples.residuals)), self._seen.means(abs(self._seen.residuals)))
         self._garbled = max(survey.powers) * misfit > _GARBLED
         self._typical = self._seen.means(self._seen.levels)  # Values are relative to this geometric mean.
-        self._unit = np.exp(self._power * (self._typical - np.log(level.equation.typical)))  # The solver's a there.
+        self._unit = np.exp(
+            self._power * (self._typical - np.log(level.equation.coefficient.typical))
+        )  # The solver's a there.
 
     def true_over_seen(self, power: float) -> Array:
         """The true mean of a power of ρ over that by the Gauss rule."""

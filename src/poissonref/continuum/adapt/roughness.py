@@ -12,7 +12,6 @@ from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.field import Field
 from ...problem.limit import Limit
 from ...problem.survey import Samples, Survey
-from ..forms import gauss_order
 from .level import Level
 from .means import Bound, Means
 
@@ -47,7 +46,9 @@ def density_roughness(survey: Survey, level: Level) -> Roughness:
     shares = np.max([level.cell_shares[:, 0], masses, weights], axis=0)
     errors = _QUADRATURE * max(survey.powers) * survey.misfit * shares
 
-    typical = np.exp(limit.coefficient * (survey.coefficients.mean(axis=1) - np.log(level.equation.typical)))
+    typical = np.exp(
+        limit.coefficient * (survey.coefficients.mean(axis=1) - np.log(level.equation.coefficient.typical))
+    )
     weakest_nearby = -_greatest_nearby(survey.mesh, -typical)
 
     def judge(cells: Array, samples: Samples) -> Array:
@@ -93,7 +94,7 @@ def source_roughness(survey: Survey, level: Level) -> Array:
     """
 
     def missed(cells: Array, samples: Samples) -> Array:
-        seen = survey.at_gauss(cells, gauss_order(level.space))
+        seen = survey.at_gauss(cells, level.space.order)
         return abs(samples.means(samples.residuals) - seen.means(seen.residuals))
 
     errors = _QUADRATURE * survey.misfit

@@ -4,12 +4,16 @@ from ...base.compiled import serial_blas
 from ...problem.problem import Problem
 from ..adapt.refine import refine
 from ..equation import Equation
-from ..profile import Profile
+from ..evaluation.computed import ComputedSolution
 from ..reference import Reference
+from ..singular.profile import Profile, tabulated_profile
 
 
 def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:
     """The known singularity at each source, plus a remainder from finite elements on a mesh that adapts to it."""
     with serial_blas:
         attempt = refine(Equation(problem, radius, profile), tol)
-    return Reference(problem, attempt.solution, tol, radius, profile, attempt.estimate)
+    solution = attempt.solution
+    if not isinstance(profile, str):
+        profile = tabulated_profile(solution.terms.table)
+    return Reference(problem, ComputedSolution(problem.domain, solution), tol, radius, profile, attempt.estimate)

@@ -98,7 +98,7 @@ def _with_limit(reference: Reference, limit: Limit) -> Reference:
         return reference
     problem = reference.problem.replace(limit=limit)
     return Reference(
-        problem, reference.solution, reference.tol, reference.radius, reference.profile, reference.error_estimate
+        problem, reference.evaluator, reference.tol, reference.radius, reference.profile, reference.error_estimate
     )
 
 

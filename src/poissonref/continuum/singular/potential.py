@@ -11,10 +11,15 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from ..base.arrays import Array
-from ..base.compiled import bare, inner
-from ..geometry.charts.subdivision import Subdivision
-from ..geometry.charts.vectors import Vector, dot, plus, times, vector
+from ...base.arrays import Array
+from ...base.compiled import bare, inner
+from ...geometry.charts.subdivision import Subdivision
+from ...geometry.charts.vectors import Vector, dot, plus, times, vector
+from .rays import Demands
+
+_TOO_CLOSE = 1.6  # In cell sizes. A cut-off that came closer to its source would itself need finer cells.
+_EVERYWHERE = 8.0  # In unit coordinates no two points are so far apart.
+_PROFILE_POINTS = 30  # Beyond a third of its Chebyshev degree, or beyond so many, a profile gains nothing from more.
 
 
 class Terms(NamedTuple):
@@ -46,24 +51,47 @@ class Patches(NamedTuple):
 
 def make_patches(mesh: Subdivision, centres: Array, reaches: Array) -> Patches:
     """χ = 1 within a term's reach, and wherever the cells are too large to follow the term themselves."""
+    vertices = mesh.dim + 1
     if np.isinf(reaches).all():
         terms = np.tile(np.arange(len(centres), dtype=np.int32), len(mesh))
-        whole = np.full(len(terms), (2 << mesh.dim) - 1, np.int8)
-        return Patches(len(centres) * np.arange(len(mesh) + 1), terms, whole)
+        every_vertex = np.full(len(terms), (1 << vertices) - 1, np.int8)
+        return Patches(len(centres) * np.arange(len(mesh) + 1), terms, every_vertex)
+
     spans = np.zeros(len(mesh.points))
-    np.maximum.at(spans, mesh.cells, 1.6 * mesh.sizes[:, None])
-    active = _within(mesh.points, spans, centres) + _within(centres, reaches, mesh.points).T
-    bits = np.tile(1 << np.arange(mesh.dim + 1), len(mesh))
-    starts = np.arange(0, len(bits) + 1, mesh.dim + 1)
+    np.maximum.at(spans, mesh.cells, _TOO_CLOSE * mesh.sizes[:, None])
+    is_one = _within(mesh.points, spans, centres) + _within(centres, reaches, mesh.points).T  # (vertices, terms)
+    bits = np.tile(1 << np.arange(vertices), len(mesh))
+    starts = np.arange(0, len(bits) + 1, vertices)
     incidence = sparse.csr_array((bits.astype(np.int8), mesh.cells.ravel(), starts), (len(mesh), len(mesh.points)))
-    pairs = incidence @ sparse.csr_array(active, dtype=np.int8)
-    return Patches(pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32), pairs.data)
+    masks = incidence @ sparse.csr_array(is_one, dtype=np.int8)
+    return Patches(masks.indptr.astype(np.int64), masks.indices.astype(np.int32), masks.data)
 
 
 def _within(points: Array, radii: Array, others: Array) -> sparse.csr_array:
-    found = cKDTree(others).query_ball_point(points, np.minimum(radii, 8.0), return_sorted=False)
-    starts, columns = np.cumsum([0, *map(len, found)]), np.concatenate(found).astype(np.int64)
+    """Whether each of `others` is within the radius of each point."""
+    found = cKDTree(others).query_ball_point(points, np.minimum(radii, _EVERYWHERE), return_sorted=False)
+    starts = np.cumsum([0, *map(len, found)])
+    columns = np.concatenate(found).astype(np.int64)
     return sparse.csr_array((np.ones(len(columns), bool), columns, starts), (len(points), len(others)))
+
+
+def demands_of_load(terms: Terms, accuracy: float, order: int) -> Demands:
+    """What a polar rule has to integrate for ∫ a ∇(χS)·∇v."""
+    return Demands(
+        accuracy=accuracy,
+        order=order,
+        radius=terms.radius,
+        profile_order=min(terms.table.shape[1] // 3, _PROFILE_POINTS),
+        floor=math.sqrt(accuracy) if terms.dim == 2 else 0.0,  # Only there has the integrand a logarithm.
+        power=terms.dim - 1.0,
+    )
+
+
+def jets_at(terms: Terms, patches: Patches, cells: Array, points: Array, x: Array, duals: Array) -> Array:
+    """χS and the three components of its gradient, (n, 4, columns). The arguments are as for `add_values`."""
+    jets = np.zeros((len(x), 4, terms.weights.shape[1]))
+    _add_jets(terms, patches, cells, points, x, duals, jets)
+    return jets
 
 
 def mollifier(terms: Terms, offsets: Array) -> Array:
@@ -77,7 +105,8 @@ def mollifier(terms: Terms, offsets: Array) -> Array:
 @bare
 def _clenshaw(table: Array, row: int, t: float) -> float:
     """A Chebyshev series on [0, 1]."""
-    x, newer, older = 2 * t - 1, 0.0, 0.0
+    x = 2 * t - 1
+    newer = older = 0.0
     for k in range(table.shape[1] - 1, 0, -1):
         newer, older = table[row, k] + 2 * x * newer - older, newer
     return table[row, 0] + x * newer - older
@@ -85,18 +114,24 @@ def _clenshaw(table: Array, row: int, t: float) -> float:
 
 @inner
 def _fundamental(terms: Terms, square: float) -> tuple[float, float]:
-    """Φ ∗ φ at a squared distance, and its derivative divided by the distance."""
+    """Φ ∗ φ at a squared distance, and its derivative divided by the distance.
+
+    Φ is −r/2, −log r / 2π or 1 / 4πr. Outside its ball a mollifier changes nothing.
+    """
     outer = max(square, terms.radius**2)
     if terms.dim == 2:  # NumPy's functions are infinite on a source even when they run uncompiled.
-        value, slope = np.log(outer) * (-0.25 / math.pi), (-0.5 / math.pi) / outer
+        value = np.log(outer) * (-0.25 / math.pi)
+        slope = (-0.5 / math.pi) / outer
     elif terms.dim == 3:
         inverse = 1 / np.sqrt(outer)
         value = (0.25 / math.pi) * inverse
         slope = -value * inverse * inverse
     else:
-        value, slope = -0.5 * math.sqrt(outer), -0.5 / math.sqrt(outer) if outer else 0.0
+        value = -0.5 * math.sqrt(outer)
+        slope = -0.5 / math.sqrt(outer) if outer else 0.0
     if square < outer:
-        t, height = math.sqrt(square / outer), terms.radius**-terms.dim
+        t = math.sqrt(square / outer)
+        height = terms.radius**-terms.dim
         value += outer * height * _clenshaw(terms.table, np.intp(2), t)
         slope = -height * _clenshaw(terms.table, np.intp(1), t)
     return value, slope
@@ -117,6 +152,7 @@ def _quadratic(taylor: Array, term: int, x: Vector) -> tuple[float, Vector]:
 
 @inner
 def _cut_off(mask: int, points: Array, i: int) -> float:
+    """χ = Σ λⱼ over the vertices j in the mask."""
     low = (mask & 1) * points[i, 0] + (mask >> 1 & 1) * points[i, 1]
     return low + (mask >> 2 & 1) * points[i, 2] + (mask >> 3 & 1) * points[i, 3]
 
@@ -124,13 +160,14 @@ def _cut_off(mask: int, points: Array, i: int) -> float:
 @bare(fastmath={"contract"})
 def add_values(terms: Terms, patches: Patches, cells: Array, points: Array, x: Array, out: Array) -> None:
     """Add χS to `out` (n, columns). The points have barycentric coordinates `points` in `cells`, and positions x."""
-    whole = (2 << terms.dim) - 1
+    every_vertex = (2 << terms.dim) - 1
     for i in range(len(cells)):
         for pair in range(patches.starts[cells[i]], patches.starts[cells[i] + 1]):
-            term, mask = np.uintp(patches.terms[np.uintp(pair)]), patches.masks[np.uintp(pair)]
+            term = np.uintp(patches.terms[np.uintp(pair)])
+            mask = patches.masks[np.uintp(pair)]
             offset = plus(vector(x, i), -1.0, vector(terms.centres, term))
             value = _fundamental(terms, dot(offset, offset))[0] * _quadratic(terms.taylor, term, offset)[0]
-            if mask != whole:
+            if mask != every_vertex:
                 value *= _cut_off(mask, points, i)
             for column in range(out.shape[1]):
                 if terms.weights[term, column] != 0:  # The value is infinite on the source.
@@ -138,20 +175,21 @@ def add_values(terms: Terms, patches: Patches, cells: Array, points: Array, x: A
 
 
 @bare(fastmath={"contract"})
-def add_jets(terms: Terms, patches: Patches, cells: Array, points: Array, x: Array, duals: Array, out: Array) -> None:
-    """Add χS and the three components of its gradient to `out` (n, 4, columns)."""
-    whole = (2 << terms.dim) - 1
+def _add_jets(terms: Terms, patches: Patches, cells: Array, points: Array, x: Array, duals: Array, out: Array) -> None:
+    every_vertex = (2 << terms.dim) - 1
     for i in range(len(cells)):
         for pair in range(patches.starts[cells[i]], patches.starts[cells[i] + 1]):
-            term, mask = np.uintp(patches.terms[np.uintp(pair)]), patches.masks[np.uintp(pair)]
+            term = np.uintp(patches.terms[np.uintp(pair)])
+            mask = patches.masks[np.uintp(pair)]
             offset = plus(vector(x, i), -1.0, vector(terms.centres, term))
             radial, slope = _fundamental(terms, dot(offset, offset))
             factor, rise = _quadratic(terms.taylor, term, offset)
-            value, gradient = radial * factor, plus(times(radial, rise), slope * factor, offset)
-            if mask != whole:
+            value = radial * factor
+            gradient = plus(times(radial, rise), slope * factor, offset)
+            if mask != every_vertex:
                 cut = _cut_off(mask, points, i)
                 gradient = times(cut, gradient)
-                for row in range(terms.dim):
+                for row in range(terms.dim):  # S ∇χ
                     step = (mask >> (row + 1) & 1) - (mask & 1)
                     gradient = plus(gradient, step * value, (duals[i, row, 0], duals[i, row, 1], duals[i, row, 2]))
                 value *= cut

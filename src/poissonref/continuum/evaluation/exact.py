@@ -8,11 +8,13 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ..base.arrays import Array, format_point
-from ..base.errors import InputError
-from ..base.names import excerpt
-from ..problem.formulas.formula import Formula
-from ..problem.problem import Problem
+from ...base.arrays import Array, format_point
+from ...base.errors import InputError
+from ...base.names import excerpt
+from ...geometry.charts.subdivision import Subdivision
+from ...problem.formulas.formula import Formula
+from ...problem.problem import Problem
+from .evaluator import Evaluator, Singularities
 
 Known = str | Sequence[str] | Callable[[Array], Any]
 
@@ -23,8 +25,10 @@ NORMAL = 1e-3
 """A direction in which steps along the domain are shorter than this share of a full step is normal to it."""
 
 
-class ExactSolution:
+class ExactSolution(Evaluator):
     """u as it was given. `formulas` has one for each column, or is None for a callable."""
+
+    knows_its_poles = False
 
     def __init__(self, problem: Problem, u: Known) -> None:
         self._problem = problem
@@ -47,15 +51,36 @@ class ExactSolution:
         return [Formula(text) for text in texts]
 
     def values(self, points: Any) -> Array:
-        """(n, columns) at points of the domain."""
         return self._at(self._problem.domain.admitted(points, "The evaluation point"))
 
     def gradients(self, points: Any) -> Array:
-        """(n, coordinates, columns), from differences between points of the domain on both sides of each point."""
+        return self._differences(self._problem.domain.admitted(points, "The evaluation point"))
+
+    @property
+    def mesh(self) -> Subdivision:
+        return self._problem.domain.mesh
+
+    @property
+    def singularities(self) -> Singularities:
+        """Where the problem has atoms."""
         domain = self._problem.domain
-        x = domain.admitted(points, "The evaluation point")
+        sources = self._problem.sources
+        centres = domain.find(domain.to_unit(sources.points.reshape(-1, domain.ambient))).x
+        weights = sources.weights.reshape(len(centres), self._columns)
+        return Singularities(centres, weights * self._problem.method.has_sources, radius=0.0)
+
+    def values_in(self, roots: Array, at: Array, x: Array) -> Array:
+        return self._at(self._problem.domain.from_unit(x))
+
+    def gradients_in(self, roots: Array, at: Array, x: Array) -> Array:
+        return self._differences(self._problem.domain.from_unit(x))
+
+    def _differences(self, x: Array) -> Array:
+        """The gradients, from points of the domain on both sides of each point."""
+        domain = self._problem.domain
         offsets = STEP * domain.diameter * np.eye(domain.ambient)
-        ahead, behind = (domain.nearest((x[:, None] + sign * offsets).reshape(-1, domain.ambient)) for sign in (1, -1))
+        ahead = domain.nearest((x[:, None] + offsets).reshape(-1, domain.ambient))
+        behind = domain.nearest((x[:, None] - offsets).reshape(-1, domain.ambient))
         steps = (ahead - behind).reshape(len(x), domain.ambient, domain.ambient)
         rises = (self._at(ahead) - self._at(behind)).reshape(len(x), domain.ambient, self._columns)
         gradients = np.linalg.pinv(steps, NORMAL) @ rises
@@ -100,7 +125,6 @@ class ExactSolution:
             values[row, undefined] = np.copysign(np.inf, weights[here].sum(axis=0))[undefined]
 
     def describe(self) -> str:
-        """For the reference's repr."""
         return "exact: " + ("a callable" if self.formulas is None else ", ".join(f.text for f in self.formulas))
 
     def __getstate__(self) -> bytes:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..base.arrays import Array
+from ...base.arrays import Array
 
 _DEEP = 1e7  # Across a valley that conducts this much less than a cluster, a factorisation keeps half of its digits.
 _STEP = 100.0  # Between the levels at which clusters are looked for.

@@ -1,0 +1,109 @@
+"""The forms `stiffness` and `singular_flux` on a run of cells, by a few matrix products.
+
+Both take arrays with a row for each Gauss point, cell by cell: `duals`, the gradients ∇λᵢ of the barycentric
+coordinates, and `a_dx`, the coefficient times the point's weight. By the chain rule ∇v = Σᵢ ∂ᵢv ∇λᵢ.
+"""
+
+import functools
+
+import numpy as np
+from scipy import sparse
+
+from ...base.arrays import Array
+from ...base.compiled import bare
+from ...geometry.charts.simplex import bernstein_at_gauss, derivatives, lattice, multinomials, position_in_lattice
+from ..elements.space import Space
+
+
+def cell_stiffness(space: Space, duals: Array, a_dx: Array, out: Array) -> None:
+    """out[cell] = ∫ a ∇u·∇v = Σᵢⱼ ∫ (a ∇λᵢ·∇λⱼ) ∂ᵢu ∂ⱼv.
+
+    ∂ᵢu ∂ⱼv is a short sum of Bernstein polynomials of degree 2p − 2, so each entry needs a few moments of the bracket.
+    """
+    dim = space.dim
+    cells = len(out)
+    metric = np.empty((dim * (dim + 1) // 2, len(a_dx)))
+    _metric(duals, a_dx, dim, metric)
+
+    products = bernstein_at_gauss(dim, 2 * space.degree - 2, space.order)
+    moments = metric.reshape(-1, len(products)) @ products
+    moments = moments.reshape(len(metric), cells, -1).transpose(0, 2, 1).reshape(-1, cells)
+
+    upper_halves = np.ascontiguousarray((_upper_half_from_moments(dim, space.degree) @ moments).T)
+    np.take(upper_halves, _mirror(space.Nbfun), axis=1, out=out, mode="clip")  # That mode writes without a buffer.
+
+
+def cell_flux(space: Space, duals: Array, a_dx: Array, jets: Array) -> Array:
+    """∫ a ∇(χS)·∇v = Σᵢ ∫ (a ∇λᵢ·∇(χS)) ∂ᵢv, with the shape (cells, N, columns), from the jets of χS."""
+    columns = jets.shape[2]
+    flux = np.empty((columns, len(a_dx), space.dim))
+    reference_flux(duals, jets, a_dx, space.dim, flux)
+    slopes = _slopes(space.dim, space.degree, space.order)
+    vectors = flux.reshape(-1, len(slopes)) @ slopes
+    return vectors.reshape(columns, -1, space.Nbfun).transpose(1, 2, 0)
+
+
+@bare
+def _metric(duals: Array, a_dx: Array, dim: int, out: Array) -> None:
+    """a ∇λᵢ·∇λⱼ for 1 ≤ i ≤ j ≤ dim, one pair a row."""
+    row = 0
+    for i in range(dim):
+        for j in range(i, dim):
+            for n in range(len(a_dx)):
+                product = duals[n, i, 0] * duals[n, j, 0] + duals[n, i, 1] * duals[n, j, 1]
+                out[row, n] = a_dx[n] * (product + duals[n, i, 2] * duals[n, j, 2])
+            row += 1
+
+
+@bare
+def reference_flux(duals: Array, jets: Array, a_dx: Array, dim: int, out: Array) -> None:
+    """out[column, n, i − 1] = a ∇λᵢ·∇(χS)."""
+    for n in range(len(a_dx)):
+        for i in range(dim):
+            x = a_dx[n] * duals[n, i, 0]
+            y = a_dx[n] * duals[n, i, 1]
+            z = a_dx[n] * duals[n, i, 2]
+            for column in range(len(out)):
+                out[column, n, i] = x * jets[n, 1, column] + y * jets[n, 2, column] + z * jets[n, 3, column]
+
+
+@functools.cache
+def _slopes(dim: int, degree: int, order: int) -> Array:
+    """∂ᵢv at the Gauss points, with the shape (points · dim, N)."""
+    slopes = bernstein_at_gauss(dim, degree - 1, order) @ derivatives(dim, degree)
+    return slopes.transpose(1, 0, 2).reshape(-1, slopes.shape[2])
+
+
+@functools.cache
+def _upper_half_from_moments(dim: int, degree: int) -> sparse.csr_array:
+    """The matrix from the moments of a ∇λᵢ·∇λⱼ, i ≤ j, to the upper half of a cell's stiffness matrix."""
+    product = _products(dim, degree - 1)
+    along = [sparse.csr_array(matrix.T) for matrix in derivatives(dim, degree)]
+    blocks = []
+    for i, j in zip(*np.triu_indices(dim), strict=True):
+        both_slopes = sparse.kron(along[i], along[j], format="csr")
+        if i != j:
+            both_slopes += sparse.kron(along[j], along[i], format="csr")
+        blocks.append(both_slopes @ product)
+    size = len(lattice(dim, degree))
+    rows, columns = np.triu_indices(size)
+    return sparse.hstack(blocks, format="csr")[rows * size + columns]
+
+
+def _products(dim: int, degree: int) -> sparse.csr_array:
+    """B_α B_β = (c_α c_β / c_{α+β}) B_{α+β}, with c the multinomial coefficients. There is a row for each (α, β)."""
+    indices = lattice(dim, degree)
+    sums = position_in_lattice(indices[:, None] + indices, 2 * degree).ravel()
+    factors = multinomials(dim, degree)
+    doubled = multinomials(dim, 2 * degree)
+    entries = np.outer(factors, factors).ravel() / doubled[sums]
+    return sparse.csr_array((entries, sums, np.arange(len(sums) + 1)), (len(sums), len(doubled)))
+
+
+@functools.cache
+def _mirror(size: int) -> Array:
+    """For each entry of a symmetric matrix, its place in the upper half."""
+    rows, columns = np.triu_indices(size)
+    places = np.empty((size, size), np.intp)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return places

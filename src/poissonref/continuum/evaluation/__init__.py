@@ -1,0 +1,1 @@
+"""What stands behind a `Reference`: u from a mesh or from a formula, and its norms."""

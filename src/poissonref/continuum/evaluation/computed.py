@@ -1,0 +1,51 @@
+"""A finite-element solution as the source of a reference's values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...geometry.charts.subdivision import Subdivision
+from ...geometry.domain import Domain
+from .evaluator import Evaluator, Singularities
+from .solution import Solution
+
+
+class ComputedSolution(Evaluator):
+    """u = χS + R, on the cells of a domain."""
+
+    knows_its_poles = True
+
+    def __init__(self, domain: Domain, solution: Solution) -> None:
+        self.domain = domain
+        self.solution = solution
+
+    def values(self, points: Any) -> Array:
+        return self._located(points, self.values_in)
+
+    def gradients(self, points: Any) -> Array:
+        return self._located(points, self.gradients_in)
+
+    def describe(self) -> str:
+        return f"{len(self.mesh)} cells of degree {self.solution.degree}"
+
+    @property
+    def mesh(self) -> Subdivision:
+        return self.solution.mesh
+
+    @property
+    def singularities(self) -> Singularities:
+        terms = self.solution.terms
+        return Singularities(terms.centres, terms.weights, terms.radius)
+
+    def values_in(self, roots: Array, at: Array, x: Array) -> Array:
+        return self.solution.values(*self.mesh.descend(roots, at), x)
+
+    def gradients_in(self, roots: Array, at: Array, x: Array) -> Array:
+        in_unit_coordinates = self.solution.gradients(*self.mesh.descend(roots, at), x)
+        return in_unit_coordinates[:, : self.domain.ambient] / self.domain.scale
+
+    def _located(self, points: Any, evaluate: Callable[[Array, Array, Array], Array]) -> Array:
+        runs = self.domain.locate(points, "The evaluation point", lambda at: evaluate(at.roots, at.points, at.x))
+        return np.concatenate(runs)

@@ -1,0 +1,1 @@
+"""References in files: .npz to load again, and .vtu to view."""

@@ -1,0 +1,62 @@
+"""A reference as a .vtu file."""
+
+import html
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...geometry.charts.simplex import padded
+from ...geometry.charts.subdivision import Subdivision
+from ...geometry.domain import Domain
+from ...io.files import PathLike, atomic_write
+from ...problem.problem import Problem
+from ..evaluation.evaluator import Evaluator
+from ..evaluation.graded import graded_mesh
+
+_CELLS = (2000, 20_000, 50_000)  # By dimension. Linear interpolation on so many looks smooth on a screen.
+_FINER_AT_SOURCES = 8  # So that a spike shows as one.
+_CELL_TYPES = ("line", "triangle", "tetra")
+
+
+def write_vtu(path: PathLike, problem: Problem, evaluator: Evaluator) -> None:
+    """Write u and ρ at the vertices of a fine mesh. A vertex on a Dirac source gets the most extreme finite value."""
+    import meshio
+
+    domain = problem.domain
+    mesh = _fine_mesh(domain, evaluator)
+    points = domain.from_unit(mesh.points)
+    found = domain.find(mesh.points)
+    values = evaluator.values_in(found.roots, found.points, found.x)
+    finite = np.where(np.isfinite(values), values, 0.0)
+    values = np.clip(values, finite.min(axis=0), finite.max(axis=0))
+
+    data = dict(zip(_column_names(problem), values.T.copy(), strict=True))
+    data["density"] = problem.density(points)
+    cells = _oriented(points, mesh.cells) if domain.dim == domain.ambient else mesh.cells
+    grid = meshio.Mesh(padded(points, 3), [(_CELL_TYPES[domain.dim - 1], cells)], point_data=data)
+    with atomic_write(path) as draft:
+        grid.write(draft, file_format="vtu")
+
+
+def _fine_mesh(domain: Domain, evaluator: Evaluator) -> Subdivision:
+    mesh, centres = graded_mesh(domain, [evaluator], _CELLS[domain.dim - 1], mild=True)
+    found = domain.find(centres)
+    sizes = np.full(len(centres), mesh.sizes.max() / _FINER_AT_SOURCES)
+    return mesh.refined(foci=(found.roots, found.points, sizes), most=2 * len(mesh))
+
+
+def _column_names(problem: Problem) -> list[str]:
+    """Escaped for XML, which meshio does not do."""
+    sources = problem.sources
+    if sources.weights.ndim == 1:
+        return ["u"]
+    names = [f"u_{name}" for name in sources.classes or range(sources.weights.shape[1])]
+    return [html.escape(name).encode("ascii", "xmlcharrefreplace").decode() for name in names]
+
+
+def _oriented(points: Array, cells: Array) -> Array:
+    """The cells with positive volumes, since ParaView integrates signed ones."""
+    is_flipped = np.linalg.det(points[cells[:, 1:]] - points[cells[:, :1]]) < 0
+    cells = cells.copy()
+    cells[is_flipped, :2] = cells[is_flipped, 1::-1]
+    return cells

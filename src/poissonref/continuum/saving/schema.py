@@ -1,0 +1,225 @@
+"""What a saved reference holds. Every stored key is spelt out here, so no name in the code is part of the format.
+
+Positions are in the domain's unit coordinates with three entries, except those of `atoms` and `measure`, which are the
+user's. A change to a key, or to the meaning of an array, needs a new `VERSION` and a step in `_upgraded`.
+
+    format, version
+    figures       tol, radius, error_estimate, and profile: its name, or null for the one in terms.table
+    domain        origin, scale, bounds, rounding, and the roots: points, cells, control, planes
+    dropped       the constant last coordinates of a flat mesh
+    density       a FIELD
+    limit         coefficient, centring: the powers of the density
+    method        name, and each parameter
+    atoms         points, weights
+    classes       the name of each column, or null
+    labels        the value of each label, or null
+    measure       null, or density: a FIELD, polylines, rho
+    exact         a formula for each column, or null. Only with null are there the following:
+    mesh          a MESH
+    degree, coefficients (cells, columns, N): the remainder in the Bernstein basis, with α₁ running fastest
+    terms         dim, radius, table, centres, taylor, weights: the singular part
+    patches       starts, terms, masks: its cut-offs
+
+    FIELD         null, a formula, or a fitted callable: mesh, degree, coefficients, floors, misfit
+    MESH          points, cells, roots, corners, inverses, nodes, children, planes
+"""
+
+import zipfile
+from typing import Any, NamedTuple
+
+from ...base.errors import InputError
+from ...geometry.charts.subdivision import Subdivision
+from ...geometry.domain import Domain
+from ...io.files import PathLike
+from ...problem.fields.field import Field, Function
+from ...problem.fields.fitted import Fitted
+from ...problem.labels.measure import Measure
+from ...problem.labels.sources import Sources
+from ...problem.limit import Limit
+from ...problem.method import Method
+from ...problem.problem import Problem
+from ..evaluation.computed import ComputedSolution
+from ..evaluation.evaluator import Evaluator
+from ..evaluation.exact import ExactSolution
+from ..evaluation.solution import Solution
+from ..singular.potential import Patches, Terms
+from ..singular.profile import Profile, tabulated_profile
+from .archive import Record, read_archive, write_archive
+
+FORMAT = "poissonref reference"
+VERSION = 2
+
+# Each stored key, and the attribute and constructor argument that it stands for.
+_MESH = {
+    "points": "points",
+    "cells": "cells",
+    "roots": "roots",
+    "corners": "corners",
+    "inverses": "inverses",
+    "nodes": "nodes",
+    "children": "children",
+    "planes": "planes",
+}
+_TERMS = {
+    "dim": "dim",
+    "radius": "radius",
+    "table": "table",
+    "centres": "centres",
+    "taylor": "taylor",
+    "weights": "weights",
+}
+_PATCHES = {"starts": "starts", "terms": "terms", "masks": "masks"}
+_FITTED = {"degree": "degree", "coefficients": "coefficients", "floors": "floors", "misfit": "misfit"}
+_LIMIT = {"coefficient": "coefficient", "centring": "centring"}
+_ATOMS = {"points": "points", "weights": "weights"}
+_MEASURE = {"polylines": "polylines", "rho": "rho"}
+_DOMAIN = {  # These are keys of `Domain.to_arrays`.
+    "origin": "origin",
+    "scale": "scale",
+    "bounds": "bounds",
+    "points": "points",
+    "cells": "cells",
+    "control": "control",
+    "planes": "planes",
+    "rounding": "rounding",
+}
+
+
+class Saved(NamedTuple):
+    """The arguments of a `Reference`."""
+
+    problem: Problem
+    evaluator: Evaluator
+    tol: float
+    radius: float
+    profile: Profile
+    error_estimate: float
+
+
+def write_npz(path: PathLike, saved: Saved) -> None:
+    """Store a reference in the present version."""
+    figures = {
+        "tol": saved.tol,
+        "radius": saved.radius,
+        "error_estimate": saved.error_estimate,
+        "profile": saved.profile if isinstance(saved.profile, str) else None,
+    }
+    heading = {"format": FORMAT, "version": VERSION, "figures": figures}
+    write_archive(path, heading | _problem_record(saved.problem) | _evaluator_record(saved.evaluator))
+
+
+def read_npz(path: PathLike) -> Saved:
+    """A reference that was stored in any version up to the present one."""
+    try:
+        record = _upgraded(read_archive(path), path)
+        problem = _problem(record)
+        figures = record["figures"]
+        profile = figures["profile"] or tabulated_profile(record["terms"]["table"])
+        evaluator = _evaluator(problem, record)
+        return Saved(problem, evaluator, figures["tol"], figures["radius"], profile, figures["error_estimate"])
+    except InputError:
+        raise
+    except (OSError, EOFError, KeyError, TypeError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} is not a whole saved reference ({error}). Write it again with Reference.save."
+        ) from None
+
+
+def _upgraded(record: Record, path: PathLike) -> Record:
+    if record["format"] != FORMAT:
+        raise ValueError("it has another format")
+    version = record["version"]
+    if version > VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this release reads up to {VERSION}. Upgrade poissonref."
+        )
+    if version < 2:  # It had only Poisson learning on a mesh, and did not record the plane of a flat one.
+        record |= {"dropped": [], "method": {"name": "poisson"}, "labels": None, "exact": None}
+    return record
+
+
+def _stored(thing: object, keys: dict[str, str]) -> Record:
+    return {key: getattr(thing, name) for key, name in keys.items()}
+
+
+def _arguments(record: Record, keys: dict[str, str]) -> dict[str, Any]:
+    return {name: record[key] for key, name in keys.items()}
+
+
+def _problem_record(problem: Problem) -> Record:
+    sources = problem.sources
+    geometry = problem.domain.to_arrays()
+    measure = None
+    if isinstance(sources, Measure):
+        measure = {"density": _field_record(problem.source_field), **_stored(sources, _MEASURE)}
+    return {
+        "domain": {key: geometry[name] for key, name in _DOMAIN.items()},
+        "dropped": problem.domain.dropped,
+        "density": _field_record(problem.density_field),
+        "limit": _stored(problem.limit, _LIMIT),
+        "method": {"name": problem.method.name, **problem.method.parameters},
+        "atoms": _stored(sources, _ATOMS),
+        "classes": sources.classes,
+        "labels": sources.values if isinstance(sources, Sources) else None,
+        "measure": measure,
+    }
+
+
+def _problem(record: Record) -> Problem:
+    domain = Domain.from_arrays(_arguments(record["domain"], _DOMAIN), record["dropped"])
+    atoms = _arguments(record["atoms"], _ATOMS)
+    sources: Sources | Measure
+    if measure := record["measure"]:
+        sources = Measure(**atoms, **_arguments(measure, _MEASURE), density=_function(domain, measure["density"]))
+    else:
+        sources = Sources(**atoms, classes=record["classes"], values=record["labels"])
+    limit = Limit(**_arguments(record["limit"], _LIMIT))
+    return Problem(domain, sources, _function(domain, record["density"]), limit, method=Method(**record["method"]))
+
+
+def _evaluator_record(evaluator: Evaluator) -> Record:
+    if isinstance(evaluator, ComputedSolution):
+        solution = evaluator.solution
+        return {
+            "exact": None,
+            "mesh": _stored(solution.mesh, _MESH),
+            "degree": solution.degree,
+            "coefficients": solution.coefficients,
+            "terms": _stored(solution.terms, _TERMS),
+            "patches": _stored(solution.patches, _PATCHES),
+        }
+    if isinstance(evaluator, ExactSolution) and evaluator.formulas is not None:
+        return {"exact": [formula.text for formula in evaluator.formulas]}
+    raise InputError("A callable cannot be saved. Give the exact solution as a formula, or use pickle.")
+
+
+def _evaluator(problem: Problem, record: Record) -> Evaluator:
+    if record["exact"] is not None:
+        return ExactSolution(problem, record["exact"])
+    solution = Solution(
+        mesh=_mesh(problem.domain, record["mesh"]),
+        degree=record["degree"],
+        coefficients=record["coefficients"],
+        terms=Terms(**_arguments(record["terms"], _TERMS)),
+        patches=Patches(**_arguments(record["patches"], _PATCHES)),
+    )
+    return ComputedSolution(problem.domain, solution)
+
+
+def _mesh(domain: Domain, record: Record) -> Subdivision:
+    return Subdivision(domain.mesh.chart, **_arguments(record, _MESH))
+
+
+def _field_record(field: Field | None) -> str | Record | None:
+    if field is None:
+        return None
+    if field.text is not None:
+        return field.text
+    fitted = field.fitted()
+    return {"mesh": _stored(fitted.mesh, _MESH), **_stored(fitted, _FITTED)}
+
+
+def _function(domain: Domain, record: str | Record | None) -> Function | None:
+    if not isinstance(record, dict):
+        return record
+    return Fitted(domain, _mesh(domain, record["mesh"]), **_arguments(record, _FITTED))

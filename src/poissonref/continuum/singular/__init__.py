@@ -1,0 +1,1 @@
+"""The singular part χS that is subtracted from u, and the quadrature that it needs."""

@@ -1,0 +1,120 @@
+"""Conjugate gradients on the cells' matrices, preconditioned by `Condensation`.
+
+What that leaves is factorised, or given to multigrid when it is large. SciPy's method would stop by the residual, and
+take one column at a time.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from ...base.arrays import Array
+from ...base.errors import ConvergenceError
+from ...base.factorising import SingularMatrix, factorise
+from ..elements.space import Space
+from .clusters import find_pins, released
+from .condensation import Condensation
+from .multigrid import multigrid
+
+_DIRECT = (np.inf, 150_000, 9_000)  # For each dimension, the size up to which factorising is quicker for one column.
+_AFFORDABLE = 10  # Up to so many times that size, factorising is the way out when multigrid fails.
+_STEPS = 400  # A few dozen are usual.
+_OF_CHANGE = 2e-2  # The accuracy of the change from a guess. An estimate that is made of it needs two digits.
+
+
+class System:
+    """The stiffness matrix, with one vertex tied to zero by a spring, ready for any number of loads.
+
+    `measures` (cells, any) are the probability measures by which a solution has to be accurate. `load` is like
+    those that will come. The vertex is tied in the cluster where that is greatest, since it takes up the rounding.
+    """
+
+    def __init__(self, space: Space, stiffness: Array, measures: Array, load: Array) -> None:
+        self.space = space
+        self.stiffness = stiffness
+        self._measures = space.add_up(np.repeat(measures / space.Nbfun, space.Nbfun, axis=0)).T.copy()
+        self._condensed = Condensation(space, stiffness)
+        matrix = self._condensed.matrix
+
+        vertices = len(space.subdivision.points)
+        anchor = int(abs(load[:vertices]).sum(axis=1).argmax())
+        self.pins = find_pins(space.subdivision.cells, matrix.diagonal()[:vertices], anchor)
+        self._pin = self.pins[0]
+        self._spring = matrix[self._pin, self._pin]
+        matrix[self._pin, self._pin] += self._spring
+
+        self._is_direct = self._condensed.size <= _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
+        self._solve_kept = None if self._is_direct else multigrid(matrix, space, self._condensed.rows)
+
+    def energies(self, local: Array) -> Array:
+        """∫ a |∇v|² on each cell, from coefficients (cells, N, columns)."""
+        local = local - local[:, :1]
+        return abs(np.einsum("cik,cik->ck", local, self._condensed.on_each_cell(self.stiffness, local)))
+
+    def solve(self, load: Array, accuracy: float, guess: Array | None = None) -> Array:
+        """A solution for each balanced column of `load`, to this relative accuracy in L¹.
+
+        Its difference from `guess` is accurate too, since the error estimate is made of that difference.
+        """
+        start = np.zeros(load.shape) if guess is None else guess - guess[self._pin]
+        residual = load.copy() if guess is None else load - self._multiply(start)
+        change = np.zeros(load.shape)
+        direction = np.zeros(load.shape)
+        earlier = np.ones(load.shape[1])
+        for _ in range(_STEPS):
+            step = self._precondition(residual)  # It is about the error that is left.
+            wanted = np.minimum(accuracy * self._norm(start + change), _OF_CHANGE * self._norm(change))
+            is_going = ~(self._norm(step) <= wanted).all(axis=0)
+            if not is_going.any():
+                return start + change
+
+            product = np.where(is_going, np.einsum("nk,nk->k", residual, step), 1.0)
+            if not (product > 0).all():
+                break
+            direction = (step + product / earlier * direction) * is_going
+            earlier = product
+            image = self._multiply(direction)
+            length = product / np.where(is_going, np.einsum("nk,nk->k", direction, image), 1.0)
+            change += length * direction
+            residual -= length * image
+
+        if not self._is_direct and self._condensed.size < _AFFORDABLE * _DIRECT[self.space.dim - 1]:
+            self._is_direct = True  # Flat cells can defeat multigrid.
+            self._solve_kept = None
+            return self.solve(load, accuracy, guess)
+        raise ConvergenceError("the linear solver broke down: the density's range or the cells' shapes are too extreme")
+
+    def _multiply(self, x: Array) -> Array:
+        local = x[self.space.cell_dofs]
+        fluxes = self._condensed.on_each_cell(self.stiffness, local - local[:, :1])  # Exactly zero on constants.
+        if len(self.pins) > 1:  # What rounding makes of a cell's net flux would have to cross a valley.
+            fluxes[:, 0] -= fluxes.sum(axis=1)
+        result = self.space.add_up(fluxes)
+        result[self._pin] += self._spring * x[self._pin]
+        return result
+
+    def _precondition(self, residual: Array) -> Array:
+        if self._solve_kept is None:  # Only now, since another thread may have assembled the system.
+            self._solve_kept = self._factorised()
+        return self._condensed.solve(residual, self._solve_kept)
+
+    def _factorised(self) -> Callable[[Array], Array]:
+        matrix = self._condensed.matrix
+        if len(self.pins) == 1:
+            return _inverse(matrix)
+        others = self.pins[1:]
+        springs = matrix.diagonal()[others]
+        tied = matrix + sparse.csr_array((springs, (others, others)), matrix.shape)
+        return released(_inverse(tied), self._condensed.size, self.pins, np.append(self._spring, springs))
+
+    def _norm(self, x: Array) -> Array:
+        """About the L¹ distance of each column from the constants, by each measure."""
+        return np.array([measure @ abs(x - measure @ x) for measure in self._measures])
+
+
+def _inverse(matrix: sparse.csr_array) -> Callable[[Array], Array]:
+    try:
+        return factorise(matrix).solve
+    except SingularMatrix:
+        raise ConvergenceError("the matrix is singular to rounding: the density's range is too extreme") from None
