@@ -1,46 +1,18 @@
 """A rough and very quick solver, for searches that need thousands of solves: scikit-fem's linear elements."""
 
-from typing import Any
-
 import numpy as np
 import skfem
 from scipy import sparse
-from skfem.helpers import dot, grad
 
 from ..base.arrays import Array
 from ..base.factorising import factorise
-from ..continuum.element import topology
+from ..continuum import forms
+from ..continuum.elements.mapping import Geometry
+from ..continuum.elements.mesh import exact_mesh
+from ..continuum.elements.space import quadrature
 from ..geometry.charts.subdivision import Subdivision
 from ..geometry.meshing.soundness import pair_facets
 from ..problem.problem import Problem
-
-
-@skfem.BilinearForm
-def _stiffness(u: Any, v: Any, w: Any) -> Any:
-    return w.a * dot(grad(u), grad(v))
-
-
-@skfem.LinearForm
-def _mass(v: Any, _: Any) -> Any:
-    return v
-
-
-class _FlatCells(skfem.Mapping):
-    """The affine map onto each cell. Unlike scikit-fem's own, it also places a curve or a surface in a larger space."""
-
-    def __init__(self, corners: Array) -> None:
-        self._origins = corners[:, 0]
-        self._edges = corners[:, 1:] - corners[:, :1]
-        self._gram = self._edges @ self._edges.mT
-
-    def F(self, X: Array, tind: None = None) -> Array:
-        return self._origins.T[:, :, None] + np.einsum("cix,iq->xcq", self._edges, X)
-
-    def invDF(self, X: Array, tind: None = None) -> Array:
-        return np.linalg.solve(self._gram, self._edges).transpose(1, 2, 0)[..., None].repeat(X.shape[1], axis=-1)
-
-    def detDF(self, X: Array, tind: None = None) -> Array:
-        return np.sqrt(np.linalg.det(self._gram))[:, None].repeat(X.shape[1], axis=-1)
 
 
 class LinearElements:
@@ -57,18 +29,18 @@ class LinearElements:
         facets = pair_facets(self.points, self.cells)
         self.boundary = facets.vertices[facets.boundary]
 
-        cells = topology(mesh)
-        basis = skfem.Basis(cells, cells.elem(), _FlatCells(corners), intorder=1)
+        cells = exact_mesh(Geometry(problem.domain, mesh, in_unit_coordinates=False))
+        basis = skfem.Basis(cells, cells.elem(), quadrature=quadrature(self.dim, 1), disable_doflocs=True)
         field = problem.density_field
         density = field(mesh.centres) if field else np.ones(len(mesh))
         self.unit_density = density.max()  # The value of the problem's density field that counts as 1.
         self.conductivity = (density / self.unit_density) ** problem.limit.coefficient
-        stiffness = _stiffness.assemble(basis, a=self.conductivity[:, None]).tocsc()
+        stiffness = forms.stiffness.assemble(basis, a=self.conductivity[:, None]).tocsc()
         self._free = np.arange(len(self.points)) != stiffness.diagonal().argmax()
         self._factors = factorise(stiffness[self._free][:, self._free])
-        self.masses = _mass.assemble(basis)
+        self.masses = forms.source.assemble(basis, f=1.0)
         weights = (density / self.unit_density) ** problem.limit.centring
-        self._centring = skfem.LinearForm(lambda v, w: w.b * v).assemble(basis, b=weights[:, None])
+        self._centring = forms.centring.assemble(basis, b=weights[:, None])
         self._centring /= self._centring.sum()
 
         # Row (cell, coordinate) of `_derivative` gives that derivative of a function.
