@@ -10,6 +10,7 @@ import pytest
 import poissonref as pr
 from poissonref.geometry.charts.simplex import gauss_rule, lattice, padded
 from poissonref.geometry.domain import Domain
+from poissonref.geometry.frame import framed
 
 
 def warped_cube():
@@ -19,7 +20,7 @@ def warped_cube():
     def warp(p):
         return p + 0.3 * np.stack([p[..., 1] ** 2 * p[..., 2], p[..., 2] ** 3, 0 * p[..., 0]], axis=-1)
 
-    return Domain(warp(points), cells, warp(lattice(3, 3) / 3 @ points[cells]))
+    return Domain(3, *framed(warp(points), cells, warp(lattice(3, 3) / 3 @ points[cells])))
 
 
 MEASURES = [

@@ -10,185 +10,297 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, Immutable, as_count, as_finite, as_points, format_point, frozen
+from ..base.arrays import Array, Immutable, as_count, as_finite, as_points, frozen
 from ..base.compiled import in_parallel
 from ..base.errors import InputError
 from ..base.public import public
-from ..base.rounding import COARSEST, SINGLE, is_printed_single, is_single, to_single
+from ..base.rounding import SINGLE
 from ..pictures.shapes import draw_shape
-from .charts.chart import control_points, degree_of, make_chart
-from .charts.locate import Located, Locator
-from .charts.simplex import gauss_rule, lattice, padded
+from .charts.atlas import Atlas
+from .charts.locate import Located
+from .charts.simplex import gauss_rule
 from .charts.subdivision import Subdivision
-from .meshing.soundness import pair_facets
+from .frame import Frame
+from .membership import Closest, flat_advice, outside_error, run_inside, search_rounded
+from .meshing.facets import pair_facets
 
 MAX_CELLS = 20_000_000
+MAX_ORDER = 40
 
 # How far outside a point may be, in unit coordinates. One on a curve or a surface is never exact, and has often been
 # printed.
 _SLACK = 2e-9
 _SURFACE_SLACK = 2e-6
+_ULPS = 8  # The roundings of a coordinate on its way into unit coordinates and back, with room to spare.
+_SIZES = (1e-30, 1e30)  # The tenth power of such a size is still a float.
+_FARTHEST = 1e100  # Coordinates are clipped here, so that squared distances stay finite.
 
 
 @public
 class Domain(Immutable):
-    """A curve, a planar region, a surface or a solid.
+    """A set Ω of dimension `dim` with `ambient` coordinates: a curve, a planar region, a surface or a solid.
 
-    `points` and `cells` are a conforming simplicial mesh with each row of `cells` ascending. `nodes` gives curved
-    cells their positions at the points of a lattice, and `rounding` is the uncertainty of the coordinates.
-
-    `dropped` holds the constant last coordinates of a flat mesh, which `ambient` does not count. Points may be given
-    with them or without, and are returned without.
+    Users make a `Box`, `Ball`, `Sphere`, `Polygon` or `Mesh`. A shape needs no mesh: it overrides `measure`, `closest`,
+    `boundary_gaps` and `uniform_points`. Whatever it leaves out is answered by its `atlas`, if it has one.
 
     All computing is done in unit coordinates, (x − origin) / scale, so no result depends on units or position.
+
+    Parameters
+    ----------
+    dim
+        The intrinsic dimension.
+    frame
+        The origin and the scale, and a box that holds Ω.
+    atlas
+        The mesh, if Ω is given by one.
+    rounding
+        The uncertainty of its coordinates.
+    dropped
+        The constant last coordinates of a flat mesh.
+
+    Attributes
+    ----------
+    dim, ambient : int
+        The intrinsic dimension, and the number of coordinates.
+    dropped : tuple of float
+        `ambient` does not count these. Points may be given with them or without, and are returned without.
+    bounds, diameter
+        The corners of a box that holds Ω, and the length of its diagonal.
     """
 
-    dropped: tuple[float, ...] = ()
-
-    def __init__(self, points: Array, cells: Array, nodes: Array | None = None, rounding: float = 0.0) -> None:
-        lower, upper = points.min(axis=0), points.max(axis=0)
-        origin, scale = (lower + upper) / 2, float((upper - lower).max() / 2)
-        control = np.zeros((0, 0, 0))
-        if nodes is not None:
-            control = control_points(padded((nodes - origin) / scale, 3), cells.shape[1] - 1)
-            hull = origin + scale * control.transpose(0, 2, 1).reshape(-1, 3)[:, : len(origin)]
-            lower, upper = np.minimum(lower, hull.min(axis=0)), np.maximum(upper, hull.max(axis=0))
-        unit = padded((points - origin) / scale, 3)
-        self._define(origin, scale, np.array([lower, upper]), unit, cells, control, np.zeros((0, 3)), rounding)
-
-    def _define(
-        self,
-        origin: Array,
-        scale: float,
-        bounds: Array,
-        points: Array,
-        cells: Array,
-        control: Array,
-        planes: Array,
-        rounding: float,
+    def __init__(
+        self, dim: int, frame: Frame, atlas: Atlas | None = None, rounding: float = 0.0, dropped: Sequence[float] = ()
     ) -> None:
-        if not 1e-30 < scale < 1e30:
-            raise InputError(f"The domain has a size of {2 * scale:.3g}, outside 1e-30 to 1e30. Use other units.")
-        self.origin, self.scale = frozen(origin), float(scale)
-        self.bounds = (frozen(bounds[0]), frozen(bounds[1]))
-        self.dim, self.ambient = cells.shape[1] - 1, len(origin)
-        self.diameter = float(np.linalg.norm(bounds[1] - bounds[0]))
-        self._mesh = (np.array(points, order="C"), np.array(cells, np.int64, order="C"), control, planes)
+        if not _SIZES[0] < frame.scale < _SIZES[1]:
+            raise InputError(f"The domain has a size of {2 * frame.scale:.3g}, outside 1e-30 to 1e30. Use other units.")
+        lower, upper = frame.bounds
+        self.dim = dim
+        self.ambient = len(frame.origin)
+        self.dropped = tuple(dropped)
+        self.origin = frozen(frame.origin)
+        self.scale = float(frame.scale)
+        self.bounds = (frozen(lower), frozen(upper))
+        self.diameter = float(np.linalg.norm(upper - lower))
+        self._given_atlas = atlas
         self._rounding = float(rounding)
-        coordinates = rounding + 8 * np.finfo(float).eps * float(abs(bounds).max())
-        self.slack = (_SLACK if self.dim == self.ambient else _SURFACE_SLACK) + coordinates / scale
 
-    def to_arrays(self) -> dict[str, Any]:
-        """Everything that defines the geometry."""
-        mesh = dict(zip(("points", "cells", "control", "planes"), self._mesh, strict=True))
-        frame = {"origin": self.origin, "scale": self.scale, "bounds": np.array(self.bounds)}
-        return {**frame, **mesh, "rounding": self._rounding}
-
-    @staticmethod
-    def from_arrays(arrays: dict[str, Any], dropped: Sequence[float] = ()) -> Domain:
-        """The inverse of `to_arrays`."""
-        domain = Domain.__new__(Domain)
-        domain._define(**arrays)
-        domain.__dict__["dropped"] = tuple(dropped)
-        return domain
-
-    def same_as(self, other: Domain) -> bool:
-        """Whether the two have the same geometry on the same mesh."""
-        return all(map(np.array_equal, self.to_arrays().values(), other.to_arrays().values()))
+        uncertainty = rounding + _ULPS * np.finfo(float).eps * float(abs(frame.bounds).max())
+        self.slack = (_SLACK if self.dim == self.ambient else _SURFACE_SLACK) + uncertainty / frame.scale
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if key not in ("mesh", "_locator", "_boundary")}
+        return {key: value for key, value in self.__dict__.items() if key != "atlas"}
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(dim={self.dim}, {len(self._mesh[1])} cells, measure={self.measure:.6g})"
+        cells = f", {len(self.atlas.cells)} cells" if self.has_mesh else ""
+        return f"{type(self).__name__}(dim={self.dim}{cells}, measure={self.measure:.6g})"
 
-    @functools.cached_property
-    def mesh(self) -> Subdivision:
-        """The roots, in unit coordinates."""
-        return Subdivision.of_roots(make_chart(*self._mesh), *self._mesh[:2])
-
-    @functools.cached_property
-    def _locator(self) -> Locator:
-        return Locator(self.mesh.chart)
+    # What a shape states. Its mesh answers for it by default.
 
     @functools.cached_property
     def measure(self) -> float:
-        """The length, area or volume."""
-        mesh = self.mesh
-        if not mesh.chart.bulge.any():
-            total = mesh.volumes.sum()
-        elif self.dim == self.ambient and not len(mesh.chart.planes):
-            total = mesh.integrals(self.dim * (mesh.chart.degree - 1) // 2 + 1).sum()  # The Jacobian is a polynomial.
-        else:
-            total = mesh.even(128).integrals(12 if len(mesh) < 10_000 else 6).sum()
-        return float(total * self.scale**self.dim)
+        """|Ω|: the length, area or volume."""
+        return float(self.atlas.measure(self.ambient) * self.scale**self.dim)
 
-    @functools.cached_property
-    def boundary_facets(self) -> tuple[Array, Array]:
-        """The facets on the boundary: the root of each, and the number of the root's vertex opposite to it."""
-        cells = self._mesh[1]
-        facets = np.concatenate([np.delete(cells, j, axis=1) for j in range(self.dim + 1)])
-        order = np.lexsort(facets.T)
-        differs = np.diff(facets[order], axis=0).any(axis=1)
-        opposite, roots = np.divmod(order[np.append(differs, True) & np.append(True, differs)], len(cells))
-        return frozen(roots), frozen(opposite)
+    def closest(self, x: Array, reach: float = math.inf) -> Closest:
+        """The point y of Ω that minimises |x − y|, and that distance, all in unit coordinates.
+
+        Parameters
+        ----------
+        x
+            Points as `to_unit` gives them.
+        reach
+            Of a point that is farther than this, it is enough to say so by any larger distance.
+
+        Returns
+        -------
+        Closest
+        """
+        found = self.find(x, reach)
+        return Closest(found.x, found.distance)
+
+    def boundary_gaps(self, x: Array) -> Array:
+        """dist(x, ∂Ω) in unit coordinates, which is inf if there is no boundary.
+
+        Parameters
+        ----------
+        x
+            Points as `to_unit` gives them.
+
+        Returns
+        -------
+        numpy.ndarray
+        """
+        return self.find_boundary(x).distance
+
+    def uniform_points(self, count: int, rng: np.random.Generator) -> Array:
+        """Independent points with the density 1 / |Ω|. `Problem.sample` uses them if there is no mesh to draw on.
+
+        Parameters
+        ----------
+        count
+            The number of points.
+        rng
+            The source of randomness.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (count, ambient), in the user's coordinates.
+        """
+        raise InputError(f"A {type(self).__name__} draws no points itself. Use Problem.sample.")
 
     @property
-    def boundary_vertices(self) -> Array:
-        """The ascending vertices of each of `boundary_facets`."""
-        roots, opposite = self.boundary_facets
-        return self._mesh[1][roots][np.arange(self.dim + 1) != opposite[:, None]].reshape(-1, self.dim)
+    def has_mesh(self) -> bool:
+        """Whether there is an `atlas`. Asking does not make it."""
+        return self._given_atlas is not None
 
     @functools.cached_property
-    def _boundary(self) -> Locator | None:
-        points, _, control, planes = self._mesh
-        roots, opposite = self.boundary_facets
-        if not len(roots):
-            return None
-        if len(control):
-            indices = lattice(self.dim, degree_of(control.shape[2], self.dim))
-            # With another vertex dropped, the remaining multi-indices are still in the order of their own lattice.
-            on_facet = [np.flatnonzero(indices[:, j] == 0) for j in range(self.dim + 1)]
-            control = np.take_along_axis(control[roots], np.array(on_facet)[opposite][:, None, :], axis=2)
-        return Locator(make_chart(points, self.boundary_vertices, control, planes))
+    def atlas(self) -> Atlas:
+        """The first mesh of Ω with its exact maps. A shape makes it on first use."""
+        if self._given_atlas is None:
+            raise InputError(
+                f"This needs a mesh, and a {type(self).__name__} of dimension {self.dim} has none. It can be sampled, "
+                "and graphs on it can be compared with Reference.exact."
+            )
+        return self._given_atlas
 
-    def to_unit(self, points: Array) -> Array:
-        """Unit coordinates (n, 3) of points (n, ambient)."""
-        x = np.zeros((len(points), 3))
-        for axis in range(self.ambient):  # Clipped, so that squared distances stay finite.
-            np.divide((points[:, axis] - self.origin[axis]).clip(-1e100, 1e100), self.scale, out=x[:, axis])
-        return x
+    # Points.
 
-    def from_unit(self, x: Array) -> Array:
-        """The inverse of `to_unit`, for points of the domain."""
-        rows = np.multiply(x.T[: self.ambient], self.scale, order="C")
-        rows += self.origin[:, None]
-        return rows.clip(self.bounds[0][:, None], self.bounds[1][:, None], out=rows).T
+    def contains(self, points: ArrayLike) -> Array:
+        """Whether x ∈ Ω, up to the rounding of x.
 
-    def find(self, x: Array, reach: float = math.inf) -> Located:
-        """Locate points given in unit coordinates."""
-        return self._locator(x, reach)
+        Parameters
+        ----------
+        points
+            Of shape (n, ambient).
 
-    def find_boundary(self, x: Array, reach: float = math.inf) -> Located:
-        """Locate the closest points of the boundary, in unit coordinates. Roots count `boundary_facets`."""
-        if self._boundary is None:
-            return Located(np.full(len(x), -1), np.zeros((len(x), 4)), x, np.full(len(x), math.inf))
-        return self._boundary(x, reach)
+        Returns
+        -------
+        numpy.ndarray
+            n truth values.
+
+        Examples
+        --------
+        >>> pr.Ball([0, 0], 1).contains([[0.6, 0.8], [0.8, 0.8]])
+        array([ True, False])
+        """
+        clean, offsets = self.split_dropped(points)
+
+        def are_inside(start: int, stop: int) -> Array:
+            return search_rounded(self, self.closest, clean[start:stop], points)[1]
+
+        inside = np.concatenate([np.zeros(0, bool), *in_parallel(are_inside, len(clean))])
+        return inside & ~self._is_off_plane(offsets) if offsets.size else inside
+
+    def nearest(self, points: ArrayLike) -> Array:
+        """The point y of Ω that minimises |x − y|. A point of Ω is returned as it is.
+
+        Parameters
+        ----------
+        points
+            The points x, of shape (n, ambient).
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (n, ambient).
+
+        Examples
+        --------
+        >>> pr.Sphere([0, 0], 1).nearest([[3, 4]])
+        array([[0.6, 0.8]])
+        """
+        clean = self.split_dropped(points)[0]
+        # Stored studies know a label that was moved inside by its every bit, and those bits are the mesh's.
+        search = self.find if self.has_mesh else self.closest
+
+        def project(start: int, stop: int) -> Array:
+            run = clean[start:stop]
+            found = search(self.to_unit(run))
+            return np.where(found.distance[:, None] == 0, run, self.from_unit(found.x))
+
+        return np.concatenate([clean[:0], *in_parallel(project, len(clean))])
+
+    def boundary_distance(self, points: ArrayLike) -> Array:
+        """The Euclidean distance dist(x, ∂Ω), which is inf if there is no boundary.
+
+        Parameters
+        ----------
+        points
+            Of shape (n, ambient), inside or outside.
+
+        Returns
+        -------
+        numpy.ndarray
+            n distances.
+
+        Examples
+        --------
+        >>> pr.Box([0, 0], [2, 1]).boundary_distance([[1, 0.25], [3, 0.5]]).round(12)
+        array([0.25, 1.  ])
+        """
+        clean, offsets = self.split_dropped(points)
+        parts = in_parallel(lambda start, stop: self.boundary_gaps(self.to_unit(clean[start:stop])), len(clean))
+        in_plane = self.scale * np.concatenate([np.zeros(0), *parts])
+        return functools.reduce(np.hypot, offsets.T, in_plane)
+
+    def admitted(self, points: ArrayLike, name: str) -> Array:
+        """Checked points of Ω. If single precision has taken any outside, they are moved to the closest.
+
+        Parameters
+        ----------
+        points
+            Of shape (n, ambient).
+        name
+            What to call a point that is refused, such as "The source point".
+
+        Returns
+        -------
+        numpy.ndarray
+        """
+        clean = self.as_points(points, name)
+        gaps = run_inside(self, self.closest, points, name, lambda found: found.distance.max(initial=0))
+        return self.nearest(clean) if max(gaps) > self.slack else clean
 
     def as_points(self, points: ArrayLike, name: str = "The point") -> Array:
-        """Checked points (n, ambient). They may lie outside the domain, but not off the plane of a flat mesh."""
+        """Checked points. They may lie outside Ω, but not off the plane of a flat mesh.
+
+        Parameters
+        ----------
+        points
+            With the `dropped` coordinates or without.
+        name
+            What to call a point that is refused.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (n, ambient).
+        """
         clean, offsets = self.split_dropped(points, name + "s")
-        if offsets.size and len(rows := np.flatnonzero(self._off_plane(offsets))):
-            row = rows[0]
-            point = format_point(np.append(clean[row], offsets[row] + self.dropped[: offsets.shape[1]]))
-            raise InputError(
-                f"{name} {point} in row {row} is outside the domain by {math.hypot(*offsets[row]):.3g}"
-                f"{_and_others(len(rows))}. {self.flat_advice()}"
-            )
+        if offsets.size and len(rows := np.flatnonzero(self._is_off_plane(offsets))):
+            offset = offsets[rows[0]]
+            point = np.append(clean[rows[0]], offset + self.dropped[: len(offset)])
+            raise outside_error(name, point, rows, math.hypot(*offset), flat_advice(self))
         return clean
 
     def split_dropped(self, points: ArrayLike, name: str = "The points") -> tuple[Array, Array]:
-        """Checked points of shape (n, ambient), and their offsets from the `dropped` coordinates that they have."""
+        """Checked points, split into their first `ambient` coordinates and the rest.
+
+        Parameters
+        ----------
+        points
+            With the `dropped` coordinates or without.
+        name
+            What to call them if they are refused.
+
+        Returns
+        -------
+        points : numpy.ndarray
+            Of shape (n, ambient).
+        offsets : numpy.ndarray
+            How far the further coordinates are from `dropped`.
+        """
         width = self.ambient
         if self.dropped:
             shape = as_finite(points, name).shape
@@ -199,115 +311,94 @@ class Domain(Immutable):
         offsets = whole[:, self.ambient :] - self.dropped[: width - self.ambient]
         return np.ascontiguousarray(whole[:, : self.ambient]), offsets
 
-    def _off_plane(self, offsets: Array) -> Array:
+    def _is_off_plane(self, offsets: Array) -> Array:
         """Whether each point misses the dropped coordinates by more than rounding."""
-        rounding = self._rounding + SINGLE * abs(np.array(self.dropped[: offsets.shape[1]]))
+        constants = np.array(self.dropped[: offsets.shape[1]])
+        rounding = self._rounding + SINGLE * abs(constants)
         return np.asarray((abs(offsets) > _SURFACE_SLACK * self.scale + rounding).any(axis=1))
 
-    def flat_advice(self) -> str:
-        """For a message: the cause and the remedy for a point off the plane or the line of a flat mesh."""
-        place = " and ".join(f"{'xyz'[axis]} = {value:.10g}" for axis, value in enumerate(self.dropped, self.ambient))
-        return (
-            f"The mesh is flat: it has dimension {self.dim} and lies in {place}. Give points there, or mesh the solid."
-        )
+    def scattered(self, count: int) -> Array:
+        """Points all over Ω and in general position, at which to try a function. They are the same at each call.
 
-    def dimension_advice(self, point: Array) -> str | None:
-        """For a message: the cause and the remedy for a point that is near a curve or a surface, but not on it."""
-        if self.dim == self.ambient or math.dist(point, point.clip(*self.bounds)) > self.diameter:
-            return None
-        kind = "curve" if self.dim == 1 else "surface"
-        body = "region" if self.ambient == 2 else "solid"
-        is_closed = self.dim == self.ambient - 1 and not len(self.boundary_facets[0])
-        relation = f"only the boundary of the {body} that it encloses" if is_closed else f"not a {body}"
-        return (
-            f"The domain is a {kind}, of dimension {self.dim}, and so {relation}. Give a mesh of the {body} for points "
-            f"inside it, or move the points onto the {kind} with domain.nearest(points)."
-        )
+        Parameters
+        ----------
+        count
+            The number of points.
 
-    def _each(self, points: Array, work: Callable[[Array], Array]) -> Array:
-        parts = in_parallel(lambda start, stop: work(self.to_unit(points[start:stop])), len(points))
-        return np.concatenate(parts) if parts else work(np.zeros((0, 3)))
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (count, ambient).
+        """
+        if self._given_atlas is None:
+            return self.uniform_points(count, np.random.default_rng(0))
+        return self.from_unit(self.mesh.frames(*self.atlas.spread(count)).x)
 
-    def _find_rounded(self, clean: Array, given: object, start: int, stop: int) -> Located:
-        """Locate a run of the points. They may be outside by `slack`, and by their own rounding."""
-        x = self.to_unit(clean[start:stop])
-        located = self._locator(x, self.slack)
-        missed = np.flatnonzero(located.roots < 0)
-        if len(missed):
-            errors = self._single_errors(clean[start:stop], missed, given)
-            if errors.any():
-                rounded = errors.any(axis=1)
-                errors = padded(errors[rounded] / self.scale, 3)
-                _locate_rounded(self._locator, x, missed[rounded], errors, self.slack, located)
-        return located
+    def to_unit(self, points: Array) -> Array:
+        """The unit coordinates (x − origin) / scale.
 
-    def _single_errors(self, points: Array, rows: Array, given: object) -> Array:
-        """How far single precision may have moved each coordinate in these rows of the points."""
-        bounds = np.array(self.bounds)
-        rounding = SINGLE * float(abs(bounds).max())
-        is_fine = rounding <= COARSEST * self.diameter
-        # The domain may be the rounded one, as a box between float32 corners is.
-        if is_single(points, given) or (is_fine and (is_single(bounds) or is_printed_single(points))):
-            return np.full((len(rows), self.ambient), rounding)
-        chosen = points.take(rows, axis=0)
-        return rounding * is_fine * (to_single(chosen) == chosen)
+        Parameters
+        ----------
+        points
+            Of shape (n, ambient).
 
-    def locate(self, points: ArrayLike, name: str, work: Callable[[Located], Any]) -> list[Any]:
-        """Call `work` on runs of the located points, in threads. A point outside is an InputError that uses `name`."""
-        clean = self.as_points(points, name)
-        self._locator  # noqa: B018  Built here once, and not in each thread.
+        Returns
+        -------
+        numpy.ndarray
+            With zeros appended, if there are fewer than three columns.
+        """
+        x = np.zeros((len(points), max(self.ambient, 3)))
+        for axis in range(self.ambient):
+            offsets = (points[:, axis] - self.origin[axis]).clip(-_FARTHEST, _FARTHEST)
+            np.divide(offsets, self.scale, out=x[:, axis])
+        return x
 
-        def run(start: int, stop: int) -> Any:
-            located = self._find_rounded(clean, points, start, stop)
-            return work(located) if (located.roots >= 0).all() else None
+    def from_unit(self, x: Array) -> Array:
+        """origin + scale · x, kept within `bounds`. For points of Ω it is the inverse of `to_unit`.
 
-        results = in_parallel(run, len(clean)) or [run(0, 0)]
-        if any(result is None for result in results):
-            rows = np.flatnonzero(~self.contains(points))
-            point = clean[rows[0]]
-            gap = math.dist(self.nearest(point[None])[0], point)
-            advice = (
-                self.dimension_advice(point)
-                or "Check the units, or move such points inside with domain.nearest(points)."
-            )
-            raise InputError(
-                f"{name} {format_point(point)} in row {rows[0]} is outside the domain by {gap:.3g}"
-                f"{_and_others(len(rows))}. {advice}"
-            )
-        return results
+        Parameters
+        ----------
+        x
+            Unit coordinates.
 
-    def contains(self, points: ArrayLike) -> Array:
-        """Whether each point is in the domain, up to rounding."""
-        clean, offsets = self.split_dropped(points)
-        parts = in_parallel(lambda start, stop: self._find_rounded(clean, points, start, stop).roots >= 0, len(clean))
-        inside = np.concatenate([np.zeros(0, bool), *parts])
-        return inside & ~self._off_plane(offsets) if offsets.size else inside
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (n, ambient).
+        """
+        lower, upper = self.bounds
+        rows = np.multiply(x.T[: self.ambient], self.scale, order="C")
+        rows += self.origin[:, None]
+        return rows.clip(lower[:, None], upper[:, None], out=rows).T
 
-    def admitted(self, points: ArrayLike, name: str) -> Array:
-        """Checked points of the domain. If single precision has taken any outside, they are moved to the closest."""
-        clean = self.as_points(points, name)
-        gaps = self.locate(points, name, lambda located: located.distance.max(initial=0))
-        return self.nearest(clean) if max(gaps) > self.slack else clean
-
-    def nearest(self, points: ArrayLike) -> Array:
-        """The closest point of the domain to each point."""
-        clean = self.split_dropped(points)[0]
-        found = self._each(clean, lambda x: np.column_stack(self.find(x)[2:]))
-        return np.where(found[:, 3:] == 0, clean, self.from_unit(found))
-
-    def boundary_distance(self, points: ArrayLike) -> Array:
-        """The Euclidean distance of each point from the boundary, or inf where there is none."""
-        clean, offsets = self.split_dropped(points)
-        distance = self.scale * self._each(clean, lambda x: self.find_boundary(x).distance)
-        return functools.reduce(np.hypot, offsets.T, distance)
+    # What needs a mesh.
 
     def triangulation(self, cells: int = 5000) -> tuple[Array, Array]:
-        """The points and simplices of a mesh with at least this many cells, with its vertices on the geometry."""
-        mesh = self.mesh.even(as_count(cells, "The number of cells", most=MAX_CELLS))
+        """A conforming mesh of flat simplices of about one size, whose vertices lie in Ω.
+
+        Parameters
+        ----------
+        cells
+            The least number of cells.
+
+        Returns
+        -------
+        points : numpy.ndarray
+            Of shape (vertices, ambient).
+        simplices : numpy.ndarray
+            The vertices of each cell, of shape (cells, dim + 1).
+
+        Examples
+        --------
+        >>> points, simplices = pr.Box([0], [1]).triangulation(4)
+        >>> points.shape, simplices.shape
+        ((5, 1), (4, 2))
+        """
+        mesh = self._even_mesh(cells)
         return self.from_unit(mesh.points), mesh.cells.copy()
 
     def outline(self, cells: int = 5000) -> Array:
-        """The boundary of `triangulation(cells)`.
+        """∂Ω, as the boundary of `triangulation(cells)`.
 
         Parameters
         ----------
@@ -323,6 +414,38 @@ class Domain(Immutable):
         facets = pair_facets(points, simplices)
         return points[facets.vertices[facets.boundary]]
 
+    def quadrature(self, cells: int = 1000, order: int = 3) -> tuple[Array, Array]:
+        """A Gauss rule ∫f dx ≈ Σ wᵢ f(xᵢ) on the exact geometry.
+
+        Parameters
+        ----------
+        cells
+            The least number of cells.
+        order
+            The number of points along each direction of a cell. On flat cells the rule is exact to degree 2·order − 1.
+
+        Returns
+        -------
+        points : numpy.ndarray
+            The xᵢ, of shape (n, ambient).
+        weights : numpy.ndarray
+            The wᵢ.
+
+        Examples
+        --------
+        >>> points, weights = pr.Box([0, 0], [1, 2]).quadrature()
+        >>> round(float(weights @ points[:, 1] ** 3), 12)
+        4.0
+        """
+        mesh = self._even_mesh(cells)
+        points, weights = gauss_rule(self.dim, as_count(order, "The order", most=MAX_ORDER))
+        frames = mesh.frames_on(np.arange(len(mesh)), points)
+        unit_weights = frames.volume * np.tile(weights, len(mesh))
+        return self.from_unit(frames.x), unit_weights * self.scale**self.dim
+
+    def _even_mesh(self, cells: int) -> Subdivision:
+        return self.mesh.even(as_count(cells, "The number of cells", most=MAX_CELLS))
+
     def plot(self, ax: Any = None) -> Any:
         """Draw the domain. What lies in space is shown on 3D axes, or in projection on flat ones.
 
@@ -337,24 +460,110 @@ class Domain(Immutable):
         """
         return draw_shape(self, ax)
 
-    def quadrature(self, cells: int = 1000, order: int = 3) -> tuple[Array, Array]:
-        """The points and weights of a Gauss rule with `order` points a direction, on at least this many cells."""
-        mesh = self.mesh.even(as_count(cells, "The number of cells", most=MAX_CELLS))
-        points, weights = gauss_rule(self.dim, as_count(order, "The order", most=40))
-        x, _, volume = mesh.frames_on(np.arange(len(mesh)), points)
-        return self.from_unit(x), volume * np.tile(weights, len(mesh)) * self.scale**self.dim
+    @property
+    def mesh(self) -> Subdivision:
+        """The cells of the first mesh, which are called roots, in unit coordinates."""
+        return self.atlas.mesh
 
+    @property
+    def boundary_facets(self) -> tuple[Array, Array]:
+        """The facets on ∂Ω: the root of each, and the number of the root's vertex opposite to it."""
+        return self.atlas.boundary_facets
 
-def _locate_rounded(locator: Locator, x: Array, rows: Array, errors: Array, slack: float, located: Located) -> None:
-    """Fill in those `rows` of `located` that are outside by no more than the `errors` of their coordinates explain."""
-    retried = locator(x[rows], slack + float(np.linalg.norm(errors, axis=1).max()))
-    reached = np.flatnonzero(retried.roots >= 0)
-    gaps = retried.distance[reached]
-    normals = (x[rows[reached]] - retried.x[reached]) / gaps[:, None]
-    kept = reached[gaps <= slack + (abs(normals) * errors[reached]).sum(axis=1)]
-    for whole, part in zip(located, retried, strict=True):
-        whole[rows[kept]] = part[kept]
+    @property
+    def boundary_vertices(self) -> Array:
+        """The ascending vertices of each of `boundary_facets`."""
+        return self.atlas.boundary_vertices
 
+    def find(self, x: Array, reach: float = math.inf) -> Located:
+        """The closest point of Ω, with its root and its barycentric coordinates there.
 
-def _and_others(count: int) -> str:
-    return f", and so are {count - 1} more" if count > 1 else ""
+        Parameters
+        ----------
+        x
+            Unit coordinates.
+        reach
+            A point that is farther than this gets the root −1.
+
+        Returns
+        -------
+        Located
+        """
+        return self.atlas.locator(x, reach)
+
+    def find_boundary(self, x: Array, reach: float = math.inf) -> Located:
+        """The closest point of ∂Ω, with its place among `boundary_facets` as the root.
+
+        Parameters
+        ----------
+        x, reach
+            As for `find`.
+
+        Returns
+        -------
+        Located
+        """
+        return self.atlas.find_boundary(x, reach)
+
+    def locate(self, points: ArrayLike, name: str, work: Callable[[Located], Any]) -> list[Any]:
+        """Find points of Ω in the roots, and work on runs of them in threads.
+
+        Parameters
+        ----------
+        points
+            In the user's coordinates.
+        name
+            What to call a point that is refused because it is outside.
+        work
+            Is called with the `Located` of each run.
+
+        Returns
+        -------
+        list
+            What `work` returned for each run.
+        """
+        return run_inside(self, self.atlas.locator, points, name, work)
+
+    def to_arrays(self) -> dict[str, Any]:
+        """Everything that defines the geometry.
+
+        Returns
+        -------
+        dict
+            The frame, the atlas and the rounding.
+        """
+        frame = {"origin": self.origin, "scale": self.scale, "bounds": np.array(self.bounds)}
+        return {**frame, **self.atlas.to_arrays(), "rounding": self._rounding}
+
+    @staticmethod
+    def from_arrays(arrays: dict[str, Any], dropped: Sequence[float] = ()) -> Domain:
+        """The inverse of `to_arrays`.
+
+        Parameters
+        ----------
+        arrays
+            What `to_arrays` gave.
+        dropped
+            The constant last coordinates of a flat mesh.
+
+        Returns
+        -------
+        Domain
+        """
+        frame = Frame(arrays["origin"], arrays["scale"], arrays["bounds"])
+        atlas = Atlas(arrays["points"], arrays["cells"], arrays["control"], arrays["planes"])
+        return Domain(atlas.dim, frame, atlas, arrays["rounding"], dropped)
+
+    def same_as(self, other: Domain) -> bool:
+        """Whether the two have the same geometry on the same mesh, in every bit.
+
+        Parameters
+        ----------
+        other
+            Another domain.
+
+        Returns
+        -------
+        bool
+        """
+        return all(map(np.array_equal, self.to_arrays().values(), other.to_arrays().values()))

@@ -14,6 +14,8 @@ from ..base.arrays import Array
 # Lengths or angles this close, relatively, are equal. Rounding is below it in cells of 1e-8 of their coordinates.
 TIE = 1e-7
 
+TINY = 1e-300  # Stands in for a size of zero, so that a quotient stays finite.
+
 # Where to round up. Not at 1/2, nor at any short decimal or binary fraction, since real coordinates lie exactly there.
 _THRESHOLD = math.sqrt(2) - 1
 _STEP_OF_EXTENT = 3e-8  # Coordinates that were typed with up to seven digits lie on the grid, and do not move.

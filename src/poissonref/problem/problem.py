@@ -14,21 +14,24 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, as_scalar
 from ..base.errors import InputError
 from ..base.public import public
-from ..base.rounding import sum_rounding
-from ..geometry.charts.simplex import gauss_rule
 from ..geometry.domain import MAX_CELLS, Domain
+from ..geometry.membership import run_inside
+from ..geometry.ties import TINY
 from ..io.files import PathLike
+from .fields.atoms import cell_atoms
 from .fields.field import Field, Function
 from .fields.sampling import Envelope
+from .fields.thinning import Thinning
 from .identity.fingerprint import fingerprint
 from .labels.measure import Measure
+from .labels.placing import balanced_measure, placed_measure, placed_sources
 from .labels.sources import Sources
 from .limit import Limit
 from .method import Method, as_method
 
 MAX_SAMPLES = 200_000_000
 
-_BALANCED = 1e-9  # The share of a measure's size that its total may have, for parts that were typed as decimals.
+_MASS_ORDER = 2  # Of the Gauss rule for the mass of a small cell. It is more exact than the cell's one node is.
 
 
 @public
@@ -87,12 +90,15 @@ class Problem(Immutable):
         if isinstance(constant := as_scalar(density), numbers.Real):
             density = str(constant)
         marks = None if landmarks is None else domain.as_points(landmarks, "The landmark")
-        field = None if density is None else Field(domain, density, "The density", positive=True, landmarks=marks)
-        self.uniform = field is None or (field.text is not None and not field.function.used)
+        field = None
+        if density is not None:
+            field = Field(domain, density, "The density", positive=True, landmarks=marks)
+        self.uniform = field is None or field.is_constant
         self.density_field = None if self.uniform else field  # Not normalised.
         self._pose(sources, Limit() if limit is None else limit)
 
     def _pose(self, sources: Sources | Measure, limit: Limit) -> None:
+        """Set the parts that `replace` may change."""
         if not isinstance(sources, Sources | Measure):
             raise InputError(
                 f"The sources must be Sources or a Measure, not {type(sources).__name__}. Try Sources.from_labels."
@@ -105,59 +111,36 @@ class Problem(Immutable):
             raise InputError(f"A Measure is a source term, and {self.method.title} has none. Give labelled points.")
         field = None
         if isinstance(sources, Sources):
-            sources = self._placed_sources(sources)
+            sources = placed_sources(sources, self.domain)
         else:
             if sources.density is not None:
                 field = Field(self.domain, sources.density, "The source density", positive=False)
-            sources = self._balanced(self._placed_measure(sources), field)
+            sources = balanced_measure(placed_measure(sources, self.domain), field)
         self.__dict__.update(sources=sources, limit=limit, source_field=field)
-
-    def _placed_sources(self, sources: Sources) -> Sources:
-        """The sources in the domain's coordinates, and inside it."""
-        given = sources.points.astype(np.float32) if sources.single_precision else sources.points
-        points = self.domain.admitted(given, "The source point")
-        if np.array_equal(points, sources.points):
-            return sources
-        return Sources(points, sources.weights, sources.classes, values=sources.values)
-
-    def _placed_measure(self, measure: Measure) -> Measure:
-        """The measure in the domain's coordinates, and inside it."""
-        domain = self.domain
-        points = domain.admitted(measure.points, "The source point") if len(measure.points) else measure.points
-        polylines = []
-        for given, mass in measure.polylines:
-            vertices = domain.as_points(given, "The polyline point")
-            if domain.contains(vertices).all():  # Otherwise the points along it are refused, below.
-                vertices = domain.admitted(vertices, "The polyline point")
-            polylines.append((vertices, mass))
-        placed = Measure(points, measure.weights, measure.density, polylines, measure.rho)
-        if polylines:
-            domain.locate(placed.line_atoms(10_000)[0], "The polyline point", len)
-        before = [measure.points, *(vertices for vertices, _ in measure.polylines)]
-        after = [points, *(vertices for vertices, _ in polylines)]
-        return measure if all(map(np.array_equal, before, after)) else placed
-
-    def _balanced(self, measure: Measure, field: Field | None) -> Measure:
-        """The measure, without the imbalance that single precision leaves. Any other is an InputError."""
-        masses = measure.masses
-        spread, spread_size, spread_error = np.array(field.integrals if field else (0.0, 0.0, 0.0)) * self._unit_volume
-        total = masses.sum() + spread
-        size = abs(masses).sum() + spread_size
-        if abs(total) <= _BALANCED * size + spread_error:
-            return measure
-        if abs(total) > sum_rounding(masses) * abs(masses).sum() + spread_error:
-            raise InputError(
-                f"The sources are unbalanced: the measure has a total of {total:.6g}, and the Neumann problem needs "
-                f"zero. Change a part by that much, or spread the difference with rho={measure.rho - total:.12g}."
-            )
-        masses -= total * abs(masses) / abs(masses).sum()
-        weights, line_masses, rho = np.split(masses, [len(measure.weights), -1])
-        polylines = [(vertices, mass) for (vertices, _), mass in zip(measure.polylines, line_masses, strict=True)]
-        return Measure(measure.points, weights, measure.density, polylines, rho[0])
 
     @classmethod
     def load(cls, path: PathLike) -> Problem:
-        """The problem in a TOML file."""
+        """The problem in a problem file.
+
+        Parameters
+        ----------
+        path
+            A TOML file. The meshes and tables that it names are found relative to it.
+
+        Returns
+        -------
+        Problem
+
+        Examples
+        --------
+        >>> import pathlib
+        >>> _ = pathlib.Path("interval.toml").write_text('''
+        ... domain = {shape = "box", lower = [0], upper = [1]}
+        ... labels = {points = [0.25, 0.75], values = [1, -1]}
+        ... ''')
+        >>> pr.Problem.load("interval.toml")
+        Problem(Box([0.0], [1.0]), Sources(2 points in 1D))
+        """
         from .files.problem_file import read_problem_file
 
         return cls(**read_problem_file(path).problem)
@@ -200,7 +183,7 @@ class Problem(Immutable):
         return draw_problem(self, ax)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if key != "_envelope"}
+        return {key: value for key, value in self.__dict__.items() if key != "_sampler"}
 
     def __repr__(self) -> str:
         field = self.density_field
@@ -219,75 +202,137 @@ class Problem(Immutable):
         return self.domain.scale**self.domain.dim
 
     def density(self, points: ArrayLike) -> Array:
-        """ρ at points of the domain."""
+        """The sampling density ρ, normalised so that ∫ρ dx = 1.
+
+        Parameters
+        ----------
+        points
+            Points of the domain, of shape (n, d).
+
+        Returns
+        -------
+        numpy.ndarray
+            n values.
+        """
+        domain = self.domain
         field = self.density_field
         if field is None:
-            count = sum(self.domain.locate(points, "The point", lambda found: len(found.roots)))
-            return np.full(count, 1 / self.domain.measure)
-        values = np.concatenate(self.domain.locate(points, "The point", lambda found: field(found.x)))
-        return values / (field.integrals[0] * self._unit_volume)
+            counts = run_inside(domain, domain.closest, points, "The point", lambda found: len(found.x))
+            return np.full(sum(counts), 1 / domain.measure)
+        values = run_inside(domain, domain.closest, points, "The point", lambda found: field(found.x))
+        total = field.integrals[0] * self._unit_volume
+        return np.concatenate(values) / total
 
     def source_density(self, points: ArrayLike) -> Array:
-        """The density, with respect to volume, of the part of the sources that has one."""
+        """The density f + rho · ρ, with respect to volume, of the part of the sources that has one.
+
+        Parameters
+        ----------
+        points
+            Points of the domain, of shape (n, d).
+
+        Returns
+        -------
+        numpy.ndarray
+            n values. They are zero unless the sources are a `Measure`.
+        """
         clean = self.domain.as_points(points)
         field = self.source_field
         rho = self.sources.rho if isinstance(self.sources, Measure) else 0.0
         return rho * self.density(points) + (field.at(clean) if field else 0.0)
 
     @functools.cached_property
-    def _envelope(self) -> Envelope:
-        return Envelope(self.domain, self.density_field)
+    def _sampler(self) -> Envelope | Thinning:
+        sampler = Envelope if self.domain.has_mesh else Thinning
+        return sampler(self.domain, self.density_field)
 
     def sample(self, n: int, seed: Any = 0, include_labels: bool = False) -> Array:
-        """n independent points from the density. With `include_labels`, the labelled points are the first of the n."""
-        labels = self.sources.points[: None if include_labels else 0].reshape(-1, self.domain.ambient)
+        """Independent points x₁, …, xₙ with the density ρ.
+
+        Parameters
+        ----------
+        n
+            The number of points.
+        seed
+            A whole number or a `numpy.random.Generator`.
+        include_labels
+            Whether the labelled points take the place of the first of the n.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (n, d).
+
+        Examples
+        --------
+        >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]), density="1 + 2*x")
+        >>> points = problem.sample(100_000)
+        >>> points.shape, bool(abs(points.mean() - 7 / 12) < 0.005)
+        ((100000, 1), True)
+        """
+        labels = self.sources.points.reshape(-1, self.domain.ambient)
+        if not include_labels:
+            labels = labels[:0]
         count = as_count(n, "The number of samples n", least=max(len(labels), 1), most=MAX_SAMPLES)
         try:
             rng = np.random.default_rng(as_scalar(seed))
         except (TypeError, ValueError):
             raise InputError(f"The seed must be a non-negative whole number or a Generator, not {seed!r}.") from None
-        points = self._envelope.sample(count, rng)
+        points = self._sampler.sample(count, rng)
         points[: len(labels)] = labels
         return points
 
     def quadrature(self, count: int) -> tuple[Array, Array]:
-        """At least `count` evenly spread nodes, and their masses ρ dx: the graph's nodes at n = ∞."""
+        """A rule ∫f ρ dx ≈ Σ mᵢ f(xᵢ) with evenly spread nodes: the graph's nodes at n = ∞.
+
+        Parameters
+        ----------
+        count
+            The least number of nodes.
+
+        Returns
+        -------
+        nodes : numpy.ndarray
+            The xᵢ, of shape (n, d).
+        masses : numpy.ndarray
+            The mᵢ, which sum to 1.
+        """
         mesh = self.domain.mesh.even(as_count(count, "The number of nodes", most=MAX_CELLS))
-        masses = mesh.integrals(2, self.density_field)
+        masses = mesh.integrals(_MASS_ORDER, self.density_field)
         return self.domain.from_unit(mesh.centres), masses / masses.sum()
 
     def atoms(self, count: int) -> tuple[Sources, float]:
-        """The sources with each spread part as about `count` atoms, and a bound on W₁ between the two."""
+        """Atoms Σ cᵢ δ_zᵢ that stand for the sources f, and a bound on W₁(f, Σ cᵢ δ_zᵢ).
+
+        Parameters
+        ----------
+        count
+            About how many atoms each part gets that is spread out.
+
+        Returns
+        -------
+        atoms : Sources
+        bound : float
+            It is 0 if the sources are atoms already.
+        """
         measure = self.sources
         if isinstance(measure, Sources):
             return measure, 0.0
         count = as_count(count, "The number of atoms", most=MAX_CELLS)
-        parts = [measure.line_atoms(count)] if measure.polylines else []
+        parts = []
+        if measure.polylines:
+            parts.append(measure.line_atoms(count))
         if self.source_field:
-            parts.append(_cell_atoms(self.source_field, self._unit_volume, count))
+            parts.append(cell_atoms(self.source_field, self._unit_volume, count))
         if measure.rho:
             field = self.density_field or Field(self.domain, "1", "The density", positive=True)
-            parts.append(_cell_atoms(field, measure.rho / field.integrals[0], count))
-        points = np.vstack([measure.points.reshape(-1, self.domain.ambient), *(part[0] for part in parts)])
-        spread = np.concatenate([part[1] for part in parts])
+            parts.append(cell_atoms(field, measure.rho / field.integrals[0], count))
+        places, masses, costs = zip(*parts, strict=True)
+
+        spread = np.concatenate(masses)
         excess = measure.weights.sum() + spread.sum()  # The error of the quadrature.
-        spread -= excess * abs(spread) / max(abs(spread).sum(), 1e-300)
-        bound = sum(part[2] for part in parts) + abs(excess) * self.domain.diameter
+        spread -= excess * abs(spread) / max(abs(spread).sum(), TINY)
+        bound = sum(costs) + abs(excess) * self.domain.diameter
+
+        points = np.vstack([measure.points.reshape(-1, self.domain.ambient), *places])
         return Sources(points, np.concatenate([measure.weights, spread])), float(bound)
-
-
-def _cell_atoms(field: Field, factor: float, count: int) -> tuple[Array, Array, float]:
-    """The centres and masses of cells under factor · field, and a bound on the cost of moving the mass there."""
-    domain = field.domain
-    coarse = domain.mesh.even(count)
-    fit = field.resolved(1e-5, coarse, degree=3)
-    fine, (points, weights) = fit.mesh, gauss_rule(domain.dim, 2)
-    centres = coarse.centres
-    owners = coarse.descend(fine.roots, fine.corners[:, : domain.dim + 1].mean(axis=1))[0]
-    x, _, volume = fine.frames_on(np.arange(len(fine)), points)
-    mass = abs(field(x) * volume).reshape(len(fine), -1) * weights
-    squares = ((x.reshape(len(fine), -1, 3) - centres[owners, None]) ** 2).sum(axis=2)
-    cost = np.sqrt(mass.sum(axis=1) * (mass * squares).sum(axis=1)).sum()  # By Cauchy–Schwarz.
-    cost += fit.misfit @ (fine.volumes * coarse.sizes[owners])
-    masses = factor * np.bincount(owners, fit.integral, len(coarse))
-    return domain.from_unit(centres), masses, float(abs(factor) * domain.scale * cost)

@@ -16,7 +16,8 @@ from ..base.arrays import Array
 from ..base.compiled import in_parallel
 from ..geometry.charts.simplex import Polynomials, gauss_rule, padded
 from ..geometry.charts.subdivision import SMALLEST, Subdivision, each_with_each
-from .fields.field import Field, Probes, fitting_rule
+from .fields.field import Field
+from .fields.fitting import Probes, fitting_rule
 
 _ABRUPT = 0.01  # A jump leaves a residual of a tenth of its height or more. A smooth function leaves less than this.
 _STRATA = (64, 16, 8)  # By dimension, the boxes along a side of a cell. They give it about 100 sample points.

@@ -11,7 +11,7 @@ from ..continuum.elements.mapping import Geometry
 from ..continuum.elements.mesh import exact_mesh
 from ..continuum.elements.space import quadrature
 from ..geometry.charts.subdivision import Subdivision
-from ..geometry.meshing.soundness import pair_facets
+from ..geometry.meshing.facets import pair_facets
 from ..problem.problem import Problem
 
 

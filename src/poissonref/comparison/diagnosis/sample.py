@@ -73,7 +73,9 @@ def _other_means(evidence: Evidence, rows: Array, fresh: Array) -> str | None:
     worst = gaps.argmax()
     if gaps[worst] < max(LEAST_DIFFERENCE, SIGMAS * math.sqrt(1 / count + 1 / len(expected))):
         return None
-    name = [*"xyz"[: problem.domain.ambient], "the distance from the centre", "ρ"][worst]
+    ambient = problem.domain.ambient
+    coordinates = "xyz"[:ambient] if ambient <= 3 else [f"coordinate {axis + 1}" for axis in range(ambient)]
+    name = [*coordinates, "the distance from the centre", "ρ"][worst]
     return f"the mean of {name} over them is {means[worst]:.3g}, where a sample gives {expected[:, worst].mean():.3g}"
 
 

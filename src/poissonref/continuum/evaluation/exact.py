@@ -37,7 +37,7 @@ class ExactSolution(Evaluator):
         self.given = u
         self.function = u if callable(u) else None
         self.formulas = None if callable(u) else self._parsed(u)
-        self.values(problem.sample(8))  # A wrong shape or name shows now, and not in the middle of a study.
+        self.values(problem.domain.scattered(8))  # A wrong shape or name shows now, and not in a study.
 
     def _parsed(self, u: Any) -> list[Formula]:
         texts = [u] if isinstance(u, str) else u

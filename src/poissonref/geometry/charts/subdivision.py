@@ -16,6 +16,7 @@ from .chart import Chart, Frames, frames
 from .simplex import gauss_rule
 
 SMALLEST = 1e-12  # No edge is split below this length, where rounding takes over.
+HALVING = 0.6  # Asking for this share of a cell's size halves its long edges once, and leaves the halves alone.
 _NEARLY_LARGEST = 0.8  # Above 1/√2, so the halves of a right triangle wait for the cells that are still whole.
 _UNSPLIT = np.iinfo(np.int64).max
 

@@ -6,8 +6,8 @@ from ...base.arrays import Array
 from ..charts.simplex import padded
 from ..ties import snapped
 from .cell_types import CELL_TYPES, Block, CellType
-from .soundness import refuse
-from .welding import equal_rows
+from .refusals import refuse
+from .rows import equal_rows
 
 
 def without_repeated_corners(kind: CellType, cells: Array) -> list[Block]:

@@ -10,20 +10,20 @@ from .cell_forms import in_standard_order, split_faces, without_repeated_corners
 from .cell_types import CELL_TYPES, Block
 from .crossings import require_no_crossing, require_no_overlap_around
 from .curved_cells import curved_orientations, has_straight_outline, require_matching_facets
+from .facets import pair_facets
+from .refusals import hanging, refuse
+from .rows import distinct_cells
 from .soundness import (
     flat_cells,
     folded_facets,
-    hanging,
     orientations,
-    pair_facets,
-    refuse,
     require_conforming,
     require_no_split_faces,
     require_one_manifold,
     require_unfolded,
 )
 from .splitting import geometric_degree, lattice_nodes, split_cells
-from .welding import along_cracks, distinct_cells, weld
+from .welding import along_cracks, weld
 
 _FARTHEST = 1e45  # No domain of a size that is allowed lies farther out, and products of coordinates stay finite.
 _CONSTANT = 1e-12  # A last coordinate that varies by less than this part of the mesh's size is arithmetic noise.

@@ -15,10 +15,11 @@ from ...base.errors import InputError
 from ..charts.simplex import padded
 from .contacts import Tolerances, bulges, contacts
 from .curved_cells import facet_nodes
+from .facets import Facets, pair_facets
 from .near_pairs import NO_PATCH, near_pairs
 from .patches import patches
-from .soundness import Facets, pair_facets, refuse
-from .welding import distinct_cells
+from .refusals import refuse
+from .rows import distinct_cells
 
 # Scanned and decimated surfaces often have a wrinkle, where nearby cells cross. It is let pass if the way from one
 # sheet to the other along the surface is within this part of the mesh's size: a graph's edges bridge as much anyway.

@@ -4,7 +4,9 @@ import numpy as np
 
 from ...base.arrays import Array
 from ..charts.simplex import bernstein, derivatives, lattice
-from .soundness import Facets, hanging, orientations, refuse
+from .facets import Facets
+from .refusals import hanging, refuse
+from .soundness import orientations
 
 _BATCH = 256  # Cells whose samples fit in the cache.
 

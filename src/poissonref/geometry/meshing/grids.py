@@ -12,15 +12,21 @@ _ENOUGH_CELLS = 256  # A very thin box keeps flat cells, since cubes would be to
 
 
 def kuhn_grid(lower: Array, upper: Array) -> tuple[Array, Array]:
-    """Kuhn's simplices on a grid of nearly cubical cells."""
+    """The points and Kuhn's simplices of a grid of nearly cubical cells.
+
+    Each simplex is a path along the axes, in some order, from the lowest corner of a cell to the highest.
+    """
+    dim = len(lower)
     counts = _cell_counts(lower, upper)
     axes = [np.linspace(low, high, count + 1) for low, high, count in zip(lower, upper, counts, strict=True)]
-    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, dim)
+
     numbers = np.arange(len(points)).reshape(counts + 1)
     strides = np.array(numbers.strides) // numbers.itemsize
     paths = np.array([np.cumsum([0, *steps]) for steps in itertools.permutations(strides)])
-    firsts = numbers[(slice(-1),) * len(axes)].ravel()
-    return points, (firsts[:, None, None] + paths).reshape(-1, len(axes) + 1)
+    lowest_corners = numbers[(slice(-1),) * dim].ravel()
+    simplices = lowest_corners[:, None, None] + paths
+    return points, simplices.reshape(-1, dim + 1)
 
 
 def _cell_counts(lower: Array, upper: Array) -> Array:

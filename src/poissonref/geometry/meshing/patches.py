@@ -3,9 +3,11 @@
 import numpy as np
 
 from ...base.arrays import Array
+from .facets import Facets
 from .near_pairs import NO_PATCH
-from .soundness import Facets, orientations
-from .welding import pieces, row_keys
+from .rows import row_keys
+from .soundness import orientations
+from .welding import pieces
 
 # Three axes in general position, so that no face of a machined part is seen edge-on or ties between two of them.
 _AXES = np.linalg.qr([[0.93, -0.21, 0.17], [0.29, 0.88, -0.31], [-0.11, 0.37, 0.91]]).Q

@@ -1,35 +1,15 @@
 """The checks that simplices form one manifold, conforming mesh. Each refusal names its fault and where it is."""
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Array, format_point
-from ...base.errors import InputError
+from ...base.arrays import Array
 from ..charts.simplex import padded
-from .welding import pieces, row_keys
-
-_FACET_NAMES = {1: "point", 2: "edge", 3: "face"}
-
-
-class Facets(NamedTuple):
-    """Facet `cell * (dim + 1) + k` is the one opposite vertex k of that cell."""
-
-    vertices: Array
-    shared: Array  # The pairs that are the same facet.
-    boundary: Array
-
-
-def refuse(fault: str, what: str, places: Array, remedy: str) -> InputError:
-    """`what` has a {} for the centre of `places`."""
-    centre = format_point(np.atleast_2d(places).mean(axis=0))
-    return InputError(f"The mesh is {fault}: {what.format(centre)}. {remedy}")
-
-
-def other_corners(dim: int) -> Array:
-    """Row k lists the corners of the facet opposite corner k."""
-    return np.array([np.delete(np.arange(dim + 1), k) for k in range(dim + 1)])
+from .facets import Facets, other_corners
+from .refusals import FACET_NAMES, hanging, refuse
+from .rows import row_keys
+from .welding import pieces
 
 
 def orientations(edges: Array) -> Array:
@@ -41,23 +21,6 @@ def orientations(edges: Array) -> Array:
     if len(rows) == 2:
         return np.stack(normal, axis=-1)
     return (normal[0] * rows[2, 0] + normal[1] * rows[2, 1] + normal[2] * rows[2, 2])[..., None]
-
-
-def pair_facets(points: Array, cells: Array) -> Facets:
-    dim = cells.shape[1] - 1
-    vertices = cells[:, other_corners(dim)].reshape(-1, dim)
-    keys = row_keys(vertices)
-    order = np.argsort(keys)
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    counts = np.diff(starts, append=len(keys))
-    if counts.max() > 2:
-        raise refuse(
-            "non-manifold",
-            f"{counts.max()} cells meet in the {_FACET_NAMES[dim]} at {{}}",
-            points[vertices[order[starts[counts.argmax()]]]],
-            "At most two may: remove inner walls and branches.",
-        )
-    return Facets(vertices, order[starts[counts == 2, None] + np.arange(2)], order[starts[counts == 1]])
 
 
 def heights(points: Array, cells: Array) -> tuple[Array, Array]:
@@ -156,15 +119,6 @@ def require_no_split_faces(points: Array, quadrilaterals: Array, facets: Facets)
         )
 
 
-def hanging(place: Array) -> InputError:
-    return refuse(
-        "non-conforming",
-        "cells touch at {} without sharing a whole edge or face, as at a hanging node",
-        place,
-        "Mesh the parts together, so that neighbouring cells have the same nodes.",
-    )
-
-
 def require_one_manifold(points: Array, cells: Array, facets: Facets, place: Array) -> None:
     """All cells, and those around any one vertex or edge, must be linked through their facets.
 
@@ -187,7 +141,7 @@ def require_one_manifold(points: Array, cells: Array, facets: Facets, place: Arr
     if pinch is not None:
         raise refuse(
             "non-manifold" + " and disconnected" * (count > 1),
-            f"cells touch at {{}} without a chain of shared {_FACET_NAMES[dim]}s around that place",
+            f"cells touch at {{}} without a chain of shared {FACET_NAMES[dim]}s around that place",
             pinch,
             "Join them there with more cells, or move them apart.",
         )

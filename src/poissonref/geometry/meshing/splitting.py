@@ -9,7 +9,7 @@ from ..charts.simplex import lattice
 from ..ties import first_largest
 from .cell_forms import inner_angles
 from .cell_types import PYRAMID_BASES, Block, CellType, pyramid_weights
-from .welding import equal_rows
+from .rows import equal_rows
 
 
 class Piece(NamedTuple):

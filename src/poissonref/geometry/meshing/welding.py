@@ -1,4 +1,4 @@
-"""Making one node of the nodes that coincide, and one cell of the cells that repeat."""
+"""Making one node of the nodes that coincide."""
 
 from collections import defaultdict
 
@@ -6,22 +6,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from .cell_types import Block
-
-
-def row_keys(rows: Array) -> Array:
-    """One integer for each row of indices, equal only for equal rows. Sorting these beats sorting the rows."""
-    base = int(rows.max(initial=0)) + 1
-    keys = rows[:, 0].astype(np.int64)
-    for column in rows.T[1:]:
-        if (int(keys.max(initial=0)) + 1) * base >= 2**63:
-            keys = np.unique(keys, return_inverse=True)[1]
-        keys = keys * base + column
-    return keys
-
-
-def distinct_cells(cells: Array) -> Array:
-    """The index of the first cell with each set of nodes."""
-    return np.sort(np.unique(row_keys(np.sort(cells, axis=1)), return_index=True)[1])
+from .rows import match_rows
 
 
 def pieces(count: int, first: Array, second: Array) -> tuple[int, Array]:
@@ -92,10 +77,7 @@ def along_cracks(blocks: list[Block], place: Array) -> Array | None:
 
 def _pairs_of_equal_sets(rows: Array) -> Array:
     """The pairs of rows that hold the same indices, where no third does."""
-    keys = row_keys(np.sort(rows, axis=1))
-    order = np.argsort(keys)
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    return order[starts[np.diff(starts, append=len(keys)) == 2, None] + np.arange(2)]
+    return match_rows(np.sort(rows, axis=1)).pairs
 
 
 def _shortest_edges(points: Array, blocks: list[Array]) -> Array:
@@ -106,12 +88,3 @@ def _shortest_edges(points: Array, blocks: list[Array]) -> Array:
             lengths = np.linalg.norm(points[cells] - points[column, None], axis=2)
             np.minimum.at(sizes, column, np.where(lengths > 0, lengths, np.inf).min(axis=1))
     return sizes
-
-
-def equal_rows(rows: Array) -> list[Array]:
-    """The indices of the rows, in groups of equal ones."""
-    if not len(rows):
-        return []
-    keys = row_keys(rows)
-    order = np.argsort(keys, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)

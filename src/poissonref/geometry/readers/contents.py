@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ...base.arrays import Array, as_count
 from ..charts.simplex import padded
 from ..meshing.cell_types import CELL_TYPES
-from ..meshing.welding import equal_rows
+from ..meshing.rows import equal_rows
 from ..shapes.mesh import MAX_CELLS
 
 Cells = list[tuple[str, Array]]

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from ...base.arrays import Array
-from ..meshing.soundness import refuse
+from ..meshing.refusals import refuse
 from ..shapes.polygon import Polygon
 from .contents import Damaged, RawMesh, Unsupported, faces, grouped, joined
 from .scanning import text_of

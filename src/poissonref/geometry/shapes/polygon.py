@@ -12,25 +12,44 @@ from ...base.arrays import Array, as_count, as_points, format_point, frozen
 from ...base.errors import InputError
 from ...base.public import public
 from ..domain import Domain
+from ..frame import framed
 from ..meshing.delaunay import triangulate_polygon
 
 MAX_VERTICES = 20_000
 
+_NOISE = 1e-13  # A length below this share of the polygon's size is left over from arithmetic.
+_ULPS = 4  # Far from the origin, vertices this many floats apart are one.
+
 
 @public
 class Polygon(Domain):
-    """A simple polygon, less the polygons in `holes`. Each may have either orientation, and may be closed or not."""
+    """The region inside a simple polygon, less the regions inside its holes.
+
+    Parameters
+    ----------
+    vertices
+        Of shape (m, 2), in order along the boundary. They may have either orientation, and may repeat the first.
+    holes
+        Polygons of the same kind, which lie inside it and apart.
+
+    Examples
+    --------
+    >>> pr.Polygon([[0, 0], [4, 0], [0, 3]], holes=[[[0.5, 0.5], [1.5, 0.5], [0.5, 1.5]]])
+    Polygon(3 vertices, 1 hole, area 5.5)
+    """
 
     def __init__(self, vertices: ArrayLike, holes: Iterable[ArrayLike] = ()) -> None:
         if not isinstance(holes, Iterable):
             raise InputError(f"The holes must be a list of polygons, not {holes!r}.")
-        rings = [_ring(vertices, "The polygon"), *(_ring(hole, f"Hole {index}") for index, hole in enumerate(holes))]
+        rings = [_ring(vertices, "The polygon")]
+        rings += [_ring(hole, f"Hole {index}") for index, hole in enumerate(holes)]
         as_count(sum(map(len, rings)), "The number of vertices of the polygon", most=MAX_VERTICES)
         self.vertices = frozen(rings[0])
         self.holes = tuple(frozen(ring) for ring in rings[1:])
         _require_simple(rings)
         points, cells = triangulate_polygon(rings)
-        super().__init__(points, np.sort(cells, axis=1))
+        frame, atlas = framed(points, np.sort(cells, axis=1))
+        super().__init__(atlas.dim, frame, atlas)
 
     def __repr__(self) -> str:
         holes = f", {len(self.holes)} hole{'s' * (len(self.holes) > 1)}" if self.holes else ""
@@ -41,8 +60,9 @@ def _ring(vertices: ArrayLike, name: str) -> Array:
     """The vertices, without those that repeat the one before up to rounding."""
     ring = as_points(vertices, f"{name}'s vertices", 2)
     if len(ring):
-        rounding = 1e-13 * np.ptp(ring, axis=0).max() + 4 * np.spacing(abs(ring).max())
-        ring = ring[abs(np.diff(ring, axis=0, append=ring[:1])).max(axis=1) > rounding]
+        rounding = _NOISE * np.ptp(ring, axis=0).max() + _ULPS * np.spacing(abs(ring).max())
+        sides = np.diff(ring, axis=0, append=ring[:1])
+        ring = ring[abs(sides).max(axis=1) > rounding]
     if len(ring) < 3:
         raise InputError(f"{name} is degenerate: it needs at least 3 distinct vertices, but has {len(ring)}.")
     return ring
@@ -63,10 +83,11 @@ def _require_simple(rings: list[Array]) -> None:
     if len(rings) > 1 and not polygon.boundary.is_simple:
         boundary = shapely.get_parts(polygon.boundary)
         pairs = shapely.STRtree(boundary).query(boundary, "intersects").T
-        touch = shapely.intersection(*boundary[pairs[pairs[:, 0] < pairs[:, 1]][0]])
+        first, second = pairs[pairs[:, 0] < pairs[:, 1]][0]
+        touch = shapely.intersection(boundary[first], boundary[second])
         raise InputError(
             f"The polygon is non-manifold: a hole touches another boundary at "
             f"{format_point(shapely.get_coordinates(touch)[0])}. Move them apart."
         )
-    if polygon.area <= 1e-13 * polygon.length**2:
+    if polygon.area <= _NOISE * polygon.length**2:
         raise InputError(f"The polygon is degenerate: its area is only {polygon.area:.3g}. Check its vertices.")

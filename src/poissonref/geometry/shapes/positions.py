@@ -8,6 +8,7 @@ from ...base.errors import InputError
 
 
 def as_position(point: ArrayLike, name: str) -> Array:
+    """A checked corner or centre. A number is a point on the line."""
     array = np.atleast_1d(as_finite(point, name))
     if array.ndim != 1 or not 1 <= len(array) <= 3:
         raise InputError(f"{name} must have 1, 2 or 3 coordinates, but has shape {array.shape}.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -14,67 +14,87 @@ from numpy.typing import ArrayLike
 from ...base.arrays import Array, format_point
 from ...base.compiled import serial_blas
 from ...base.errors import InputError
-from ...geometry.charts.simplex import Polynomials, bernstein, bernstein_at_gauss, gauss_rule, lattice, padded
-from ...geometry.charts.subdivision import Subdivision, threshold
+from ...geometry.charts.atlas import CURVED_CELLS
+from ...geometry.charts.simplex import padded
+from ...geometry.charts.subdivision import HALVING, Subdivision, threshold
 from ...geometry.domain import Domain
+from ...geometry.ties import TINY
 from ..formulas.formula import Formula
 from .fitted import Fitted
+from .fitting import Fit, Probes, fit_on_mesh, fitting_rule
 
 Function = str | Callable[[Array], ArrayLike]
+
+INTEGRAL_TOLERANCE = 1e-8
+"""The mean misfit at which a function is integrated. A Gauss rule is then far more exact still, where it is smooth."""
+
+DENSE_POINTS = 2**18
+"""A callable has no formula to show its features, so it is tried at this many points."""
+
+_PROBES = 2048  # Few enough to cost nothing in a fit, and enough to show what a coarse mesh misses.
 _BUDGET = 3_000_000  # Evaluations in one fit, past which a mesh is not refined for the function's sake alone.
+_SEARCH_BUDGET = _BUDGET // 8  # The search only has to find the features, and not to resolve them.
+_SEARCH_TOLERANCE = 1e-6  # The default tolerance of a reference, to which a weaker feature adds nothing.
+_INWARD = 1e-11  # A probe moves this far into its cell, off any jump along a facet.
+_IRRATIONAL = np.sqrt([2.0, 3.0, 5.0, 7.0])  # The direction of that move, along which no mesh or formula has a line.
+_MINOR_SHARE = 1e-3  # A cell whose error is below this share of the largest waits for a later round.
 
-
-class Fit(NamedTuple):
-    """Least-squares polynomials on the cells of a mesh, and what the samples showed in each cell."""
-
-    mesh: Subdivision
-    degree: int
-    coefficients: Array
-    integral: Array
-    magnitude: Array  # The mean of |f|.
-    misfit: Array  # The mean of |f − polynomial|, with a share for each probe.
-    lowest: Array
-    highest: Array
-
-
-class Probes(NamedTuple):
-    """Points at which every fit is checked."""
-
-    roots: Array
-    points: Array
-    values: Array
+# By dimension. A polynomial in a solid has far more coefficients, so less is asked of it.
+_DEGREES = {1: 12, 2: 12, 3: 7}
+_STORED_TOLERANCES = {1: 1e-12, 2: 1e-12, 3: 1e-10}
+_LEAST_DEGREE = 2
 
 
 class Field:
-    """A formula or a callable on a domain, evaluated in unit coordinates and checked at every call."""
+    """A formula or a callable on a domain, evaluated in unit coordinates and checked at every call.
+
+    `marks` are the points of the domain's box at which it is known to have features. Its values need no mesh, and its
+    fits and integrals do.
+    """
 
     def __init__(
         self, domain: Domain, function: Function, name: str, *, positive: bool, landmarks: Array | None = None
     ) -> None:
-        self.domain, self.name, self.positive = domain, name, positive
+        self.domain = domain
+        self.name = name
+        self.positive = positive
         self._lock = threading.Lock()
-        marks = [] if landmarks is None else [landmarks]
         self.function: Any = function
+        self.marks = np.zeros((0, domain.ambient)) if landmarks is None else landmarks
         if isinstance(function, str):
-            self.function = Formula(function)
-            if extra := sorted(self.function.used - set("xyz"[: domain.ambient])):
-                raise InputError(
-                    f"{name} {function!r} uses {extra[0]}, but the domain has only the coordinates "
-                    f"{', '.join('xyz'[: domain.ambient])}."
-                )
+            self.function = self._parsed(function)
             self.landmarks = self.function.landmarks(*domain.bounds)
-            marks.append(self.landmarks.points)
+            self.marks = np.vstack([self.marks, self.landmarks.points])
         elif not callable(function):
             raise InputError(f"{name} must be a formula in x, y, z or a callable on points, not {function!r}.")
-        self(domain.mesh.points)
-        self.probes = self._probed(*_spread(domain.mesh, 2048))
-        if marks:
-            self.at(domain.nearest(np.vstack(marks)))  # An isolated zero or pole shows only at the exact point.
-            self.probes = self.probes_with(domain.to_unit(np.vstack(marks)))
-        if isinstance(function, Fitted):
-            self.probes = self.probes_with(function.mesh.centres)
-        elif self.text is None:
-            self.probes = self.probes_with(self._search())
+
+        # A bad value is refused now, and not in the middle of a study.
+        if domain.has_mesh and not self.is_constant:
+            self.probes  # noqa: B018
+        else:
+            self.at(domain.scattered(_PROBES))
+            self._check_marks()
+
+    def _parsed(self, text: str) -> Formula:
+        formula = Formula(text)
+        coordinates = "xyz"[: self.domain.ambient]
+        if extra := sorted(formula.used - set(coordinates)):
+            raise InputError(
+                f"{self.name} {text!r} uses {extra[0]}, but the domain has only the coordinates "
+                f"{', '.join(coordinates)}."
+            )
+        return formula
+
+    def _check_marks(self) -> None:
+        """An isolated zero or pole shows only at the exact point."""
+        if len(self.marks):
+            self.at(self.domain.nearest(self.marks))
+
+    def __getstate__(self) -> bytes:
+        return cloudpickle.dumps({key: value for key, value in self.__dict__.items() if key != "_lock"})
+
+    def __setstate__(self, state: bytes) -> None:
+        self.__dict__.update(cloudpickle.loads(state), _lock=threading.Lock())
 
     @property
     def text(self) -> str | None:
@@ -82,9 +102,16 @@ class Field:
         return self.function.text if isinstance(self.function, Formula) else None
 
     @property
+    def is_constant(self) -> bool:
+        """Whether it is a formula that mentions no coordinate."""
+        return self.text is not None and not self.function.used
+
+    @property
     def may_be_narrow(self) -> bool:
         """Whether it may have jumps, or features that fall between the points of a Gauss rule."""
         return self.text is None or self.landmarks.narrow
+
+    # Values.
 
     def __call__(self, x: Array) -> Array:
         return self.at(self.domain.from_unit(x))
@@ -97,82 +124,90 @@ class Field:
             else:
                 with self._lock:  # The user's code need not be safe for threads.
                     values = self._call(points)
-        good = np.isfinite(values) & (values > 0) if self.positive else np.isfinite(values)
+        good = np.isfinite(values)
+        if self.positive:
+            good &= values > 0
         if not good.all():
             row = good.argmin()
+            wanted = "positive and finite" if self.positive else "finite"
             raise InputError(
-                f"{self.name} must be {'positive and ' * self.positive}finite on the whole domain, but is "
-                f"{values[row]:.6g} at {format_point(points[row])}. Change it, or the domain."
+                f"{self.name} must be {wanted} on the whole domain, but is {values[row]:.6g} at "
+                f"{format_point(points[row])}. Change it, or the domain."
             )
         return values
 
     def _call(self, points: Array) -> Array:
-        usage = f"{self.name} must map points of shape (n, {points.shape[1]}) to n real numbers"
+        count, width = points.shape
+        usage = f"{self.name} must map points of shape (n, {width}) to n real numbers"
         try:
             values = np.asarray(self.function(points.copy())).astype(np.float64, casting="same_kind")
         except (TypeError, ValueError, IndexError) as error:
             raise InputError(f"{usage}, but calling it gave: {error}") from error
-        if values.shape == () and len(points) > 1 and any(self._call(points[[row]]) != values for row in (0, -1)):
+        # One number is a constant only if single points get it too.
+        if values.shape == () and count > 1 and any(self._call(points[[row]]) != values for row in (0, -1)):
             raise InputError(f"{usage}, but it returned one number for all of them. Sum along axis=1.")
-        if values.shape not in ((), (len(points),), (len(points), 1)):
-            raise InputError(f"{usage}, but for n = {len(points)} it returned shape {values.shape}.")
-        return np.broadcast_to(values.ravel(), len(points))
+        if values.shape not in ((), (count,), (count, 1)):
+            raise InputError(f"{usage}, but for n = {count} it returned shape {values.shape}.")
+        return np.broadcast_to(values.ravel(), count)
 
-    def __getstate__(self) -> bytes:
-        return cloudpickle.dumps({key: value for key, value in self.__dict__.items() if key != "_lock"})
+    # Probes.
 
-    def __setstate__(self, state: bytes) -> None:
-        self.__dict__.update(cloudpickle.loads(state), _lock=threading.Lock())
-
-    def _probed(self, roots: Array, points: Array) -> Probes:
-        return Probes(roots, points, self(self.domain.mesh.frames(roots, points).x))
+    @functools.cached_property
+    def probes(self) -> Probes:
+        """Points all over the domain, and on each feature that is known or that a search finds."""
+        self(self.domain.mesh.points)  # A zero at a corner is refused too.
+        probes = self._probed(*self.domain.atlas.spread(_PROBES))
+        self._check_marks()
+        if len(self.marks):
+            probes = self._extended(probes, self.domain.to_unit(self.marks))
+        if isinstance(self.function, Fitted):
+            return self._extended(probes, self.function.mesh.centres)
+        if self.text is None:
+            return self._extended(probes, self._search())
+        return probes
 
     def probes_with(self, x: Array) -> Probes:
         """The probes, and more at the points of the domain that are closest to x."""
+        return self._extended(self.probes, x)
+
+    def _probed(self, roots: Array, points: Array) -> Probes:
+        x = self.domain.mesh.frames(roots, points).x
+        return Probes(roots, points, self(x))
+
+    def _extended(self, probes: Probes, x: Array) -> Probes:
         found = self.domain.find(x)
-        inside = padded(np.sqrt([2.0, 3.0, 5.0, 7.0])[: self.domain.dim + 1])  # Off any jump along a facet.
-        more = self._probed(found.roots, found.points + 1e-11 * (inside / inside.sum() - found.points))
-        return Probes(*map(np.concatenate, zip(self.probes, more, strict=True)))
+        inside = padded(_IRRATIONAL[: self.domain.dim + 1])
+        inward = inside / inside.sum() - found.points
+        more = self._probed(found.roots, found.points + _INWARD * inward)
+        return Probes(*map(np.concatenate, zip(probes, more, strict=True)))
 
     def _search(self) -> Array:
         """Where a dense sample shows features: the cells that it takes to follow them, and the extremes in each."""
-        dense = self._probed(*_spread(self.domain.mesh, 2**18))
-        mesh = self.resolved(1e-6, probes=dense, budget=_BUDGET // 8).mesh
+        dense = self._probed(*self.domain.atlas.spread(DENSE_POINTS))
+        mesh = self.resolved(_SEARCH_TOLERANCE, probes=dense, budget=_SEARCH_BUDGET).mesh
         cells = mesh.descend(dense.roots, dense.points)[0]
-        order = np.argsort(dense.values)
+
+        # Of the points that are written to one cell, the last one stays.
+        rising = np.argsort(dense.values)
+        falling = rising[::-1]
         extremes = np.zeros((2, len(mesh)), np.int64)
-        extremes[0, cells[order]], extremes[1, cells[order[::-1]]] = order, order[::-1]
+        extremes[0, cells[rising]] = rising
+        extremes[1, cells[falling]] = falling
         picked = np.unique(extremes)
-        return np.vstack([mesh.centres, self.domain.mesh.frames(dense.roots[picked], dense.points[picked]).x])
+        at_extremes = self.domain.mesh.frames(dense.roots[picked], dense.points[picked]).x
+        return np.vstack([mesh.centres, at_extremes])
+
+    # Fits.
 
     def fit(self, mesh: Subdivision, degree: int, probes: Probes | None = None) -> Fit:
-        """Fit at Gauss points, and check up to the rim of each cell and at the probes."""
-        points, weights, solver, table = fitting_rule(mesh.dim, degree)
-
-        def fit_cells(cells: Array) -> tuple[Array, ...]:
-            x, _, volume = mesh.frames_on(cells, points)
-            values = self(x).reshape(len(cells), -1)
-            gauss = values[:, : len(weights)]
-            # Fitting the departure from one value keeps the rounding in proportion to the variation.
-            coefficients = (gauss - gauss[:, :1]) @ solver
-            misfit = abs(coefficients @ table - (values - gauss[:, :1])).mean(axis=1)
-            integral = (gauss * volume.reshape(len(cells), -1)[:, : len(weights)]) @ weights
-            return coefficients + gauss[:, :1], integral, abs(gauss) @ weights, misfit, values.min(1), values.max(1)
-
-        parts = zip(*mesh.in_chunks(fit_cells, len(points)), strict=True)
-        fit = Fit(mesh, degree, *map(np.concatenate, parts))
-        roots, at, values = probes or self.probes
-        cells, local = mesh.descend(roots, at)
-        residual = abs(Polynomials(fit.coefficients[:, None], mesh.dim, degree)(cells, local)[:, 0] - values)
-        np.maximum.at(fit.misfit, cells, residual / len(points))
-        np.minimum.at(fit.lowest, cells, values)
-        np.maximum.at(fit.highest, cells, values)
-        return fit
+        """Polynomials of this degree on the mesh, checked at its own probes or at these."""
+        return fit_on_mesh(self, mesh, degree, probes or self.probes)
 
     def errors(self, fit: Fit) -> Array:
         """Each cell's misfit relative to the function's size: the mean size, or for a density the local one if less."""
-        size = max(np.average(fit.magnitude, weights=fit.mesh.volumes), 1e-300)
-        return fit.misfit / (np.minimum(fit.magnitude, size) if self.positive else size)
+        mean_size = max(np.average(fit.magnitude, weights=fit.mesh.volumes), TINY)
+        size = np.minimum(fit.magnitude, mean_size) if self.positive else mean_size
+        return fit.misfit / size
 
     def resolved(
         self,
@@ -185,18 +220,16 @@ class Field:
         """Refine until the mean relative misfit is below `tol`, or the budget of evaluations is spent."""
         mesh = mesh or self.domain.mesh
         if degree is None:
-            degree = 12 if mesh.dim < 3 else 7
-            while degree > 2 and 2 * len(mesh) * (degree + 1) ** mesh.dim > budget:
-                degree -= 1
-        most = budget / len(fitting_rule(mesh.dim, degree)[0])
+            degree = _affordable_degree(mesh, budget)
+        points_a_cell = len(fitting_rule(mesh.dim, degree)[0])
         with serial_blas:
             while True:
                 fit = self.fit(mesh, degree, probes)
                 errors = self.errors(fit) * mesh.volumes / mesh.volumes.sum()
                 if errors.sum() <= tol:
                     return fit
-                marked = errors > max(threshold(errors, tol / 2), 1e-3 * errors.max())
-                finer = mesh.refined(np.where(marked, 0.6 * mesh.sizes, np.inf), most=most)
+                marked = errors > max(threshold(errors, tol / 2), _MINOR_SHARE * errors.max())
+                finer = mesh.refined(np.where(marked, HALVING * mesh.sizes, np.inf), most=budget / points_a_cell)
                 if finer is mesh:
                     return fit
                 mesh = finer
@@ -204,34 +237,28 @@ class Field:
     @functools.cached_property
     def integrals(self) -> tuple[float, float, float]:
         """∫f, ∫|f| to a few digits, and a bound on the error of the first, in unit coordinates."""
-        curved = self.domain.mesh.chart.bulge.any()
-        fit = self.resolved(1e-8, self.domain.mesh.even(128) if curved else None)
-        misfit = fit.misfit @ fit.mesh.volumes + (self.function.misfit if isinstance(self.function, Fitted) else 0)
-        return float(fit.integral.sum()), float(fit.magnitude @ fit.mesh.volumes), float(misfit)
+        mesh = self.domain.mesh
+        if mesh.chart.bulge.any():
+            mesh = mesh.even(CURVED_CELLS)
+        fit = self.resolved(INTEGRAL_TOLERANCE, mesh)
+        error = fit.misfit @ fit.mesh.volumes
+        if isinstance(self.function, Fitted):
+            error += self.function.misfit
+        return float(fit.integral.sum()), float(fit.magnitude @ fit.mesh.volumes), float(error)
 
     def fitted(self) -> Fitted:
         """The function as a piecewise polynomial: to about 11 digits if it is smooth, and 9 in a solid."""
         if isinstance(self.function, Fitted):
             return self.function
-        fit = self.resolved(1e-12 if self.domain.dim < 3 else 1e-10)
-        floors = fit.lowest / 2 if self.positive else np.full(len(fit.mesh), -np.inf)
-        return Fitted(self.domain, fit.mesh, fit.degree, fit.coefficients, floors, float(fit.misfit @ fit.mesh.volumes))
+        fit = self.resolved(_STORED_TOLERANCES[self.domain.mesh.dim])
+        floors = fit.lowest / 2 if self.positive else np.full(len(fit.mesh), -np.inf)  # A density stays positive.
+        misfit = float(fit.misfit @ fit.mesh.volumes)
+        return Fitted(self.domain, fit.mesh, fit.degree, fit.coefficients, floors, misfit)
 
 
-@functools.cache
-def fitting_rule(dim: int, degree: int) -> tuple[Array, Array, Array, Array]:
-    """Gauss points and then check points, the Gauss weights, and the matrices from values to coefficients and back."""
-    gauss, weights = gauss_rule(dim, degree + 1)
-    rim = padded(lattice(dim, degree + 1) / (degree + 1) * (1 - 1e-9) + 1e-9 / (dim + 1))
-    points, root = np.vstack([gauss, rim]), np.sqrt(weights)
-    solver = np.linalg.pinv(bernstein_at_gauss(dim, degree, degree + 1) * root[:, None]) * root
-    return points, weights, solver.T, bernstein(dim, degree, points).T
-
-
-def _spread(mesh: Subdivision, count: int) -> tuple[Array, Array]:
-    """About `count` points of a Kronecker sequence, shared between the roots by their measure."""
-    steps = np.arange(count) + 0.5
-    roots = np.searchsorted(np.cumsum(mesh.volumes), steps * mesh.volumes.sum() / count)
-    ratio = (1.6180339887498949, 1.324717957244746, 1.2207440846057596)[mesh.dim - 1]  # x^(d+1) = x + 1
-    cuts = np.sort(steps[:, None] * ratio ** -np.arange(1.0, mesh.dim + 1) % 1, axis=1)
-    return roots, padded(np.diff(cuts, axis=1, prepend=0, append=1))
+def _affordable_degree(mesh: Subdivision, budget: int) -> int:
+    """The highest degree at which the Gauss points, and about as many check points, are within the budget."""
+    degree = _DEGREES[mesh.dim]
+    while degree > _LEAST_DEGREE and 2 * len(mesh) * (degree + 1) ** mesh.dim > budget:
+        degree -= 1
+    return degree

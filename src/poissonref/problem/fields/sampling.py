@@ -8,7 +8,8 @@ from ...geometry.charts.simplex import lattice, padded
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
 from ...geometry.ties import TIE, shortened
-from .field import Field, Probes
+from .field import Field
+from .fitting import Probes
 
 _BATCH = 2**15
 _FIRST_CELLS = 256

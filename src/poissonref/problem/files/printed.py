@@ -8,6 +8,7 @@ from ...base.arrays import Array, format_point
 from ...base.errors import InputError
 from ...base.rounding import COARSEST, SINGLE, to_single
 from ...geometry.domain import Domain
+from ...geometry.membership import dimension_advice, flat_advice
 
 _SAMPLE = 500  # The rows whose digits are counted.
 _FULL_DIGITS = 16  # With this many, a number is printed as exactly as double precision holds it.
@@ -29,7 +30,7 @@ def restored(points: Array, domain: Domain, name: str, sources: Array | None = N
         row = far[0]
         others = f", and so are {len(far) - 1:,} more" if len(far) > 1 else ""
         is_off_plane = math.hypot(*offsets[row]) > allowed[row]
-        advice = domain.flat_advice() if is_off_plane else domain.dimension_advice(flat[row])
+        advice = flat_advice(domain) if is_off_plane else dimension_advice(domain, flat[row])
         advice = advice or "Check the units and the order of the columns, or give more digits."
         raise InputError(
             f"{name}: point {row + 1} of {len(points)}, {format_point(points[row])}, is outside the domain by "

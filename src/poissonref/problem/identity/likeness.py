@@ -10,8 +10,9 @@ from ...base.compiled import serial_blas
 from ...geometry.charts.simplex import Polynomials, gauss_rule, lattice, padded
 from ...geometry.charts.subdivision import each_with_each
 from ...geometry.domain import Domain
-from ..fields.field import Field, Probes
+from ..fields.field import Field
 from ..fields.fitted import Fitted
+from ..fields.fitting import Probes
 from ..labels.measure import Measure
 from ..labels.sources import Sources
 from ..problem import Problem
