@@ -99,3 +99,22 @@ def test_a_study_fits_no_line_through_two_points_and_sets_its_bars_apart():
         assert "arXiv:2407.06783" in labels[2]
         assert list(second.get_ydata()) == study.summary.query("k > 0")["relative_error"].tolist()
         assert first.get_transform().transform((200, 1))[0] < second.get_transform().transform((200, 1))[0] - 1
+
+
+def test_a_graph_takes_the_names_and_colours_of_the_classes():
+    graph = pr.Graph.knn(np.random.default_rng(0).random((50, 2)), 5)
+    values = np.random.default_rng(1).random((50, 3))
+    axes = graph.plot(values, new_axes(), column=1, classes=[1, 2, 3])
+    assert np.array_equal(axes.collections[-1].get_array(), values[:, 0])
+    assert axes.figure.axes[-1].get_ylabel() == "class 1"
+    assert graph.plot(values, new_axes(), column=1).figure.axes[-1].get_ylabel() == "column 1"
+
+    axes = graph.plot(np.repeat([2, 3], 25), new_axes(), classes=[1, 2, 3])
+    assert np.array_equal(axes.collections[-1].get_array(), np.repeat([1, 2], 25))
+
+
+def test_on_an_interval_both_solutions_have_one_scale():
+    problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]))
+    x = problem.sample(100)
+    figure = pr.compare(pr.Reference.exact(problem, "1/2 - x"), x, (0.5 - x[:, 0]) / 2).plot()
+    assert figure.axes[0].get_ylim() == figure.axes[1].get_ylim()

@@ -265,3 +265,30 @@ def test_a_no_break_space_makes_no_new_class(tmp_path):
     kept = pr.Sources.from_classes(POINTS, pasted[:2] * 2)
     assert kept.classes == ("big\u00a0dog", "bigger")
     assert pr.wasserstein(kept, pr.Sources(POINTS, typed.weights[:, ::-1], typed.classes[::-1])) == 0
+
+
+@pytest.mark.parametrize("extra", [{"train_labels": [1, 0]}, {"labelled": [17, 230]}, {"labels": [1, 0]}])
+def test_what_belongs_to_the_labelled_points_does_not_name_the_columns(extra, tmp_path):
+    u = np.arange(8.0).reshape(4, 2)
+    np.savez(tmp_path / "a.npz", points=POINTS, u=u, **extra)
+    assert np.array_equal(read_solution(tmp_path / "a.npz", 2, [0, 1])[1], u)
+
+
+def test_classes_beside_labelled_points_are_ambiguous_if_their_order_matters(tmp_path):
+    u = np.arange(8.0).reshape(4, 2)
+    np.savez(tmp_path / "alone.npz", points=POINTS, u=u, classes=[1, 0])
+    assert np.array_equal(read_solution(tmp_path / "alone.npz", 2, [0, 1])[1], u[:, ::-1])
+    np.savez(tmp_path / "beside.npz", points=POINTS, u=u, classes=[1, 0], train_ind=[3, 2])
+    with pytest.raises(pr.InputError, match="ambiguous"):
+        read_solution(tmp_path / "beside.npz", 2, [0, 1])
+
+
+def test_a_comma_in_a_column_of_notes_is_no_decimal_mark(tmp_path):
+    (tmp_path / "a.csv").write_text('x,y,u,note\n1,0.5,1.25,"1,2"\n0.5,0.75,2,"1,2"\n')
+    assert read_solution(tmp_path / "a.csv", 2, None)[1].tolist() == [1.25, 2]
+
+
+def test_a_thousand_typed_into_a_sheet_is_not_read_as_one(tmp_path):
+    pandas.DataFrame({"x": [1, 2, 3], "y": [1, 2, 3], "u": [5, "1,234", 7]}).to_excel(tmp_path / "a.xlsx", index=False)
+    with pytest.raises(pr.InputError, match="1,234.*ambiguous"):
+        read_solution(tmp_path / "a.xlsx", 2, None)

@@ -1,5 +1,7 @@
 """Studies over several kinds of graph, with given references, and with solvers that build other graphs."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -132,3 +134,53 @@ def test_another_method_runs_against_its_formula():
     values = pr.Graph(points, 0.1).laplace([0, 1], [0, 1])
     assert trials["error"][0] == pytest.approx(abs(values - points[:, 0]).mean())
     assert trials["disagreement"][0] == pytest.approx(((values > 0.5) != (points[:, 0] > 0.5)).mean())
+
+
+SLOPED = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]), "1 + x", exact="2.25/(1+x) - 2.25*1.5/(7/3)")
+
+
+@pytest.mark.parametrize("graph", [{"eps": 0.05, "alpha": 0.25}, {"k": 100}])
+def test_an_exact_formula_never_serves_another_limit(graph):
+    without = pr.Problem(SLOPED.domain, SLOPED.sources, "1 + x")
+    studies = [pr.run_study(problem, n=2000, trials=1, progress=False, **graph) for problem in (SLOPED, without)]
+    assert studies[0].trials["error"].tolist() == studies[1].trials["error"].tolist()
+    assert "exact formula" in str(studies[0])
+
+
+def knn_solver(points, eps, sources, k=30):
+    return pr.Graph.knn(points, k).poisson(sources)
+
+
+class KnnSolver:
+    def __call__(self, points, eps, sources):
+        return knn_solver(points, None, sources)
+
+
+@functools.wraps(knn_solver)
+def decorated(*arguments):
+    return knn_solver(*arguments)
+
+
+@pytest.mark.parametrize("solver", [functools.partial(knn_solver, k=20), KnnSolver(), KnnSolver().__call__, decorated])
+def test_any_callable_that_ignores_eps_is_given_no_eps_graph(solver):
+    problem = pr.Problem(pr.Box([0, 0], [1, 1]), pr.Sources([[0.25, 0.5], [0.75, 0.5]], [1, -1]))
+    trials = pr.run_study(problem, solver=solver, eps=0.01, n=500, trials=1, progress=False).trials
+    assert trials["status"].tolist() == ["ok"]
+    assert trials["neighbours"].isna().all()
+
+
+def test_a_kernel_may_have_the_name_that_the_convention_gives_it():
+    import graphlearning
+
+    problem = pr.Problem(pr.Box([0, 0], [1, 1]), pr.Sources.from_classes([[0.25, 0.5], [0.75, 0.5]], [0, 1]))
+
+    def solver(points, k, sources, kernel):
+        model = graphlearning.ssl.poisson(graphlearning.weightmatrix.knn(points, k, kernel=kernel), tol=1e-10)
+        nodes = np.linalg.norm(points - sources.points[:, None], axis=2).argmin(axis=1)
+        return model.fit(nodes, np.arange(2))
+
+    table = {"n": 1500, "k": 40, "kernel": "symgaussian", "trials": 1, "progress": False}
+    study = pr.run_study(problem, solver=solver, convention="graphlearning", **table)
+    assert "convergence" not in study.trials["findings"][0]
+    with pytest.raises(pr.InputError, match="Unknown kernel"):
+        pr.run_study(problem, **table)

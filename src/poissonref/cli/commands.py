@@ -12,13 +12,13 @@ import poissonref as pr
 from ..base.errors import InputError
 from ..comparison.bandwidth.default import Solved
 from ..comparison.conventions.convention import read_convention
-from ..continuum.solve import solve_limit
+from ..continuum.solve import exact_for, has_same_solution, solve_limit
 from ..graph.kinds import chosen_kinds, limit_of
 from ..io.tables import AXES, read_points, read_solution, write_table
 from ..problem.files.printed import restored
 from ..problem.graph_settings import SETTINGS
 from . import BREAKDOWNS
-from .console import announce_compiling, check_output, report, step
+from .console import announce_compiling, check_output, report, step, warn
 from .graphs import Settings, described, given, merged, sampled_graph, unused_by_study
 
 _SAMPLING = ("n", "seed", "include_labels")
@@ -88,6 +88,9 @@ def run_solve(problem: Path, tol: float | None, radius: float, profile: str | No
     domain = job.problem.domain
     points = None if at is None else read_points(at, domain.ambient, len(domain.dropped))
     places = None if points is None else restored(points, domain, str(at))
+    limit = _limit_of(job.graph, job.problem)
+    if limit is not None and not has_same_solution(job.problem, limit):
+        warn(f"This is the limit with {job.problem.limit}. The file's [graph] tends to that with {limit}.")
     step("Solving in the continuum")
     reference = pr.solve(job.problem, tol, radius, **given({"profile": profile}))
     if points is None or places is None:
@@ -126,16 +129,10 @@ def run_study(problem: Path, out: Path, workers: int | None, scheduler: str | No
     job = _load(problem)
     if job.study is None:
         raise InputError(f"{problem} has no [study] table. Add one, with at least the sizes: n = [10000, 40000].")
-    posed = job.problem
-    reference = None
-    if posed.exact is not None and (limit := _limit_of(job.graph, posed)) != posed.limit:
-        reference = pr.Reference.exact(posed.replace(limit=limit), posed.exact)  # It is for the file's own graph.
     notes = unused_by_study(job.graph, job.study)
     for note in notes:
-        click.echo(f"Warning: {note}", err=True)
-    study = pr.run_study(
-        posed, out, reference=reference, workers=workers, scheduler=scheduler, notes=notes, **job.study
-    )
+        warn(note)
+    study = pr.run_study(job.problem, out, workers=workers, scheduler=scheduler, notes=notes, **job.study)
     click.echo(str(study))
 
 
@@ -151,17 +148,15 @@ def _load(path: Path | None) -> _Job:
 
 
 def _references(job: _Job, tol: float | None, radius: float) -> Solved:
-    """The problem's reference for a limit, solved when it is first needed.
-
-    A file's `exact` formula is for the graph that the file describes.
-    """
+    """The problem's reference for a limit, solved when it is first needed."""
 
     @functools.cache
     def solved(limit: "pr.Limit | None") -> "pr.Reference":
         problem = job.problem.replace(limit=limit)
-        formula = job.problem.exact
-        if formula is not None and not radius and problem.limit == _limit_of(job.graph, problem):
-            return pr.Reference.exact(problem, formula)
+        if job.problem.exact is not None:
+            if not radius and (reference := exact_for(job.problem, problem.limit, is_only_limit=True)):
+                return reference
+            warn(f"The file's exact formula is for radius 0 and the limit with {job.problem.limit}, so it is not used.")
         step("Solving in the continuum")
         return solve_limit(problem, tol, radius, "biweight")
 

@@ -61,3 +61,8 @@ def check_output(path: Path, option: str, suffixes: Sequence[str], inputs: Itera
             raise InputError(f"Cannot write {path}: it is read-only or is not a file. Choose another path.")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+
+
+def warn(sentence: str) -> None:
+    """Point out an input that is not used as a reader may expect."""
+    click.echo(f"Warning: {sentence}", err=True)

@@ -11,6 +11,7 @@ from ..graph.kinds.sizes import size_by_rule
 from ..graph.memory import NODE_BYTES, require_memory
 from ..problem.graph_settings import SETTINGS
 from ..problem.problem import MAX_SAMPLES, Problem
+from .console import warn
 
 DEFAULT_SAMPLES = 100_000
 
@@ -27,7 +28,11 @@ def merged(table: Settings, options: Settings) -> Settings:
     chosen = chosen_kinds(options)
     if chosen and chosen != chosen_kinds(table):
         kept = ("alpha", "kernel") if not chosen_kinds(table) else ("alpha",)
-        table = {name: value for name, value in table.items() if name not in SETTINGS or name in kept}
+        aside = {name: table[name] for name in table if name in SETTINGS and name not in kept}
+        table = {name: value for name, value in table.items() if name not in aside}
+        unused = {name: aside[name] for name in aside if name not in options and not SETTINGS[name].by_rule}
+        if unused:
+            warn(f"The file's [graph] is of another kind, so this one is built without {_as_keys(unused)}.")
     settings = table | options
     kind_for(name for name in settings if name in SETTINGS)
     return settings
@@ -54,7 +59,11 @@ def sampled_graph(problem: Problem, settings: Settings, solved: Solved) -> Graph
 
 def unused_by_study(graph: Settings, study: Settings) -> list[str]:
     """A note on the keys of [graph] that [study] does not state itself, and that a reader may take to apply to it."""
-    unused = [f"{name} = {json.dumps(value)}" for name, value in graph.items() if name not in study]
+    unused = {name: value for name, value in graph.items() if name not in study}
     if not unused:
         return []
-    return [f"A study does not read [graph], so it runs without {', '.join(unused)}. Put what it needs under [study]."]
+    return [f"A study does not read [graph], so it runs without {_as_keys(unused)}. Put what it needs under [study]."]
+
+
+def _as_keys(settings: Settings) -> str:
+    return ", ".join(f"{name} = {json.dumps(value)}" for name, value in settings.items())

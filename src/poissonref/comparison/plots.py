@@ -30,6 +30,10 @@ def solutions_side_by_side(scores: Scores, column: Any) -> Any:
     scene.paint(first, exact, scale)
     scene.paint_nodes(second, scores.nodes.points, values, shared_scale(values, scale))
     scene.paint_nodes(third, scores.nodes.points, difference, scale_for(difference, centred=True))
+    if scores.problem.domain.ambient == 1:  # There the values go up the page, and colours say nothing.
+        heights = [*first.get_ylim(), *second.get_ylim()]
+        for axes in (first, second):
+            axes.set_ylim(min(heights), max(heights))
     for axes in (first, second, third):
         mark_sources(scene, axes)
     return figure

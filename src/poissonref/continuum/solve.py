@@ -1,8 +1,11 @@
 """The reference solution of a problem."""
 
+import math
+
 from ..base.arrays import as_count, as_positive
 from ..base.errors import InputError
 from ..base.public import public
+from ..problem.limit import Limit
 from ..problem.method import implementation
 from ..problem.problem import Problem
 from . import methods
@@ -59,6 +62,25 @@ def solve(problem: Problem, tol: float | None = None, radius: float = 0, profile
     if problem.exact is not None and not _checked_radius(problem, radius, profile):
         return Reference.exact(problem, problem.exact)
     return solve_limit(problem, tol, radius, profile)
+
+
+def exact_for(problem: Problem, limit: Limit, is_only_limit: bool) -> Reference | None:
+    """The problem's `exact` formula as the reference for a graph with this limit, or None if it solves another.
+
+    Where the package cannot compute the method's limit, the formula can only be meant for the one that is wanted.
+    """
+    if problem.exact is None:
+        return None
+    has_no_solver = implementation(problem.method, methods.__name__) is None
+    if has_same_solution(problem, limit) or (is_only_limit and has_no_solver):
+        return Reference.exact(problem.replace(limit=limit), problem.exact)
+    return None
+
+
+def has_same_solution(problem: Problem, limit: Limit) -> bool:
+    """A constant density leaves all limits the same solution, if it is 1 or if there is no source to scale against."""
+    powers_cancel = problem.uniform and (math.isclose(problem.domain.measure, 1) or not problem.method.has_sources)
+    return problem.limit == limit or powers_cancel
 
 
 def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Profile = "biweight") -> Reference:

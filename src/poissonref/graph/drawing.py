@@ -1,5 +1,6 @@
 """A graph's nodes, in the colours of a function or of their classes, and its edges if they are few."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,10 @@ INK = 0.3
 """The share of the axes that the dots cover together."""
 
 
-def draw_graph(network: Network, values: Any, given: Any, column: int) -> Any:
+def draw_graph(network: Network, values: Any, given: Any, column: Any, classes: Sequence[Any] | None) -> Any:
     """With one coordinate, the values go up the page. Past three, the nodes are seen along their two principal axes."""
     points = network.places.coordinates("A picture")
-    colours, colouring = (None, None) if values is None else _coloured(values, network.n, column)
+    colours, colouring, title = (None, None, "") if values is None else _coloured(values, network.n, column, classes)
     axes = axes_to_use(given, in_space=points.shape[1] == 3)
     shown = _page_coordinates(points, colours)
     stage = Stage(axes, np.array([shown.min(axis=0), shown.max(axis=0)]))
@@ -37,30 +38,51 @@ def draw_graph(network: Network, values: Any, given: Any, column: int) -> Any:
     area = axes.bbox.width * axes.bbox.height * (72 / axes.figure.dpi) ** 2  # In square points.
     style: dict[str, Any] = {"s": np.clip(INK * area / len(shown[rows]), 0.3, 20), "linewidths": 0, "rasterized": True}
     if colours is None or colouring is None:
-        stage.dots(shown[rows], color="0.25", **style)
+        dots = stage.dots(shown[rows], color="0.25", **style)
     else:
-        colouring.explain(axes, stage.dots(shown[rows], colours[rows], **colouring.options(), **style), "")
+        dots = stage.dots(shown[rows], colours[rows], **colouring.options(), **style)
 
     if points.shape[1] == 1:
         axes.set_xlabel("x")
-        return axes
-    stage.frame()
+    else:
+        stage.frame()
     if points.shape[1] > 3:
         axes.set(xlabel="first principal axis", ylabel="second principal axis")
+    if colouring is not None:  # Last, since a legend goes under the label.
+        colouring.explain(axes, dots, title)
     return axes
 
 
-def _coloured(values: Any, n: int, column: int) -> tuple[Array, Colouring]:
+def _coloured(values: Any, n: int, column: Any, classes: Sequence[Any] | None) -> tuple[Array, Colouring, str]:
     """Text, flags and a few whole numbers are classes, as `predict` returns them."""
     given = np.asarray(values)
+    names = None if classes is None else [str(name) for name in classes]
     if given.shape == (n,) and given.dtype.kind in "USObiu":
-        names, positions = np.unique(given.astype(str) if given.dtype.kind == "O" else given, return_inverse=True)
-        if given.dtype.kind in "US" or len(names) <= MOST_NAMED:
-            return positions, Palette([str(name) for name in names])
+        present, positions = np.unique(given.astype(str) if given.dtype.kind == "O" else given, return_inverse=True)
+        if names is not None:
+            return np.array([_position(name, names) for name in present])[positions], Palette(names), ""
+        if given.dtype.kind in "US" or len(present) <= MOST_NAMED:
+            return positions, Palette([str(name) for name in present]), ""
+
     columns = as_values(values, n).reshape(n, -1)
-    if as_count(column, "column", least=0) >= columns.shape[1]:
-        raise InputError(f"The values have {columns.shape[1]} column(s), numbered from 0, and so none at {column}.")
-    return columns[:, column], scale_for(columns[:, column])
+    count = columns.shape[1]
+    if names is None or count == 1:
+        position = 0 if column is None else as_count(column, "column", least=0)
+        if position >= count:
+            raise InputError(f"The values have {count} column(s), numbered from 0, and so none at {column}.")
+        title = f"column {position}" if count > 1 else ""
+    elif len(names) == count:
+        position = 0 if column is None else _position(column, names)
+        title = f"class {names[position]}"
+    else:
+        raise InputError(f"The values have {count} columns, but there are {len(names)} classes. Give one for each.")
+    return columns[:, position], scale_for(columns[:, position]), title
+
+
+def _position(name: Any, names: list[str]) -> int:
+    if str(name) not in names:
+        raise InputError(f"There is no class {str(name)!r} to draw. The classes are {', '.join(names)}.")
+    return names.index(str(name))
 
 
 def _page_coordinates(points: Array, heights: Array | None) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -330,7 +331,9 @@ class Graph(Immutable):
         piece = Network(kind, as_nodes(self.points[nodes], self.dim)[0], masses, self.network.places.box())
         return self._holding(piece), nodes
 
-    def plot(self, values: ArrayLike | None = None, ax: Any = None, column: int = 0) -> Any:
+    def plot(
+        self, values: ArrayLike | None = None, ax: Any = None, column: Any = None, classes: Sequence[Any] | None = None
+    ) -> Any:
         """Draw the nodes, and the edges if there are at most 30,000.
 
         Parameters
@@ -340,13 +343,15 @@ class Graph(Immutable):
         ax
             Matplotlib axes. By default they are those of a new pyplot figure.
         column
-            The column of the values to draw.
+            The column of the values to draw: its class if `classes` are given, and else its number from 0.
+        classes
+            All the classes, such as `problem.sources.classes`. They then have the reference's names and colours.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
-        return draw_graph(self.network, values, ax, column)
+        return draw_graph(self.network, values, ax, column, classes)
 
     # Calculus
 

@@ -17,7 +17,8 @@ MAX_COLUMNS = 2000
 """Room for the most classes that sources may have. A wider array has its points in the columns."""
 
 _POINTS = ("points", "nodes", "x", "coordinates", "coords")  # The names of an array that holds all the coordinates.
-_CLASS_LIST = re.compile("class|label|name", re.IGNORECASE)  # As in classes, classNames or unique_labels.
+# The names of a list of the solution's classes, as in class_names. "labels" and "train_classes" belong to points.
+_CLASS_LIST = re.compile(r"classes_?|unique_?(labels|classes)|((class|column|label)_?)?names", re.IGNORECASE)
 
 
 def columns_of_arrays(file: Path, arrays: NamedArrays) -> list[Column]:
@@ -54,6 +55,17 @@ def _names_of_columns(file: Path, name: str, matrix: Array, arrays: NamedArrays)
         return [name] * count
     for other_name, other in arrays:
         # A list of classes that has one entry a column, and not one a point, names the columns of the solution.
-        if _CLASS_LIST.search(other_name) and other.shape == (count,) and count != rows:
+        if _CLASS_LIST.fullmatch(other_name) and other.shape == (count,) and count != rows:
+            _require_unambiguous(file, other_name, other, arrays)
             return [f"{name}_{item}" for item in other.astype(str)]
     return [f"{name}_{index}" for index in range(count)]
+
+
+def _require_unambiguous(file: Path, name: str, classes: Array, arrays: NamedArrays) -> None:
+    """With one labelled point a class, `classes` may as well belong to those points. That matters if it is unsorted."""
+    rivals = [other for other, array in arrays if other != name and array.shape[:1] == classes.shape]
+    if name.casefold() == "classes" and rivals and list(classes) != sorted(classes):
+        raise InputError(
+            f"{file} is ambiguous: {name} may name the columns of the solution, or the rows of {rivals[0]}. Call it "
+            "class_names in the first case, and train_classes in the second."
+        )

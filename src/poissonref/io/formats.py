@@ -37,7 +37,7 @@ def read_columns(path: PathLike) -> list[Column]:
                 return columns_of_arrays(file, _parquet_arrays(content))
         case ".xlsx":
             with _reading(file, "an Excel workbook", "as .xlsx or CSV, without a password", engine="openpyxl"):
-                return columns_of_text(file, _sheet_as_text(file, content))
+                return columns_of_text(file, _sheet_as_text(file, content), from_sheet=True)
         case _:
             return columns_of_text(file, _text(file, content))
 

@@ -46,7 +46,7 @@ class _Line(NamedTuple):
         return not self.is_comment and any(map(is_number, self.cells))
 
 
-def columns_of_text(file: Path, text: str) -> list[Column]:
+def columns_of_text(file: Path, text: str, from_sheet: bool = False) -> list[Column]:
     """The columns of a text table, without those that have neither a name nor a value."""
     if "\r" in text:  # Looking for one character is far quicker than for two.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
@@ -61,7 +61,7 @@ def columns_of_text(file: Path, text: str) -> list[Column]:
     except csv.Error as error:
         raise _irregular(file, str(error)) from None
 
-    decimal = _decimal_mark(sample, separator)
+    decimal = _decimal_mark(sample, commas_are_text=from_sheet or separator == ",")
     width = max(map(len, [names, *sample]))
     frame = _frame(file, text, start, separator, decimal, names + [""] * (width - len(names)))
     _require_last_number_whole(file, text, separator)
@@ -97,12 +97,17 @@ def _is_stuck(cell: str, separator: str) -> bool:
     return all(map(is_number, pieces)) if separator in "\t;" else any(map(is_number, pieces))
 
 
-def _decimal_mark(sample: list[list[str]], separator: str) -> str:
-    """A comma, if a number has one. Between commas it stands in quotes, where "1,234" is more likely a thousand."""
-    with_comma = [cell for row in sample for cell in row if "," in cell and is_number(cell)]
-    if separator == ",":
-        with_comma = [cell for cell in with_comma if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell)]
-    return "," if with_comma else "."
+def _decimal_mark(sample: list[list[str]], commas_are_text: bool) -> str:
+    """A comma, unless a point is in more columns. The other mark may stand in a column of notes.
+
+    Where a number with a comma had to be quoted or typed as text, "1,234" is more likely a thousand.
+    """
+    numbers = [(column, cell) for row in sample for column, cell in enumerate(row) if is_number(cell)]
+    if commas_are_text:
+        numbers = [(column, cell) for column, cell in numbers if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell)]
+    with_comma = {column for column, cell in numbers if "," in cell}
+    with_point = {column for column, cell in numbers if "." in cell}
+    return "," if with_comma and len(with_comma) >= len(with_point) else "."
 
 
 def _header(file: Path, lines: list[_Line], separator: str) -> tuple[list[str], int]:

@@ -117,8 +117,7 @@ def _named_kernel(kernel: Any, dim: int) -> tuple[str, Any]:
     """A kernel with the name that it has in the results. A callable is known by its values."""
     if kernel is UNSTATED:
         return UNSTATED, None
-    checked = Kernel(kernel, dim)
-    if isinstance(kernel, str):
-        return checked.name, kernel
-    profile = checked(np.linspace(0, 1, 257))
+    if isinstance(kernel, str):  # The solver checks it, since a convention may have names of its own.
+        return kernel, kernel
+    profile = Kernel(kernel, dim)(np.linspace(0, 1, 257))
     return "custom-" + digest([f"{value:.9g}" for value in profile])[:8], kernel

@@ -1,12 +1,11 @@
 """The references of a study: one that the user gives, and the others from the folder or solved now."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 from ...base.errors import InputError
 from ...continuum.reference import Reference
-from ...continuum.solve import solve_limit
+from ...continuum.solve import exact_for, has_same_solution, solve_limit
 from ...problem.identity.likeness import same_problem
 from ...problem.limit import Limit
 from ...problem.problem import Problem
@@ -51,11 +50,11 @@ def adopt_reference(experiment: Experiment, given: Any) -> list[str]:
 
     Returns a note if other trials are left to a computed reference.
     """
-    problem, plan = experiment.problem, experiment.plan
-    if given is None and (problem.exact is None or 0 not in plan.radius):
-        return []
-    reference = _as_reference(experiment, problem.exact if given is None else given)
-    served = [limit for limit in experiment.limits if _has_limit(reference, limit)]
+    if given is None:
+        return _adopt_formula(experiment)
+    plan = experiment.plan
+    reference = _as_reference(experiment, given)
+    served = [limit for limit in experiment.limits if has_same_solution(reference.problem, limit)]
     if not served or reference.radius not in plan.radius:
         wanted = " or ".join(f"pr.{limit!r}" for limit in experiment.limits)
         raise InputError(
@@ -73,6 +72,22 @@ def adopt_reference(experiment: Experiment, given: Any) -> list[str]:
     ]
 
 
+def _adopt_formula(experiment: Experiment) -> list[str]:
+    problem = experiment.problem
+    plan = experiment.plan
+    if problem.exact is None:
+        return []
+    for limit in experiment.limits if 0 in plan.radius else []:
+        if reference := exact_for(problem, limit, is_only_limit=len(experiment.limits) == 1):
+            experiment.references[Target(limit, 0.0, plan.tol)] = reference
+    if len(experiment.references) == len(experiment.limits) * len(plan.radius):
+        return []
+    return [
+        f"The problem's exact formula is for radius 0 and the limit with {problem.limit}. Other trials are held "
+        "against computed references."
+    ]
+
+
 def _as_reference(experiment: Experiment, given: Any) -> Reference:
     """A bare formula is for the study's only limit, and among several for the problem's own."""
     problem = experiment.problem
@@ -84,13 +99,6 @@ def _as_reference(experiment: Experiment, given: Any) -> Reference:
     if not is_same or given.problem.sources.classes != posed.sources.classes:
         raise InputError(f"The reference solves {given.problem!r}, which is not the study's problem. Make it for that.")
     return given
-
-
-def _has_limit(reference: Reference, limit: Limit) -> bool:
-    """A constant density leaves all limits the same solution, if it is 1 or if there is no source to scale against."""
-    problem = reference.problem
-    powers_cancel = problem.uniform and (math.isclose(problem.domain.measure, 1) or not problem.method.has_sources)
-    return problem.limit == limit or powers_cancel
 
 
 def _with_limit(reference: Reference, limit: Limit) -> Reference:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import dis
+import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -48,7 +49,7 @@ class UserSolver(Solver):
         self.definition = solver, convention, self.options
         self._parameters = list(inspect.signature(solver).parameters)
         self._stated_sizes = [name for name in SIZES if name in table]
-        self._reads_size = _reads_second_argument(solver)
+        self._reads_size = _reads_argument(solver, 1)
 
     def use(self, arguments: Mapping[str, Any]) -> Use:
         """The solver is taken to build the graph of the settings, unless it ignores ε or has another limit."""
@@ -134,12 +135,19 @@ def with_own_size(table: Mapping[str, Any], convention: Any) -> tuple[dict[str, 
     return dict(table), []
 
 
-def _reads_second_argument(function: Any) -> bool:
-    """False only for a plain function in whose code that name never stands."""
-    if not inspect.isfunction(function) or function.__code__.co_argcount < 2:
-        return True
-    code = function.__code__
-    name = code.co_varnames[1]
+def _reads_argument(solver: Any, position: int) -> bool:
+    """False only if the code that receives this positional argument is known, and its name never stands there."""
+    if isinstance(solver, functools.partial):
+        return _reads_argument(solver.func, position + len(solver.args))
+    if inspect.ismethod(solver):
+        return _reads_argument(solver.__func__, position + 1)
+    if not inspect.isfunction(solver):
+        return not inspect.ismethod(solver.__call__) or _reads_argument(solver.__call__, position)
+
+    code = solver.__code__
+    if code.co_argcount <= position:  # A decorator hands *args on.
+        return not hasattr(solver, "__wrapped__") or _reads_argument(solver.__wrapped__, position)
+    name = code.co_varnames[position]
     if name in code.co_cellvars or {"locals", "vars", "eval"} & set(code.co_names):
         return True
     loads = [step.argval for step in dis.get_instructions(code) if "LOAD_FAST" in step.opname]
