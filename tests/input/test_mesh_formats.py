@@ -351,3 +351,26 @@ def test_moab_s_nodes_need_not_count_from_one(tmp_path):
         store["tstt/nodes/coordinates"].attrs["start_id"] = 2
         store["tstt/elements/Quad4/connectivity"] = [[2, 4, 7, 5]]
     assert pr.read_domain(tmp_path / "a.h5m").measure == pytest.approx(2)
+
+
+def medit(keyword, points, cells):
+    def section(name, rows):
+        return f" {name}\n {len(rows)}\n" + "".join(" ".join(map(str, row)) + " 1\n" for row in rows.tolist())
+
+    head = f" MeshVersionFormatted 2\n Dimension\n {points.shape[1]}\n"
+    return head + section("Vertices", points) + section(keyword, cells + 1) + " End\n"
+
+
+@pytest.mark.parametrize(
+    ("keyword", "name"),
+    [("Quadrilaterals", "quad8"), ("Quadrilaterals", "quad9"), ("Hexahedra", "hexahedron27"), ("Prisms", "wedge18")],
+)
+def test_second_order_cells_under_a_first_order_keyword_of_medit(tmp_path, keyword, name):
+    points, cells = grid(name)
+    points[:, 1] *= 1 + 0.3 * points[:, 0] ** 2  # The corners alone give 1.1125.
+    assert read(tmp_path, "curved.mesh", medit(keyword, points, cells)).measure == pytest.approx(1.1, rel=1e-3)
+
+
+def test_third_order_cells_under_a_first_order_keyword_of_medit(tmp_path):
+    with pytest.raises(pr.InputError, match="Quadrilaterals with 16 nodes"):
+        read(tmp_path, "cubic.mesh", medit("Quadrilaterals", grid("quad", 3)[0], np.arange(16)[None]))

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import skfem
-from mesh_making import dimension, grid
+from mesh_making import block, dimension, grid
 from scipy.spatial import ConvexHull, Delaunay
 
 import poissonref as pr
@@ -212,3 +212,41 @@ def test_slivers_and_needles_of_a_delaunay_mesh_are_no_fault(dim, seed):
     corner = points[points.sum(axis=1).argmax()]
     points = np.concatenate([points, [corner + 1e-6 * (np.eye(dim)[0] - np.eye(dim)[1])]])
     assert pr.Mesh(points, Delaunay(points).simplices).measure == pytest.approx(ConvexHull(points).volume)
+
+
+def mapped(name, sides, place):
+    """A grid under a map that may pinch it, with the points where the map puts them."""
+    points, cells = block(name, sides)
+    return np.column_stack(place(*points.T)), {name: cells}
+
+
+def globe(latitude, longitude):
+    ring = np.sin(np.pi * latitude)  # It is 1e-16 at the south pole, and not zero.
+    return ring * np.cos(2 * np.pi * longitude), ring * np.sin(2 * np.pi * longitude), np.cos(np.pi * latitude)
+
+
+def polar(radius, angle, *height):
+    return radius * np.cos(2 * np.pi * angle), radius * np.sin(2 * np.pi * angle), *height
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("shift", [0, 1])
+@pytest.mark.parametrize(
+    ("name", "sides", "place"),
+    [("triangle", [7, 12], globe), ("quad", [7, 12], globe), ("triangle", [3, 12], polar), ("tetra", [2, 8, 2], polar)],
+)
+def test_cells_that_collapse_at_a_pole_are_dropped(name, sides, place, shift, dtype):
+    points, cells = mapped(name, sides, place)
+    domain = pr.Mesh((points + shift).astype(dtype), cells)
+    hull = ConvexHull(points)
+    assert domain.measure == pytest.approx(hull.area if place is globe else hull.volume, rel=1e-6)
+    pole = np.full((1, domain.ambient), float(shift))
+    pole[:, 2:] += -1 if place is globe else 0.5
+    assert domain.boundary_distance(pole)[0] > 0.4  # No pinhole or slit is left there.
+
+
+def test_a_repeated_number_is_dropped_only_between_two_cells():
+    assert pr.Mesh(SQUARE, [[0, 1, 2], [0, 2, 3], [0, 2, 2]]).measure == pytest.approx(1)
+    assert pr.Mesh([0, 1, 3], [[0, 1], [1, 1], [1, 2]]).measure == pytest.approx(3)
+    with pytest.raises(pr.InputError, match="degenerate"):
+        pr.Mesh([*SQUARE, [0.5, 0.5]], [[0, 1, 4], [1, 2, 4], [2, 3, 4], [3, 4, 4]])

@@ -6,8 +6,9 @@ from ...base.arrays import Array
 from ..charts.simplex import padded
 from ..ties import snapped
 from .cell_types import CELL_TYPES, Block, CellType
+from .facets import other_corners
 from .refusals import refuse
-from .rows import equal_rows
+from .rows import distinct_cells, equal_rows, match_rows, row_keys
 
 
 def without_repeated_corners(kind: CellType, cells: Array) -> list[Block]:
@@ -31,6 +32,31 @@ def without_repeated_corners(kind: CellType, cells: Array) -> list[Block]:
             name, columns = kind.name, list(range(kind.corners))
         blocks.append((CELL_TYPES[name], cells[rows][:, columns]))
     return blocks
+
+
+def without_collapsed(given: Array, welded: Array) -> Array:
+    """The `welded` simplices, without those that have two corners in one place, as at the poles of a globe.
+
+    A cell that repeats a number as it was `given` may be a slip for a real cell. It is dropped only if it lies between
+    two other cells, where none is missing, and otherwise stays to be refused.
+    """
+    dim = welded.shape[1] - 1
+    ordered = np.sort(welded, axis=1)
+    repeats = np.diff(ordered, axis=1) == 0
+    is_collapsed = repeats.any(axis=1)
+    if is_collapsed.all() or not is_collapsed.any():
+        return welded
+
+    is_doubtful = (np.diff(np.sort(given, axis=1), axis=1) == 0).any(axis=1)
+    rows = np.flatnonzero(is_doubtful & (repeats.sum(axis=1) == 1))
+    if len(rows):
+        sound = ordered[~is_collapsed]
+        facets = sound[distinct_cells(sound)][:, other_corners(dim)].reshape(-1, dim)
+        shared = facets[match_rows(facets).pairs[:, 0]]
+        remains = ordered[rows[:, None], other_corners(dim)[repeats[rows].argmax(axis=1)]]
+        keys = row_keys(np.vstack([remains, shared]))
+        is_doubtful[rows] = ~np.isin(keys[: len(rows)], keys[len(rows) :])
+    return welded[~is_collapsed | is_doubtful]
 
 
 def in_standard_order(points: Array, kind: CellType, cells: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import InputError
-from .cell_forms import in_standard_order, split_faces, without_repeated_corners
+from .cell_forms import in_standard_order, split_faces, without_collapsed, without_repeated_corners
 from .cell_types import CELL_TYPES, Block
 from .crossings import require_no_crossing, require_no_overlap_around
 from .curved_cells import curved_orientations, has_straight_outline, require_matching_facets
@@ -64,6 +64,8 @@ def _blocks(points: Array, named: Named, number: Array) -> list[Block]:
     blocks = []
     for name, given in named:
         cells = number[given]
+        if name in ("line", "triangle", "tetra") or (name == "polygon" and cells.shape[1] == 3):
+            cells = without_collapsed(given, cells)
         cells = cells[distinct_cells(cells)]
         if name in ("polygon", "quad"):
             blocks += split_faces(points, cells)

@@ -9,7 +9,7 @@ from ..charts.simplex import padded
 from .facets import Facets, other_corners
 from .refusals import FACET_NAMES, hanging, refuse
 from .rows import row_keys
-from .welding import pieces
+from .welding import FLAT, FLAT_ULPS, pieces
 
 
 def orientations(edges: Array) -> Array:
@@ -39,7 +39,7 @@ def heights(points: Array, cells: Array) -> tuple[Array, Array]:
 def flat_cells(points: Array, cells: Array) -> Array:
     """Which straight simplices have no measure, up to rounding."""
     least, longest = heights(points, cells)
-    return least <= 1e-12 * longest + 2 * np.spacing(abs(points).max(axis=1)[cells[:, 0]])
+    return least <= FLAT * longest + FLAT_ULPS * np.spacing(abs(points).max(axis=1)[cells[:, 0]])
 
 
 def folded_facets(directions: Array, facets: Facets) -> Array:

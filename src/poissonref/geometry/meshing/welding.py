@@ -8,6 +8,12 @@ from ...base.arrays import Array
 from .cell_types import Block
 from .rows import match_rows
 
+# A width is none at all if it is within this share of its cell's length, and this many floats.
+FLAT = 1e-12
+FLAT_ULPS = 2
+
+_FAR_CLOSER = 0.01  # Of the shortest edge. Moving a node by this much leaves its cells in shape.
+
 
 def pieces(count: int, first: Array, second: Array) -> tuple[int, Array]:
     """The number of connected pieces of a graph with these links, and the piece of each node."""
@@ -39,7 +45,7 @@ def weld(points: Array, blocks: list[Array], tolerance: float) -> Array:
         if len(near):
             sizes = _shortest_edges(points, [first[cells] for cells in blocks]) if sizes is None else sizes
             here, there = kept[near], kept[nearest[near, 0]]
-            near = np.flatnonzero(gaps[near, 0] <= 0.01 * np.minimum(sizes[here], sizes[there]))
+            near = np.flatnonzero(gaps[near, 0] <= _FAR_CLOSER * np.minimum(sizes[here], sizes[there]))
         if not len(near):
             break
         piece = pieces(len(points), here[near], there[near])[1]
@@ -81,10 +87,16 @@ def _pairs_of_equal_sets(rows: Array) -> Array:
 
 
 def _shortest_edges(points: Array, blocks: list[Array]) -> Array:
-    """The least distance from each point to another node of one of its cells."""
+    """The least distance from each point to another node of one of its cells.
+
+    An edge that only rounding keeps from having no length does not count, as at the pole where sin π is 1e-16.
+    """
     sizes = np.full(len(points), np.inf)
     for cells in blocks:
+        nodes = points[cells]
+        rounding = FLAT_ULPS * np.spacing(abs(nodes[:, 0]).max(axis=1, keepdims=True))
         for column in cells.T:
-            lengths = np.linalg.norm(points[cells] - points[column, None], axis=2)
-            np.minimum.at(sizes, column, np.where(lengths > 0, lengths, np.inf).min(axis=1))
+            lengths = np.linalg.norm(nodes - points[column, None], axis=2)
+            is_edge = lengths > FLAT * lengths.max(axis=1, keepdims=True) + rounding
+            np.minimum.at(sizes, column, np.where(is_edge, lengths, np.inf).min(axis=1))
     return sizes

@@ -33,6 +33,8 @@ _OTHER_CELLS = re.compile(
 )
 _OTHER_CODES = (*range(34, 40), 46, 47, *range(88, 102))  # Extra vertices, polygons, polyhedra, and orders 3 and 4.
 _DIMENSION, _VERTICES, _END = 3, 4, 54
+_FIRST_LINE = re.compile(rb"\s*([-\d \t]*)")
+_WHOLE_NUMBERS = re.compile(rb"[-\d\s]*")
 _KEYWORD = re.compile(rb'(?:[^a-zA-Z"]++|(?<=[\d.])[eEdD]|"[^"]*")*+([a-zA-Z]\w*)')
 
 
@@ -68,8 +70,10 @@ def _read_text(content: bytes) -> tuple[Array | None, Cells, bool]:
                 raise Unsupported("a second section of Vertices", "Save one mesh in a file.")
             points = cursor.table(cursor.integer(), dim + 1, real)[:, :dim]
         elif keyword in _BY_KEYWORD:
-            name = _BY_KEYWORD[keyword]
-            cells.append((name, cursor.table(cursor.integer(), len(CELL_TYPES[name].nodes) + 1, int)[:, :-1] - 1))
+            count = cursor.integer()
+            name = _type_as_written(cursor, found[1].decode(), count)
+            table = cursor.table(count, len(CELL_TYPES[name].nodes) + 1, int)
+            cells.append((name, table[:, :-1] - 1))
         elif _OTHER_CELLS.fullmatch(keyword):
             raise Unsupported(f"Medit's {found[1].decode()}", "Export ordinary cells of first or second order.")
         elif cursor.next_word() or "end".startswith(keyword):
@@ -79,6 +83,26 @@ def _read_text(content: bytes) -> tuple[Array | None, Cells, bool]:
         if cursor.next_word().lstrip(b"-+.")[:1].isdigit():
             raise Damaged(f"its section {found[1].decode()} holds more than its count")
     return points, cells, False
+
+
+def _type_as_written(cursor: Cursor, keyword: str, count: int) -> str:
+    """The type of the cells that come next. Gmsh writes those of higher order under the first-order keyword.
+
+    That is taken to be so only if the section has one line for each cell, and all its lines are too long alike.
+    """
+    name = _BY_KEYWORD[keyword.lower()]
+    first_line = _FIRST_LINE.match(cursor.content, cursor.position)
+    nodes = len(first_line[1].split()) - 1 if first_line else 0  # The last number is a label.
+    if nodes <= len(CELL_TYPES[name].nodes):
+        return name
+    section = _WHOLE_NUMBERS.match(cursor.content, cursor.position)
+    widths = [len(line.split()) for line in section[0].splitlines() if line.strip()] if section else []
+    if len(widths) != count or set(widths) != {nodes + 1}:
+        return name
+    for kind in CELL_TYPES.values():
+        if kind.name.startswith(name) and len(kind.nodes) == nodes:
+            return kind.name
+    raise Unsupported(f"Medit's {keyword} with {nodes} nodes each", "Export ordinary cells of first or second order.")
 
 
 def _read_binary(content: bytes) -> tuple[Array | None, Cells, bool]:
