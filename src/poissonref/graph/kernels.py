@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,27 @@ NAMED = {
     "gaussian": (BELL, 4.0),
     "untruncated": (BELL, UNTRUNCATED),
 }
+"""The shape and the rate of each kernel that has a name."""
+
+RELATIVE_DIP = 1e-14
+ABSOLUTE_DIP = 1e-15
+"""A profile such as cos(πt/2) may fall this far below zero by rounding alone."""
+
+SUPPORT_SAMPLES = 1025
+SUPPORT_ROUNDS = 5
+"""Each round narrows the end of the support 1024 times, so five find it to rounding."""
+
+FIRST_INTERVALS = 256
+"""The integration starts from so many, so that it sees a narrow peak or step."""
+
+MOST_INTERVALS = 100_000
+"""Only a profile that is noise at every scale leaves more unsettled, and halving them again would not help."""
+
+SETTLED = 1e-15
+"""The rounding of an integral, and of the ends of its intervals."""
+
+LOBATTO_DEGREE = 8
+"""A Lobatto rule has nodes at the ends of its interval, so a step close to one is not missed."""
 
 
 def log_ball_volume(dim: int) -> float:
@@ -37,39 +58,87 @@ def log_ball_volume(dim: int) -> float:
 
 @public
 class Kernel(Immutable):
-    """A profile η(t), zero beyond t = 1 and scaled so that η(|z|) integrates to 1 in `dim` dimensions.
+    """A radial profile η(t), zero beyond t = 1 and scaled so that ∫η(|z|) dz = 1 in `dim` dimensions.
 
-    `sigma` is σ = ∫z₁²η. `profile(t)` is the profile as written, and `log_integral` the logarithm of its integral.
+    Parameters
+    ----------
+    kernel
+        "uniform" for 1, "epanechnikov" for 1 − t², "gaussian" for exp(−4t²), "untruncated" for exp(−40t²), or a
+        non-negative function of t in [0, 1].
+    dim
+        The dimension d of the integrals.
+
+    Attributes
+    ----------
+    sigma : float
+        σ = ∫z₁² η(|z|) dz.
+    log_integral : float
+        The logarithm of the integral of the profile as it is written.
+    name : str
+        The name that was given, or "callable".
+    dim : int
+        As given.
+
+    Examples
+    --------
+    >>> round(pr.Kernel("uniform", dim=2).sigma, 12)
+    0.25
     """
 
     def __init__(self, kernel: str | Profile, dim: int) -> None:
         if callable(kernel):
-            self.name, self.shape, self.rate = "callable", OTHER, 0.0
+            self.name = "callable"
         elif isinstance(kernel, str) and kernel in NAMED:
-            self.name, self.shape, self.rate = kernel, *NAMED[kernel]
+            self.name = kernel
         else:
             raise InputError(f"Unknown kernel {kernel!r}. Use {', '.join(map(repr, NAMED))} or a function of t.")
+        self.shape, self.rate = NAMED.get(self.name, (OTHER, 0.0))
         self._function = _on_arrays(kernel) if callable(kernel) else None
         self.dim = dim
-        mass, second = self._moment(dim - 1), self._moment(dim + 1)
+
+        # In polar coordinates, ∫f(|z|) dz = d ω ∫t^(d−1) f(t) dt, and z₁² has the mean t² / d.
+        mass = _integral(lambda t: self.profile(t) * t ** (dim - 1))
+        second_moment = _integral(lambda t: self.profile(t) * t ** (dim + 1))
         if not mass > 0:
             raise InputError("The kernel is zero on [0, 1]. Give a profile that is positive near t = 0.")
         self.log_integral = math.log(dim * mass) + log_ball_volume(dim)
-        self.sigma = second / (dim * mass)
+        self.sigma = second_moment / (dim * mass)
 
     def __call__(self, t: ArrayLike) -> Array:
-        """η(t)."""
+        """η(|t|), which is scaled to integrate to 1.
+
+        Parameters
+        ----------
+        t
+            Any distances, in units of ε.
+
+        Returns
+        -------
+        numpy.ndarray
+            With the shape of `t`.
+        """
         t = abs(as_finite(t, "t"))
         return np.where(t <= 1, self.profile(np.minimum(t, 1)), 0) * math.exp(-self.log_integral)
 
     def profile(self, t: ArrayLike) -> Array:
-        """The profile before scaling, for t in [0, 1]."""
+        """η(t) as it is written, before the scaling.
+
+        Parameters
+        ----------
+        t
+            Distances in [0, 1].
+
+        Returns
+        -------
+        numpy.ndarray
+            With the shape of `t`.
+        """
         t = np.asarray(t, dtype=float)
         if self._function is None:
             return 1 - t * t if self.shape == PARABOLA else np.exp(-self.rate * t * t)
         with np.errstate(all="ignore"):
             values = np.asarray(self._function(t.flatten()), dtype=float).reshape(t.shape)
-        if t.size and not (values.min() >= -1e-14 * abs(values.max()) - 1e-15 and values.max() < math.inf):
+        if t.size and not _is_finite_and_non_negative(values):
             where = np.argmin(np.where(np.isfinite(values), values, -math.inf))
             raise InputError(
                 f"The kernel must be finite and non-negative on [0, 1], but is {values.flat[where]:.6g} at "
@@ -78,7 +147,18 @@ class Kernel(Immutable):
         return np.maximum(values, 0)
 
     def continued(self, t: Array) -> Array:
-        """The profile for any t ≥ 0. Past t = 1 its formula goes on, but never below zero or above its value at 1."""
+        """The profile for any t ≥ 0. Past t = 1 its formula goes on, but never below zero or above its value at 1.
+
+        Parameters
+        ----------
+        t
+            An array of distances, in units of the bandwidth.
+
+        Returns
+        -------
+        numpy.ndarray
+            With the shape of `t`.
+        """
         values = self.profile(np.minimum(t, 1))
         beyond = t > 1
         if self.shape != CONSTANT and values[beyond].any():
@@ -90,34 +170,18 @@ class Kernel(Immutable):
     @cached_property
     def support(self) -> float:
         """The t at which the profile first falls to zero, and 1 if it never does."""
-        lower, upper = 0.0, 1.0
-        for _ in range(5 if self.shape == OTHER else 0):
-            t = np.linspace(lower, upper, 1025)
+        if self.shape != OTHER:
+            return 1.0
+        lower = 0.0
+        upper = 1.0
+        for _ in range(SUPPORT_ROUNDS):
+            t = np.linspace(lower, upper, SUPPORT_SAMPLES)
             positive = self.profile(t) > 0
             ends = np.flatnonzero(positive[:-1] & ~positive[1:])
             if len(ends):
-                lower, upper = t[ends[0]], t[ends[0] + 1]
+                lower = t[ends[0]]
+                upper = t[ends[0] + 1]
         return float(upper)
-
-    def _moment(self, power: int) -> float:
-        """∫ t^power · profile(t) dt, halving the intervals on which a Lobatto rule has not settled."""
-        legendre = np.polynomial.Legendre.basis(8)
-        nodes = np.concatenate([[-1], legendre.deriv().roots().real, [1]])  # NumPy 2.5 makes them complex.
-        nodes, weights = (nodes + 1) / 2, 1 / (72 * legendre(nodes) ** 2)
-
-        def rule(left: Array, width: float) -> Array:
-            t = left[:, None] + width * nodes
-            return width * (self.profile(t) * t**power * weights).sum(axis=1)
-
-        total, width = 0.0, 1 / 256
-        left = np.arange(0, 1, width)
-        whole = rule(left, width)
-        while 0 < len(left) < 100_000 and width > 1e-15:
-            left, width = np.add.outer(left, [0, width / 2]).ravel(), width / 2
-            halves = rule(left, width)
-            rough = np.repeat(abs(halves[::2] + halves[1::2] - whole) > 1e-15 * (total + halves.sum()), 2)
-            total, left, whole = total + halves[~rough].sum(), left[rough], halves[rough]
-        return float(total + whole.sum())
 
     def __getstate__(self) -> dict[str, Any]:
         import cloudpickle
@@ -137,7 +201,46 @@ def as_kernel(kernel: str | Profile | Kernel, dim: int) -> Kernel:
     """The kernel with this name or profile, in `dim` dimensions."""
     if not isinstance(kernel, Kernel):
         return Kernel(kernel, dim)
-    return kernel if kernel.dim == dim else Kernel(kernel.name if kernel.name in NAMED else kernel.profile, dim)
+    if kernel.dim == dim:
+        return kernel
+    return Kernel(kernel.name if kernel.name in NAMED else kernel.profile, dim)
+
+
+def _is_finite_and_non_negative(values: Array) -> bool:
+    largest = values.max()
+    return bool(largest < math.inf and values.min() >= -RELATIVE_DIP * abs(largest) - ABSOLUTE_DIP)
+
+
+@cache
+def _lobatto_rule() -> tuple[Array, Array]:
+    """The nodes and the weights on [0, 1]."""
+    legendre = np.polynomial.Legendre.basis(LOBATTO_DEGREE)
+    nodes = np.concatenate([[-1], legendre.deriv().roots().real, [1]])  # NumPy 2.5 makes the roots complex.
+    weights = 1 / (LOBATTO_DEGREE * (LOBATTO_DEGREE + 1) * legendre(nodes) ** 2)
+    return (nodes + 1) / 2, weights
+
+
+def _integral(integrand: Profile) -> float:
+    """The integral over [0, 1], halving the intervals on which the rule has not settled."""
+    nodes, weights = _lobatto_rule()
+
+    def on_intervals(starts: Array, width: float) -> Array:
+        return width * (integrand(starts[:, None] + width * nodes) * weights).sum(axis=1)
+
+    total = 0.0
+    width = 1 / FIRST_INTERVALS
+    starts = np.arange(0, 1, width)
+    wholes = on_intervals(starts, width)
+    while 0 < len(starts) < MOST_INTERVALS and width > SETTLED:
+        width /= 2
+        starts = np.add.outer(starts, [0, width]).ravel()
+        halves = on_intervals(starts, width)
+        changes = abs(halves[::2] + halves[1::2] - wholes)
+        unsettled = np.repeat(changes > SETTLED * (total + halves.sum()), 2)
+        total += halves[~unsettled].sum()
+        starts = starts[unsettled]
+        wholes = halves[unsettled]
+    return float(total + wholes.sum())
 
 
 def _on_arrays(function: Profile) -> Profile:

@@ -4,14 +4,23 @@ from ..base.errors import InputError
 from ..base.memory import available_memory
 
 MAX_NODES = 200_000_000
+"""The trees and the edges number the nodes in 32 bits, and so many already take 70 GB."""
+
 MAX_COORDINATES = 1000
+
 NODE_BYTES = 350
 """What a node takes in a solve for one column, without its edges."""
+
+VALUE_BYTES = 40.0
+"""A solve holds five copies of each further column."""
+
+TRIFLE = 2**24
+"""So few bytes always fit, and asking the system would cost more than using them."""
 
 
 def fits(size: float, share: float = 0.9) -> bool:
     """Whether `size` bytes are at most that share of the available memory."""
-    return size < 2**24 or size <= share * available_memory()
+    return size < TRIFLE or size <= share * available_memory()
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
@@ -25,4 +34,5 @@ def require_memory(size: float, what: str, remedy: str) -> None:
 
 def require_columns(n: int, columns: int) -> None:
     """Raise unless the copies that a solve makes of that many functions on n nodes fit."""
-    require_memory(40.0 * n * columns, f"{columns:,} columns on {n:,} nodes", "Solve for fewer classes at a time.")
+    what = f"{columns:,} columns on {n:,} nodes"
+    require_memory(VALUE_BYTES * n * columns, what, "Solve for fewer classes at a time.")

@@ -1,13 +1,27 @@
 """Sparse matrices as compressed rows, with 32-bit columns, and without values when they are all 1."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from ..base.arrays import Array
-from ..base.compiled import bare, in_parallel
+from ..base.compiled import bare, in_parallel, inner
 
 NOTHING = np.empty(0)
 """Stands for an array of ones in the compiled loops."""
+
+CHUNKS = 4
+CHUNK_ENTRIES = (100_000, 4_000_000)
+"""A product is cut into four for the threads. A chunk must be worth a call, yet short enough to let Ctrl-C through."""
+
+TOGETHER = 3
+"""The functions that one pass over the entries multiplies. Their independent sums keep the processor busy."""
+
+
+def index_type(entries: int) -> type[np.signedinteger]:
+    """The smaller of SciPy's two types of index, if it can count that many entries."""
+    return np.int32 if entries < 2**31 else np.int64
 
 
 class Rows:
@@ -32,15 +46,16 @@ class Rows:
 
     def to_scipy(self, width: int) -> sparse.csr_array:
         """A SciPy matrix with `width` columns, which shares no memory with this one."""
-        index = np.int32 if len(self.columns) < 2**31 else np.int64
+        index = index_type(len(self.columns))
         values = self.values.copy() if len(self.values) else np.ones(len(self.columns))
         return sparse.csr_array((values, self.columns.astype(index), self.starts.astype(index)), (self.n, width))
 
     @property
     def chunk(self) -> int:
-        """Rows that hold a quarter of the entries, or from 100,000 to 4 million of them."""
+        """The rows that one thread takes at a time."""
         entries = len(self.columns) + self.n + 1
-        return 1 + self.n * min(max(entries // 4, 100_000), 4_000_000) // entries
+        least, most = CHUNK_ENTRIES
+        return 1 + self.n * min(max(entries // CHUNKS, least), most) // entries
 
 
 def breadth_first(matrix: sparse.csr_array) -> Array:
@@ -50,41 +65,75 @@ def breadth_first(matrix: sparse.csr_array) -> Array:
     order = np.array([np.diff(matrix.indptr).argmax()])
     for _ in range(2):
         order = breadth_first_order(matrix, order[-1], return_predecessors=False)
-    return np.concatenate([order, np.flatnonzero(np.bincount(order, minlength=matrix.shape[0]) == 0)], dtype=np.intp)
+    unreached = np.flatnonzero(np.bincount(order, minlength=matrix.shape[0]) == 0)
+    return np.concatenate([order, unreached], dtype=np.intp)
 
 
 @bare
 def _multiply(start: int, stop: int, starts: Array, columns: Array, values: Array, u: Array, out: Array) -> None:
-    """Independent sums keep the processor busy: three functions at a time, or four entries of a row."""
-    weighted, grouped = len(values) > 0, len(u) // 3 * 3
-    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
-    for c in range(0, grouped, 3):
+    """Some rows of the product. Indices are unsigned, so that numba does not test each for a negative value."""
+    one = np.uint64(1)
+    grouped = len(u) // TOGETHER * TOGETHER
+    for c in range(0, grouped, TOGETHER):
         first, second, third = u[c], u[c + 1], u[c + 2]
         for i in range(np.uint64(start), np.uint64(stop)):
-            x = y = z = 0.0
-            e, end = np.uint64(starts[i]), np.uint64(starts[i + one])
-            while e < end:
-                j = columns[e]
-                if weighted:
-                    x, y, z = x + values[e] * first[j], y + values[e] * second[j], z + values[e] * third[j]
-                else:
-                    x, y, z = x + first[j], y + second[j], z + third[j]
-                e += one
-            out[c, i], out[c + 1, i], out[c + 2, i] = x, y, z
+            begin = np.uint64(starts[i])
+            end = np.uint64(starts[i + one])
+            out[c, i], out[c + 1, i], out[c + 2, i] = _three_sums(begin, end, columns, values, first, second, third)
     for c in range(grouped, len(u)):
         f = u[c]
         for i in range(np.uint64(start), np.uint64(stop)):
-            x = y = 0.0
-            e, end = np.uint64(starts[i]), np.uint64(starts[i + one])
-            while e + three < end:
-                p, q, r, s = f[columns[e]], f[columns[e + one]], f[columns[e + two]], f[columns[e + three]]
-                if weighted:
-                    p, q, r, s = p * values[e], q * values[e + one], r * values[e + two], s * values[e + three]
-                x, y, e = x + (p + q), y + (r + s), e + four
-            if e < end:  # The last one to three entries, without a loop of unpredictable length.
-                middle, last = min(e + one, end - one), end - one
-                p, q, r = f[columns[e]], f[columns[middle]], f[columns[last]]
-                if weighted:
-                    p, q, r = p * values[e], q * values[middle], r * values[last]
-                x += p + q * (middle > e) + r * (last > middle)
-            out[c, i] = x + y
+            out[c, i] = _one_sum(np.uint64(starts[i]), np.uint64(starts[i + one]), columns, values, f)
+
+
+@inner
+def _three_sums(
+    entry: Any, end: Any, columns: Array, values: Array, first: Array, second: Array, third: Array
+) -> tuple[float, float, float]:
+    """One row times three functions."""
+    x = y = z = 0.0
+    while entry < end:
+        j = columns[entry]
+        if len(values) > 0:
+            x += values[entry] * first[j]
+            y += values[entry] * second[j]
+            z += values[entry] * third[j]
+        else:
+            x += first[j]
+            y += second[j]
+            z += third[j]
+        entry += np.uint64(1)
+    return x, y, z
+
+
+@inner
+def _one_sum(entry: Any, end: Any, columns: Array, values: Array, f: Array) -> float:
+    """One row times one function, four entries at a time and in two independent sums."""
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    x = y = 0.0
+    while entry + three < end:
+        p = f[columns[entry]]
+        q = f[columns[entry + one]]
+        r = f[columns[entry + two]]
+        s = f[columns[entry + three]]
+        if len(values) > 0:
+            p *= values[entry]
+            q *= values[entry + one]
+            r *= values[entry + two]
+            s *= values[entry + three]
+        x += p + q
+        y += r + s
+        entry += four
+
+    if entry < end:  # The last one to three entries, without a loop of unpredictable length.
+        last = end - one
+        middle = min(entry + one, last)
+        p = f[columns[entry]]
+        q = f[columns[middle]]
+        r = f[columns[last]]
+        if len(values) > 0:
+            p *= values[entry]
+            q *= values[middle]
+            r *= values[last]
+        x += p + q * (middle > entry) + r * (last > middle)
+    return x + y

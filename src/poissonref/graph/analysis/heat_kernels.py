@@ -15,6 +15,27 @@ from ..graph import Graph
 from ..kernels import Kernel, Profile, log_ball_volume
 from ..operators.calculus import MAX_STEPS
 
+NODES_A_BALL = 2000
+DEFAULT_NODES = (10_000, 500_000)
+"""The default quadrature finds the rim of each ball to about a per cent, within bounds that keep it to seconds."""
+
+LEAST_NODES_A_BALL = 30
+ADVISED_NODES_A_BALL = 32
+"""With fewer, a rule does not resolve a ball at all. The advice is a little more, so that it survives rounding."""
+
+DEVIATIONS = 12
+"""A convolution power is zero to rounding beyond this many standard deviations and one more step."""
+
+GAUSS_NODES = 8
+RADIANS_A_PANEL = 3
+"""Such a Gauss rule integrates half a wave almost to rounding."""
+
+PROFILE_PANELS = 192
+"""These resolve the highest frequency, which two steps of the uniform kernel need."""
+
+TABLE_SIZE = 1025
+"""Linear interpolation between so many radii is far within the 0.1% that is promised."""
+
 
 @public
 def averaged_heat_kernel(
@@ -27,38 +48,108 @@ def averaged_heat_kernel(
     *,
     nodes: int | None = None,
 ) -> Array:
-    """Mᵏδ_z at the points: the limit as n → ∞ at fixed ε, with z = `source` and k = `steps`.
+    """Mᵏδ_z (x): the limit of the graph's heat kernel as n → ∞ at fixed ε.
 
-    M is the nonlocal average M φ(x) = ∫η_ε(x − y) φ(y) ρ(y) / ρ_ε(y) dy, with ρ_ε = η_ε ∗ ρ. The integrals use a
-    quadrature rule of about `nodes` nodes, by default 2,000 in each ε-ball but at most 500,000 in all.
+    M is the nonlocal average M φ(x) = ∫η_ε(x − y) φ(y) ρ(y) / ρ_ε(y) dy, with ρ_ε = η_ε ∗ ρ.
+
+    Parameters
+    ----------
+    problem
+        Gives the domain and the density ρ.
+    source
+        The point z.
+    points
+        The points x.
+    eps, kernel
+        The bandwidth ε and the profile η, as for `Graph`.
+    steps
+        The number of steps k.
+    nodes
+        About how many nodes the quadrature has. By default 2,000 in each ε-ball, but at most 500,000 in all.
+
+    Returns
+    -------
+    numpy.ndarray
+        One value for each point.
+
+    Examples
+    --------
+    Two steps of the uniform kernel on a line make a triangle of height 1 / 2ε.
+
+    >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0.25, 0.75], [1, -1]))
+    >>> pr.averaged_heat_kernel(problem, [0.5], [0.5, 0.6], eps=0.1, steps=2).round(1)
+    array([5. , 2.5])
     """
-    (centre, places), eps = _places(problem, source, points), as_positive(eps, "eps")
-    steps, dim = as_count(steps, "steps", most=MAX_STEPS), problem.domain.dim
-    balls = problem.domain.measure / (math.exp(log_ball_volume(dim)) * eps**dim)
-    count = int(np.clip(2000 * balls, 10_000, 500_000)) if nodes is None else as_count(nodes, "nodes")
-    if count < 30 * balls:
-        raise InputError(f"{count:,} quadrature nodes do not resolve eps = {eps:g}. Use nodes={32 * balls:.1e}.")
-    rule, masses = problem.quadrature(count)
-    profile = Kernel(kernel, dim)
-    graph = Graph(rule, eps, profile, dim, masses=masses)
+    centre, places = _places(problem, source, points)
+    eps = as_positive(eps, "eps")
+    steps = as_count(steps, "steps", most=MAX_STEPS)
+    dim = problem.domain.dim
+    rule, masses = problem.quadrature(_quadrature_size(problem, eps, nodes))
+    eta = Kernel(kernel, dim)
+    graph = Graph(rule, eps, eta, dim, masses=masses)
     height = graph.n / (eps**dim * graph.degree_at(centre)[0])
-    values = height * profile(np.linalg.norm((places if steps == 1 else rule) - centre, axis=1) / eps)
-    return values if steps == 1 else graph.sum_at(places, graph.heat(values / graph.degree, steps - 2))
+
+    def first_step(x: Array) -> Array:
+        """M δ_z (x) = η_ε(x − z) / ρ_ε(z), which needs no quadrature."""
+        return height * eta(np.linalg.norm(x - centre, axis=1) / eps)
+
+    if steps == 1:
+        return first_step(places)
+    before_last = graph.heat(first_step(rule) / graph.degree, steps - 2)
+    return graph.sum_at(places, before_last)
 
 
 @public
 def convolved_heat_kernel(
     problem: Problem, source: ArrayLike, points: ArrayLike, eps: float, steps: int, kernel: str | Profile = "uniform"
 ) -> Array:
-    """The k-fold convolution of η_ε at x − z, divided by ρ(z): the heat kernel while ε√k is small.
+    """(η_ε ∗ … ∗ η_ε)(x − z) / ρ(z), with k factors: the heat kernel while ε√k is small.
 
     It ignores the boundary, the curvature and the change of ρ, and is computed to 0.1% of its peak.
+
+    Parameters
+    ----------
+    problem
+        Gives the domain and the density ρ.
+    source
+        The point z.
+    points
+        The points x.
+    eps, kernel
+        The bandwidth ε and the profile η, as for `Graph`.
+    steps
+        The number of steps k.
+
+    Returns
+    -------
+    numpy.ndarray
+        One value for each point.
+
+    Examples
+    --------
+    Two steps of the uniform kernel on a line make a triangle of height 1 / 2ε.
+
+    >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0.25, 0.75], [1, -1]))
+    >>> pr.convolved_heat_kernel(problem, [0.5], [0.5, 0.6], eps=0.1, steps=2).round(1)
+    array([5. , 2.5])
     """
-    (centre, places), eps = _places(problem, source, points), as_positive(eps, "eps")
-    profile, steps = Kernel(kernel, problem.domain.dim), as_count(steps, "steps", most=MAX_STEPS)
+    centre, places = _places(problem, source, points)
+    eps = as_positive(eps, "eps")
+    eta = Kernel(kernel, problem.domain.dim)
+    steps = as_count(steps, "steps", most=MAX_STEPS)
     radii = np.linalg.norm(places - centre, axis=1) / eps
-    values = profile(radii) if steps == 1 else _convolution_power(profile, steps, radii)
-    return values / (eps**profile.dim * problem.density(centre)[0])
+    values = eta(radii) if steps == 1 else _convolution_power(eta, steps, radii)
+    return values / (eps**eta.dim * problem.density(centre)[0])
+
+
+def _quadrature_size(problem: Problem, eps: float, nodes: int | None) -> int:
+    dim = problem.domain.dim
+    balls = problem.domain.measure / (math.exp(log_ball_volume(dim)) * eps**dim)
+    count = int(np.clip(NODES_A_BALL * balls, *DEFAULT_NODES)) if nodes is None else as_count(nodes, "nodes")
+    if count < LEAST_NODES_A_BALL * balls:
+        advised = ADVISED_NODES_A_BALL * balls
+        raise InputError(f"{count:,} quadrature nodes do not resolve eps = {eps:g}. Use nodes={advised:.1e}.")
+    return count
 
 
 def _places(problem: Problem, source: ArrayLike, points: ArrayLike) -> tuple[Array, Array]:
@@ -71,24 +162,46 @@ def _places(problem: Problem, source: ArrayLike, points: ArrayLike) -> tuple[Arr
 
 def _convolution_power(kernel: Kernel, power: int, radii: Array) -> Array:
     """η ∗ … ∗ η at these radii, as the inverse of a power of its radial Fourier transform."""
+    dim = kernel.dim
+    deviation = math.sqrt(power * kernel.sigma)
+    extent = min(power, DEVIATIONS * deviation + 1)
+    cutoff = _highest_frequency(power, deviation)
+    frequencies, frequency_weights = _panels(cutoff, math.ceil(cutoff * extent / RADIANS_A_PANEL))
+
+    t, t_weights = _panels(1, PROFILE_PANELS)
+    shells = kernel.profile(t) * t ** (dim - 1) * t_weights
+    transform = _spherical_wave(np.outer(frequencies, t), dim) @ shells / shells.sum()
+
+    table = np.linspace(0, extent, TABLE_SIZE)
+    terms = transform**power * frequencies ** (dim - 1) * frequency_weights
+    factor = dim * math.exp(log_ball_volume(dim)) / (2 * math.pi) ** dim
+    inverse = factor * _spherical_wave(np.outer(table, frequencies), dim) @ terms
+    return np.interp(radii, table, np.maximum(inverse, 0), right=0)
+
+
+def _highest_frequency(power: int, deviation: float) -> float:
+    """Where the power of the transform may be cut, for 0.1% of the peak.
+
+    Its Gaussian core is gone after eight of its widths. A kernel with a jump also leaves a tail, whose integral falls
+    like frequency^(1 − power). The tail's constants are fitted to the uniform kernel on a line, which is the worst.
+    """
+    core = 8 / deviation
+    tail = 45 * 30 ** (1 / (power - 1)) / (1 + power / 50)
+    return core + tail
+
+
+def _spherical_wave(phase: Array, dim: int) -> Array:
+    """The mean of the plane wave cos(z₁) over the sphere |z| = `phase`."""
     from scipy.special import j0
 
-    dim = kernel.dim
-    wave = (np.cos, j0, lambda s: np.sinc(s / np.pi))[dim - 1]  # The mean of a plane wave over a sphere.
-    spread = math.sqrt(power * kernel.sigma)
-    extent = min(power, 12 * spread + 1)
-    cutoff = 8 / spread + 45 * 30 ** (1 / (power - 1)) / (1 + power / 50)
-    frequencies, bands = _panels(cutoff, math.ceil(cutoff * extent / 3))
-    t, widths = _panels(1, 192)
-    shells = kernel.profile(t) * t ** (dim - 1) * widths
-    spectrum = (wave(np.outer(frequencies, t)) @ shells / shells.sum()) ** power * frequencies ** (dim - 1) * bands
-    table = np.linspace(0, extent, 1025)
-    factor = dim * math.exp(log_ball_volume(dim)) / (2 * math.pi) ** dim
-    return np.interp(radii, table, np.maximum(factor * wave(np.outer(table, frequencies)) @ spectrum, 0), right=0)
+    if dim == 1:
+        return np.cos(phase)
+    return j0(phase) if dim == 2 else np.sinc(phase / np.pi)
 
 
 def _panels(length: float, count: int) -> tuple[Array, Array]:
     """A Gauss rule on [0, length] with `count` equal panels."""
-    nodes, weights = np.polynomial.legendre.leggauss(8)
+    nodes, weights = np.polynomial.legendre.leggauss(GAUSS_NODES)
     points = np.add.outer(np.arange(count), (nodes + 1) / 2).ravel()
-    return points * (length / count), np.tile(weights, count) * (length / count / 2)
+    width = length / count
+    return points * width, np.tile(weights, count) * (width / 2)

@@ -15,35 +15,88 @@ from ..kernels import UNTRUNCATED, Kernel
 from ..nodes.places import as_indices, as_nodes
 from ..weights.kernel_sums import kernel_sums
 
+ISOLATED = 1e-6
+"""Without the self term, the degree is a difference from 1. Below this, fewer than ten of its digits are left."""
+
 
 @public
 def singer_operator(
     points: ArrayLike, values: ArrayLike, eps: float, *, nodes: ArrayLike | None = None, self_term: bool = True
 ) -> Array:
-    """(D⁻¹W − I) f / ε, which tends to ½Δf for uniform samples, at all points or at those with the indices `nodes`.
+    """(D⁻¹W − I) f / ε with W = exp(−|x − y|² / 2ε), which tends to ½Δf for uniform samples.
 
-    With `self_term=False` the diagonal of W is left out. W is cut where it falls below rounding, at e⁻⁴⁰.
+    W is cut where it falls below rounding, at e⁻⁴⁰.
+
+    Parameters
+    ----------
+    points
+        The sample, of shape (n, coordinates).
+    values
+        f at the points, of shape (n,) or (n, columns).
+    eps
+        ε, which is a squared length.
+    nodes
+        The indices of the points at which to evaluate. By default they are all.
+    self_term
+        If False, the diagonal of W is left out.
+
+    Returns
+    -------
+    numpy.ndarray
+        One row for each of the nodes, with the columns of `values`.
+
+    Examples
+    --------
+    On the unit circle, ½Δ cos θ is −½ at θ = 0.
+
+    >>> theta = np.linspace(0, 2 * np.pi, 1000, endpoint=False)
+    >>> circle = np.column_stack([np.cos(theta), np.sin(theta)])
+    >>> pr.singer_operator(circle, np.cos(theta), eps=0.001, nodes=[0]).round(3)
+    array([-0.5])
     """
-    points, eps = as_nodes(points, None)[0], as_positive(eps, "eps")
+    points, _ = as_nodes(points, None)
+    eps = as_positive(eps, "eps")
     f = as_values(values, len(points))
     rows = np.arange(len(points)) if nodes is None else as_indices(nodes, len(points), "nodes must be indices")
-    columns = np.vstack([np.ones(len(f)), (f - f.mean(axis=0)).T])
-    sums = kernel_sums(points, points[rows], Kernel("untruncated", 1), _reach(eps), columns)
-    degree = sums[0] - (not self_term)
-    if (degree < 1e-6).any():
+
+    centred = (f - f.mean(axis=0)).T  # A large constant would only add rounding.
+    one_and_f = np.vstack([np.ones(len(f)), centred])
+    sums = kernel_sums(points, points[rows], Kernel("untruncated", 1), _reach(eps), one_and_f)
+    degree = sums[0] if self_term else sums[0] - 1
+    if (degree < ISOLATED).any():
         raise InputError(
             f"Point {rows[degree.argmin()]} is isolated: its neighbours weigh under 1e-6 in all. Use a larger eps, "
             "or keep the self term."
         )
-    result = (sums[1:] - sums[0] * columns[1:, rows]) / (eps * degree)
+    differences = sums[1:] - sums[0] * one_and_f[1:, rows]  # Σ_y W_xy (f(y) − f(x)), in which the diagonal cancels.
+    result = differences / (eps * degree)
     return result[0] if f.ndim == 1 else np.ascontiguousarray(result.T)
 
 
 @public
 def singer_graph(points: ArrayLike, eps: float, dim: int | None = None, *, alpha: float = 0.0) -> Graph:
-    """The graph with the weights W / (2πε)^(d/2). Its own `eps` is the distance at which W is cut."""
+    """The graph with the weights exp(−|x − y|² / 2ε) / (2πε)^(d/2).
+
+    Parameters
+    ----------
+    points, dim, alpha
+        As for `Graph`.
+    eps
+        ε, which is a squared length.
+
+    Returns
+    -------
+    Graph
+        Its own `eps` is the distance √(80ε) at which the weights are cut.
+
+    Examples
+    --------
+    >>> round(pr.singer_graph([0.0, 1.0, 2.0], eps=0.2).eps, 12)
+    4.0
+    """
     return Graph(points, _reach(as_positive(eps, "eps")), "untruncated", dim, alpha=alpha)
 
 
 def _reach(eps: float) -> float:
+    """The distance r with r² / 2ε = `UNTRUNCATED`."""
     return math.sqrt(2 * UNTRUNCATED * eps)

@@ -13,7 +13,7 @@ from ...problem.limit import Limit
 from ..kernels import CONSTANT, Kernel, as_kernel, log_ball_volume
 from ..memory import require_memory
 from ..neighbours.cloud import Cloud
-from ..rows import Rows
+from ..rows import Rows, index_type
 from ..weights.stored import StoredWeights
 from .kind import USUAL_KERNELS, Assembly, Kind
 
@@ -75,7 +75,9 @@ class Nearest(Kind):
     def assemble(self, points: Array | None, sampled: bool) -> Assembly:
         """With h = (k / nω)^(1/d) and σ = ∫z₁²η, the scale is 2 / (σ(n − 1)h^(d+2))."""
         assert points is not None
-        n, k, dim = len(points), self.k, self.dim
+        n = len(points)
+        k = self.k
+        dim = self.dim
         if k >= n:
             raise InputError(f"k = {k} needs more than {k} nodes, but there are {n}. Use a smaller k.")
         plain = self.kernel.shape == CONSTANT and self.symmetrise != "mean"
@@ -86,7 +88,7 @@ class Nearest(Kind):
         neighbours, distances = _other_points(cloud, k)
         radii = distances[:, -1]
         values = np.ones(n * k, bool) if plain else self._directed_weights(neighbours, distances).ravel()
-        starts = np.arange(0, n * k + 1, k, dtype=np.int32 if 2 * n * k < 2**31 else np.int64)
+        starts = np.arange(0, n * k + 1, k, dtype=index_type(2 * n * k))
         directed = sparse.csr_array((values, neighbours.ravel(), starts), shape=(n, n))
         weights = SYMMETRISATIONS[self.symmetrise](directed, directed.T)
 

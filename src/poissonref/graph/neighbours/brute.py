@@ -13,12 +13,26 @@ Pairs = tuple[Array, Array, Array]
 Labels = tuple[Array, Array] | None
 """One label for each target, and one for each point."""
 
+BLOCK_PAIRS = 2**22
+LEAST_BLOCK = 32
+"""A block of targets makes 32 MB of products, but has enough rows for a matrix product to run at full speed."""
+
+PRODUCT_ROUNDING = 1e-12
+"""|x|² − 2 x·y + |y|² is off by less than this share of its terms, even with a thousand coordinates."""
+
+SCAN_VALUES = 10**6
+"""A chunk of a scan reads about this many coordinates, in a millisecond."""
+
+SCAN_AXES = 8
+"""After each run of this many axes, a scan gives up a point that is already too far."""
+
 
 class BruteForce:
     """Exact searches among points that no tree helps with."""
 
     def __init__(self, points: Array) -> None:
-        self._points, self._centre = points, points.mean(axis=0)
+        self._points = points
+        self._centre = points.mean(axis=0)
         self._centred = points - self._centre
         self._norms = np.einsum("ij,ij->i", self._centred, self._centred)
 
@@ -34,17 +48,19 @@ class BruteForce:
 
         With the labels `apart`, only points with another label than the target count.
         """
-        found, distances = [], []
+        found = []
+        distances = []
         for own, others, squares in self._candidates(targets, 0, k, apart):
             ranked = np.lexsort((others if names is None else names[others], squares, own))
-            best = ranked[np.add.outer(np.flatnonzero(np.diff(own, prepend=-1)), np.arange(k))]
+            first_pairs = np.flatnonzero(np.diff(own, prepend=-1))
+            best = ranked[np.add.outer(first_pairs, np.arange(k))]
             found.append(others[best])
             distances.append(np.sqrt(squares[best]))
         return np.concatenate(found), np.concatenate(distances)
 
     def _candidates(self, targets: Array, bound: float, k: int, apart: Labels = None) -> Iterator[Pairs]:
         """For blocks of targets, the pairs that may be within `bound` or among the k nearest."""
-        step = max(32, 2**22 // len(self._points))
+        step = max(LEAST_BLOCK, BLOCK_PAIRS // len(self._points))
         for start in range(0, len(targets), step):
             block = targets[start : start + step]
             centred = block - self._centre
@@ -52,9 +68,11 @@ class BruteForce:
             excess = (-2 * centred) @ self._centred.T  # With the next line, the squared distances less `norms`.
             excess += self._norms
             if apart is not None:
-                excess[apart[0][start : start + step, None] == apart[1]] = np.inf
+                target_labels, point_labels = apart
+                excess[target_labels[start : start + step, None] == point_labels] = np.inf
             limit = np.partition(excess, k - 1, axis=1)[:, k - 1] if k else bound - norms
-            near = excess <= (limit + 1e-12 * (norms + abs(limit + norms)))[:, None]
+            rounding = PRODUCT_ROUNDING * (norms + abs(limit + norms))
+            near = excess <= (limit + rounding)[:, None]
             own, others = np.divmod(np.flatnonzero(near), len(self._points))
             yield own + start, others, pair_squares(block, self._points, own, others)
 
@@ -68,7 +86,8 @@ def pair_squares(first: Array, second: Array, i: Array, j: Array) -> Array:
 
 def scan(points: Array, targets: Array, names: Array) -> Array:
     """The name of the nearest point to each of a few targets, and the lowest name of equals."""
-    found, chunk = np.empty(len(targets), np.intp), 1 + 10**6 // points.size
+    found = np.empty(len(targets), np.intp)
+    chunk = 1 + SCAN_VALUES // points.size
     in_parallel(_scan, len(targets), _read_only(points), _read_only(targets), names, found, chunk=chunk)
     return found
 
@@ -83,7 +102,9 @@ def _read_only(array: Array) -> Array:
 @compiled(fastmath={"reassoc"})
 def _pair_squares(start: int, stop: int, first: Array, second: Array, i: Array, j: Array, out: Array) -> None:
     for pair in range(start, stop):
-        a, b, total = first[i[pair]], second[j[pair]], 0.0
+        a = first[i[pair]]
+        b = second[j[pair]]
+        total = 0.0
         for axis in range(len(a)):
             total += (a[axis] - b[axis]) ** 2
         out[pair] = total
@@ -92,14 +113,16 @@ def _pair_squares(start: int, stop: int, first: Array, second: Array, i: Array, 
 @compiled
 def _scan(start: int, stop: int, nodes: Array, targets: Array, names: Array, found: Array) -> None:
     for t in range(start, stop):
-        best, winner = np.inf, names[0]
+        best = np.inf
+        winner = names[0]
         for i in range(len(nodes)):
             square = 0.0
-            for block in range(0, nodes.shape[1], 8):
-                for axis in range(block, min(block + 8, nodes.shape[1])):
+            for block in range(0, nodes.shape[1], SCAN_AXES):
+                for axis in range(block, min(block + SCAN_AXES, nodes.shape[1])):
                     square += (nodes[i, axis] - targets[t, axis]) ** 2
                 if square > best:
                     break
             if square < best or (square == best and names[i] < winner):
-                best, winner = square, names[i]
+                best = square
+                winner = names[i]
         found[t] = winner

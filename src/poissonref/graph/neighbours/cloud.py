@@ -21,7 +21,43 @@ from .tree import Tree
 AXES = 10
 """A k-d tree searches this many principal axes at most. Distances along them are lower bounds."""
 
+AXES_SAMPLE = 1000
+AXES_ITERATIONS = 4
+"""Rough axes will do, since any orthonormal ones give lower bounds."""
+
 BLOCK = 2048
+"""The targets that are searched together, which bounds the memory of their candidates. A plain query takes more."""
+
+BLOCK_PAIRS = 2e6
+"""A block is smaller if it would have more candidates than this."""
+
+LEAST_BLOCKS = 32
+"""With this many blocks, little work is lost on the first if it shows that the projection does not help."""
+
+HOPELESS = 0.7
+"""If the projection leaves this share of a block's targets undecided, brute force alone is quicker."""
+
+CROWDED = 20
+"""Matrix products are quicker than the tree once it proposes more than one point in this many."""
+
+PROBES = 128
+"""The targets on which the number of neighbours is estimated."""
+
+EDGE_BYTES = 24
+"""A column and a weight, held twice while the blocks are joined."""
+
+PROJECTION_ROUNDING = 1e-12
+"""A search among the projections is widened by this share of the radius and of the cloud, to miss no pair."""
+
+CLOSE_NEIGHBOURS = 12
+"""A piece nearly always has a node with another piece among this many nearest."""
+
+FEW_TARGETS = 40
+"""Building a tree costs about as much as this many passes over the nodes."""
+
+QUERY_CHUNKS = 8
+LEAST_QUERY = 64
+"""A query is cut into so many chunks for the threads, but none so small that the call itself costs more."""
 
 
 class Cloud:
@@ -30,15 +66,18 @@ class Cloud:
     def __init__(self, points: Array) -> None:
         from scipy.spatial import KDTree
 
-        (self.n, self.coordinates), self._centre = points.shape, points.mean(axis=0)
         self.given = points
+        self.n, self.coordinates = points.shape
         self.magnitude = float(max(points.max(), -points.min()))
-        self._axes = _principal_axes(points, self._centre) if points.shape[1] > AXES else None
+        self._extent = float(np.sqrt((np.ptp(points, axis=0) ** 2).sum()))
+        self._centre = points.mean(axis=0)
+        self._axes = _principal_axes(points, self._centre) if self.coordinates > AXES else None
+
         shadows = self._project(points)
-        self.order = (Tree(points).order if points.shape[1] <= 3 else KDTree(shadows).indices).astype(np.intp)
+        order = Tree(points).order if self.coordinates <= 3 else KDTree(shadows).indices
+        self.order = order.astype(np.intp)
         self.points = points[self.order]
         self._tree = KDTree(shadows[self.order], balanced_tree=False, compact_nodes=False)
-        self._extent = float(np.sqrt((np.ptp(points, axis=0) ** 2).sum()))
 
     def nearest(self, points: Array) -> Array:
         """The caller's index of the nearest point to each of `points`."""
@@ -46,17 +85,22 @@ class Cloud:
 
     def k_nearest(self, targets: Array, k: int) -> tuple[Array, Array]:
         """The k nearest points to each target, and their distances, nearest first."""
-        found, distances = np.empty((len(targets), k), np.int32), np.empty((len(targets), k))
-        spare, useful = min(self.n, 2 * k + 8), True
-        for rows in _blocks(len(targets), 16 * BLOCK if self._axes is None else min(BLOCK, 1 + len(targets) // 32)):
-            if self._axes is None:
+        found = np.empty((len(targets), k), np.int32)
+        distances = np.empty((len(targets), k))
+        if self._axes is None:
+            for rows in _blocks(len(targets), 16 * BLOCK):
                 distances[rows], found[rows] = self._query(targets[rows], k)
-                continue
-            if useful:
-                bounds, near = self._query(self._project(targets[rows]), spare)
-                found[rows], distances[rows] = self._closest(targets[rows], near, k)
-                unsure = distances[rows, -1] > bounds[:, -1]
-                rows, useful = rows[unsure], unsure.mean() < 0.7
+            return found, distances
+
+        candidate_count = min(self.n, 2 * k + 8)  # The projection mixes up the order, so ask for some to spare.
+        projection_helps = True
+        for rows in _blocks(len(targets), min(BLOCK, 1 + len(targets) // LEAST_BLOCKS)):
+            if projection_helps:
+                lower_bounds, candidates = self._query(self._project(targets[rows]), candidate_count)
+                found[rows], distances[rows] = self._closest(targets[rows], candidates, k)
+                unsure = distances[rows, -1] > lower_bounds[:, -1]
+                projection_helps = unsure.mean() < HOPELESS
+                rows = rows[unsure]
             if len(rows):
                 found[rows], distances[rows] = self._brute.k_nearest(targets[rows], k)
         return found, distances
@@ -64,14 +108,11 @@ class Cloud:
     def edges(self, kernel: Kernel, reach: Reach, targets: Array | None = None) -> Rows:
         """The weights from `targets` to the points, or between the points without the diagonal."""
         points = self.points if targets is None else targets
-        sample = points[:: max(1, len(points) // 128)]
-        shadows = self._tree.query_ball_point(self._project(sample), np.sqrt(reach.bound), return_length=True)
-        brute = self._axes is not None and shadows.mean() > self.n / 20
-        neighbours = len(self._within(sample, reach.bound, brute)[0]) / len(sample)
-        size = len(points) * neighbours
-        require_memory(24 * size, f"Storing the {size:.2g} edges of this graph", "Use a smaller eps or Graph.knn.")
-        counts, columns, values = np.zeros(len(points) + 1, np.int64), [], []
-        for rows in _blocks(len(points), min(BLOCK, 1 + int(2e6 / (1 + (neighbours if brute else shadows.mean()))))):
+        brute, block = self._plan(points, reach.bound)
+        counts = np.zeros(len(points) + 1, np.int64)
+        columns = []
+        values = []
+        for rows in _blocks(len(points), block):
             own, others, squares = self._within(points[rows], reach.bound, brute)
             kept = rows[own] != others if targets is None else slice(None)
             counts[rows + 1] = np.bincount(own[kept], minlength=len(rows))
@@ -82,15 +123,31 @@ class Cloud:
 
     def nearest_foreign(self, nodes: Array, pieces: Array) -> tuple[Array, Array]:
         """As `Tree.nearest_foreign`. Brute force is left for nodes whose close neighbours decide nothing."""
-        near, lengths = self.k_nearest(self.points[nodes], min(self.n, 12))
-        foreign = np.where(pieces[near] != pieces[nodes, None], lengths, np.inf)
-        found, distances = near[np.arange(len(nodes)), foreign.argmin(axis=1)], foreign.min(axis=1)
+        near, lengths = self.k_nearest(self.points[nodes], min(self.n, CLOSE_NEIGHBOURS))
+        foreign_lengths = np.where(pieces[near] != pieces[nodes, None], lengths, np.inf)
+        found = near[np.arange(len(nodes)), foreign_lengths.argmin(axis=1)]
+        distances = foreign_lengths.min(axis=1)
         unsure = np.flatnonzero(lengths[:, -1] < shortest_steps(pieces, nodes, distances))
         if len(unsure):
             labels = pieces[nodes[unsure]], pieces
             others, gaps = self._brute.k_nearest(self.points[nodes[unsure]], 1, apart=labels)
-            found[unsure], distances[unsure] = others[:, 0], gaps[:, 0]
+            found[unsure] = others[:, 0]
+            distances[unsure] = gaps[:, 0]
         return found, distances
+
+    def _plan(self, targets: Array, bound: float) -> tuple[bool, int]:
+        """Whether to list edges by brute force, and for how many targets at a time. Too many edges are refused."""
+        probes = targets[:: max(1, len(targets) // PROBES)]
+        proposed = self._tree.query_ball_point(self._project(probes), np.sqrt(bound), return_length=True).mean()
+        brute = self._axes is not None and proposed > self.n / CROWDED
+        own, _, _ = self._within(probes, bound, brute)
+        neighbours = len(own) / len(probes)
+
+        edges = len(targets) * neighbours
+        what = f"Storing the {edges:.2g} edges of this graph"
+        require_memory(EDGE_BYTES * edges, what, "Use a smaller eps or Graph.knn.")
+        candidates = neighbours if brute else proposed
+        return brute, min(BLOCK, 1 + int(BLOCK_PAIRS / (1 + candidates)))
 
     def _query(self, shadows: Array, k: int) -> tuple[Array, Array]:
         distances, found = zip(*_in_chunks(self._tree.query, shadows, range(1, k + 1)), strict=True)
@@ -101,7 +158,7 @@ class Cloud:
         if brute:
             own, others, squares = self._brute.within(targets, bound)
         else:
-            radius = np.sqrt(bound) * (1 + 1e-12) + 1e-12 * self._extent  # Covers the rounding of the projection.
+            radius = np.sqrt(bound) * (1 + PROJECTION_ROUNDING) + PROJECTION_ROUNDING * self._extent
             lists = np.concatenate(_in_chunks(self._tree.query_ball_point, self._project(targets), radius))
             own = np.repeat(np.arange(len(targets)), [len(row) for row in lists])
             others = np.fromiter(chain.from_iterable(lists), np.intp)
@@ -110,6 +167,7 @@ class Cloud:
         return own[near], others[near], squares[near]
 
     def _closest(self, targets: Array, candidates: Array, k: int) -> tuple[Array, Array]:
+        """The k nearest of each target's candidates, and their exact distances."""
         own = np.repeat(np.arange(len(targets)), candidates.shape[1])
         squares = pair_squares(targets, self.points, own, candidates.ravel()).reshape(candidates.shape)
         best = squares.argsort(axis=1, kind="stable")[:, :k]
@@ -129,16 +187,17 @@ def nearest_nodes(nodes: Array, targets: Array, names: Array | None = None) -> A
     A few targets take one pass over the nodes and no tree. `names` replaces the indices 0, 1, 2, …
     """
     names = np.arange(len(nodes)) if names is None else names
-    if len(targets) <= 40:
+    if len(targets) <= FEW_TARGETS:
         return scan(nodes, targets, names)
     if nodes.shape[1] <= 3:
         return Tree(nodes[np.argsort(names)]).nearest(targets)
-    return names[BruteForce(nodes).k_nearest(targets, 1, names)[0][:, 0]]
+    found, _ = BruteForce(nodes).k_nearest(targets, 1, names)
+    return names[found[:, 0]]
 
 
 def _in_chunks(query: Callable[..., Any], targets: Array, argument: Any) -> list[Any]:
     """A k-d tree's query, on our threads. After Ctrl-C, SciPy's own workers go on writing to freed memory."""
-    chunk = min(2048, max(64, len(targets) // 8))
+    chunk = min(BLOCK, max(LEAST_QUERY, len(targets) // QUERY_CHUNKS))
     return in_parallel(lambda start, stop: query(targets[start:stop], argument), len(targets), chunk=chunk)
 
 
@@ -148,8 +207,9 @@ def _blocks(count: int, size: int) -> Iterator[Array]:
 
 def _principal_axes(points: Array, centre: Array) -> Array:
     """Orthonormal directions that hold most of the variance, by subspace iteration on a sample."""
-    sample = points[:: max(1, len(points) // 1000)] - centre
+    sample = points[:: max(1, len(points) // AXES_SAMPLE)] - centre
     axes = np.random.default_rng(0).normal(size=(points.shape[1], AXES))
-    for _ in range(4):
-        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
-    return axes @ np.linalg.eigh((sample @ axes).T @ (sample @ axes))[1]
+    for _ in range(AXES_ITERATIONS):
+        axes = np.linalg.qr(sample.T @ (sample @ axes)).Q
+    covariance = (sample @ axes).T @ (sample @ axes)
+    return axes @ np.linalg.eigh(covariance).eigenvectors

@@ -44,21 +44,26 @@ def _vector(width: int) -> ir.VectorType:
 def _spread(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """The arguments as vectors, with each plain number repeated in every lane."""
     width = _common(*signature.args).width
-    first, zeros = ir.IntType(32)(0), ir.Constant(ir.VectorType(ir.IntType(32), width), None)
+    first_lane = ir.IntType(32)(0)
+    all_from_first = ir.Constant(ir.VectorType(ir.IntType(32), width), None)
 
     def repeated(value: Any, kind: Any) -> Any:
         number = context.cast(builder, value, kind, types.float64)
-        single = builder.insert_element(ir.Constant(_vector(width), None), number, first)
-        return builder.shuffle_vector(single, single, zeros)
+        single = builder.insert_element(ir.Constant(_vector(width), None), number, first_lane)
+        return builder.shuffle_vector(single, single, all_from_first)
 
-    return [v if isinstance(k, Lanes) else repeated(v, k) for v, k in zip(values, signature.args, strict=True)]
+    arguments = zip(values, signature.args, strict=True)
+    return [value if isinstance(kind, Lanes) else repeated(value, kind) for value, kind in arguments]
 
 
 def _common(*kinds: Any) -> Any:
+    """The type of lanes among these types, if there is one."""
     return next((kind for kind in kinds if isinstance(kind, Lanes)), None)
 
 
 def _arithmetic(function: Callable[..., Any], instruction: str) -> None:
+    """Teach numba an operator on lanes, as one LLVM instruction."""
+
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return getattr(builder, instruction)(*_spread(context, builder, signature, values))
 
@@ -74,7 +79,11 @@ _arithmetic(operator.mul, "fmul")
 
 def _lanewise(result: Any, kinds: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
     """The signature and the code of an intrinsic whose arguments are all spread over the lanes."""
-    return result(*kinds), lambda c, builder, s, values: emit(builder, *_spread(c, builder, s, values))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *_spread(context, builder, signature, values))
+
+    return result(*kinds), generate
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
@@ -86,7 +95,11 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, width: int
 def _loading(array: Any, width: int) -> Any:
     if array.layout != "C" or array.dtype != types.float64:
         return None
-    return Lanes(width)(array, types.intp), lambda c, b, s, v: b.load(_address(c, b, s, v, width), align=8)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, width), align=8)
+
+    return Lanes(width)(array, types.intp), generate
 
 
 @intrinsic
@@ -134,8 +147,12 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
 @intrinsic
 def choose(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
     """`yes` where a < b, and `no` elsewhere, NaN included."""
+
+    def emit(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", a, b), yes, no)
+
     kinds = (a, b, yes, no)
-    return _lanewise(_common(*kinds), kinds, lambda ir, a, b, *pair: ir.select(ir.fcmp_ordered("<", a, b), *pair))
+    return _lanewise(_common(*kinds), kinds, emit)
 
 
 @intrinsic
@@ -143,7 +160,9 @@ def below(typing: Any, a: Any, b: Any) -> Any:
     """An integer with one bit for each lane, set where a < b."""
 
     def emit(builder: Any, a: Any, b: Any) -> Any:
-        return builder.zext(builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(a.type.count)), ir.IntType(64))
+        flags = builder.fcmp_ordered("<", a, b)
+        bits = builder.bitcast(flags, ir.IntType(a.type.count))
+        return builder.zext(bits, ir.IntType(64))
 
     return _lanewise(types.uint64, (a, b), emit)
 

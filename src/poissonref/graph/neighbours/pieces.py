@@ -11,11 +11,35 @@ from ...base.errors import InputError
 
 
 class SplitGraphError(InputError):
-    """The graph has `pieces` connected components. For an ε-graph, `joining_eps` is the least ε that joins them."""
+    """The graph is not connected, so an equation on it leaves one constant free on each piece.
+
+    Parameters
+    ----------
+    message
+        What is wrong, and what would join the pieces.
+    pieces, joining_eps
+        The attributes of these names.
+
+    Attributes
+    ----------
+    pieces : int
+        The number of connected components.
+    joining_eps : float or None
+        For an ε-graph, the least ε that joins them.
+
+    Examples
+    --------
+    >>> try:
+    ...     pr.Graph([0.0, 1.0, 4.0], eps=1).poisson(pr.Sources([0, 4], [1, -1]))
+    ... except pr.SplitGraphError as error:
+    ...     print(error.pieces, error.joining_eps)
+    2 3.0
+    """
 
     def __init__(self, message: str, pieces: int, joining_eps: float | None = None) -> None:
         super().__init__(message)
-        self.pieces, self.joining_eps = pieces, joining_eps
+        self.pieces = pieces
+        self.joining_eps = joining_eps
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self), self.pieces, self.joining_eps)
@@ -46,8 +70,10 @@ def joining_distance(pieces: Array, nearest_foreign: Callable[[Array, Array], tu
         found, distances = nearest_foreign(outer, pieces)
         longest = max(longest, shortest_steps(pieces, outer, distances).max())
         steps = distances <= longest
-        links = sparse.csr_array((np.ones(steps.sum()), (pieces[outer[steps]], pieces[found[steps]])), (count, count))
-        pieces = connected_components(links, directed=False)[1][pieces]
+        ends = pieces[outer[steps]], pieces[found[steps]]
+        links = sparse.csr_array((np.ones(steps.sum()), ends), (count, count))
+        _, merged = connected_components(links, directed=False)
+        pieces = merged[pieces]
     return float(longest)
 
 

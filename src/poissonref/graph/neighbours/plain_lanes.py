@@ -7,6 +7,7 @@ import numpy as np
 from ...base.arrays import Array
 
 WIDTH = 16
+"""The lanes fill two to eight vector registers, which keeps the processor busy while each result is on its way."""
 
 
 def load(array: Array, index: int) -> Array:

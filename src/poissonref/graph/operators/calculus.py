@@ -12,6 +12,7 @@ from ...base.errors import InputError
 from ..network import Network
 
 MAX_STEPS = 1_000_000
+"""Each step is one product with the weights, so more would run for hours on any graph of use."""
 
 
 def inner(network: Network, u: ArrayLike, v: ArrayLike) -> Any:
@@ -76,7 +77,8 @@ def unnormalised_laplacian(network: Network, u: ArrayLike) -> Array:
     """(1.15): Σ_y w_xy (u(x) − u(y))."""
     values, ndim = network.inward(u)
     values -= values.mean(axis=1, keepdims=True)  # A large constant would only add rounding.
-    return network.outward(network.inner_neighbour_degree * values - network.inner_neighbour_sum(values), ndim)
+    differences = network.inner_neighbour_degree * values - network.inner_neighbour_sum(values)
+    return network.outward(differences, ndim)
 
 
 def random_walk_laplacian(network: Network, u: ArrayLike) -> Array:
@@ -99,8 +101,9 @@ def heat(network: Network, u: ArrayLike, steps: int) -> Array:
 
 
 def adjoint_heat(network: Network, source: Array, steps: int) -> Array:
-    """(WD⁻¹)^steps source."""
-    return (heat(network, _over_degree(network, source), steps).T * network.degree).T
+    """(WD⁻¹)^steps source, which is D (D⁻¹W)^steps D⁻¹ source."""
+    spread = heat(network, _over_degree(network, source), steps)
+    return (spread.T * network.degree).T
 
 
 def as_pair(network: Network, u: ArrayLike, v: ArrayLike) -> tuple[Array, Array]:

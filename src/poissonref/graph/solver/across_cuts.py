@@ -14,6 +14,7 @@ from scipy import sparse
 
 from ...base.arrays import Array
 from ...base.errors import ConvergenceError
+from ..rows import index_type
 from .factorisation import Factorisation
 from .multigrid import approximate_inverse
 from .weak_cuts import Clusters, Edges, describe_weakest, weak_clusters
@@ -36,6 +37,7 @@ REDUCTION = 1e-6
 
 KRYLOV_VECTORS = 60
 KRYLOV_RESTARTS = 5
+"""These bound the memory and the time of one round. A round that runs out of them confirms nothing."""
 
 
 class AcrossCuts:
@@ -48,7 +50,8 @@ class AcrossCuts:
         self._leak = leak
         self._cut = describe_weakest(clusters, np.arange(len(names)), names)
 
-        lightest = min(heaviest[heaviest > 0].min(), (clusters.shares * heaviest[clusters.anchors]).min(initial=1.0))
+        cut_links = clusters.shares * heaviest[clusters.anchors]
+        lightest = min(heaviest[heaviest > 0].min(), cut_links.min(initial=1.0))
         if lightest < LIGHTEST:
             raise self._refusal(f"Weights of {lightest:.1e} times the largest are too small to compute with")
         # Products of two weights occur in multigrid, and stay within the range of floats if that is centred on 1.
@@ -189,5 +192,5 @@ def _incidence(edges: Edges) -> sparse.csr_array:
     """The matrix from u to u(x) − u(y) on each edge."""
     count = len(edges.weights)
     ends = np.column_stack([edges.first, edges.second]).ravel()
-    starts = np.arange(0, 2 * count + 1, 2, dtype=np.int32 if count < 2**30 else np.int64)
+    starts = np.arange(0, 2 * count + 1, 2, dtype=index_type(2 * count))
     return sparse.csr_array((np.tile([1.0, -1.0], count), ends, starts), shape=(count, edges.nodes))

@@ -16,17 +16,22 @@ class CoarseCorrection:
     """
 
     def __init__(self, level: Coarsening, diagonal: Array, leak: Array | None) -> None:
-        aggregates, links, interpolation, self._overcorrection = level
-        self._prolongation, self._restriction = Rows.from_scipy(interpolation), Rows.from_scipy(interpolation.T.tocsr())
+        self._overcorrection = level.overcorrection
+        self._prolongation = Rows.from_scipy(level.interpolation)
+        self._restriction = Rows.from_scipy(level.interpolation.T.tocsr())
         self._singular = leak is None
-        mass = np.bincount(aggregates, diagonal)
-        self._share, self._inverse = mass / mass.sum(), np.divide(1, mass, out=np.zeros(len(mass)), where=mass > 0)
-        total = links.sum(axis=1)
+
+        mass = np.bincount(level.aggregates, diagonal)  # D_c.
+        self._share = mass / mass.sum()
+        self._inverse = np.divide(1, mass, out=np.zeros(len(mass)), where=mass > 0)
+
+        total = level.links.sum(axis=1)
         if leak is None:
             total[total.argmax()] *= 2  # Grounding one node leaves the solution for a balanced load as it is.
         else:
-            total += np.bincount(aggregates, leak)
-        matrix = sparse.diags_array(np.where(total > 0, total, mass + (mass == 0)), format="csr") - links
+            total += np.bincount(level.aggregates, leak)
+        if_unlinked = np.where(mass == 0, 1, mass)  # Any positive number keeps the matrix invertible.
+        matrix = sparse.diags_array(np.where(total > 0, total, if_unlinked), format="csr") - level.links
         self._solve = approximate_inverse(matrix, thorough=len(mass) == len(diagonal))
 
     def __call__(self, residual: Array, out: Array) -> Array:

@@ -18,12 +18,16 @@ PATIENCE = 60
 
 MAX_ITERATIONS = 1000
 MAX_RESTARTS = 3
+"""A solve that needs more has met rounding or a cut that it cannot see, and more would not help."""
 
 MARGIN = 0.95
 """The iteration aims at this share of the tolerance, since the residual that it updates drifts from the true one."""
 
 MULTIGRID_BYTES = 100.0
 """What multigrid on the whole matrix takes for each entry."""
+
+CHUNK = 50_000
+"""The nodes that a thread sweeps at a time. Fewer are not worth handing over."""
 
 
 class ConjugateGradients:
@@ -84,7 +88,7 @@ class ConjugateGradients:
         norms = self._norms(run.residual)
         previous = np.ones(columns)
         while run.iterations < limit:
-            energy = norms[2] + coarse(run.residual, run.scratch)
+            energy = norms[2] + coarse(run.residual, run.scratch)  # r · M⁻¹r, for the preconditioner M.
             active = (norms[:2] > tol**2 * initial).any(axis=0)
             if not active.all():
                 active |= self._errors(run) > tol
@@ -109,7 +113,7 @@ class ConjugateGradients:
         preconditioner can fall short of it.
         """
         arguments = run.u, run.residual, self._inverse, run.scratch
-        corrections, values = np.max(in_parallel(_largest, self._weights.n, *arguments, chunk=50_000), axis=0)
+        corrections, values = np.max(in_parallel(_largest, self._weights.n, *arguments, chunk=CHUNK), axis=0)
         return np.divide(run.longest_step * corrections, values, out=np.full(len(values), np.inf), where=values > 0)
 
     def _apply(self, u: Array, out: Array) -> Array:
@@ -118,11 +122,12 @@ class ConjugateGradients:
         return self._sweep(_complete, u, out, self._diagonal, NOTHING if self._factor is None else self._factor)
 
     def _norms(self, residual: Array) -> Array:
+        """Σ r², Σ (r/d)² and Σ r²/d for each column, where d is the diagonal."""
         return self._sweep(_norms, residual, self._inverse)
 
     def _sweep(self, loop: Any, *arguments: Any) -> Array:
         """Run a loop over the nodes, and add up what its chunks return."""
-        return np.add.reduce(in_parallel(loop, self._weights.n, *arguments, chunk=50_000))
+        return np.add.reduce(in_parallel(loop, self._weights.n, *arguments, chunk=CHUNK))
 
 
 class _Run:
@@ -160,8 +165,12 @@ def _norms(start: int, stop: int, residual: Array, inverse: Array) -> Array:
         for i in range(np.uint64(start), np.uint64(stop)):
             r = residual[c, i]
             z = r * inverse[i]
-            plain, scaled, mixed = plain + r * r, scaled + z * z, mixed + r * z
-        norms[0, c], norms[1, c], norms[2, c] = plain, scaled, mixed
+            plain += r * r
+            scaled += z * z
+            mixed += r * z
+        norms[0, c] = plain
+        norms[1, c] = scaled
+        norms[2, c] = mixed
     return norms
 
 
@@ -169,6 +178,7 @@ def _norms(start: int, stop: int, residual: Array, inverse: Array) -> Array:
 def _redirect(
     start: int, stop: int, direction: Array, beta: Array, residual: Array, inverse: Array, coarse: Array
 ) -> int:
+    """direction ← M⁻¹r + β · direction. It returns zero, since a sweep adds up what its chunks return."""
     for c in range(len(direction)):
         b = beta[c]
         for i in range(np.uint64(start), np.uint64(stop)):
@@ -179,7 +189,9 @@ def _redirect(
 
 @compiled(fastmath={"reassoc", "contract"})
 def _complete(start: int, stop: int, u: Array, image: Array, diagonal: Array, factor: Array) -> Array:
-    products, scaled = np.empty(len(u)), len(factor) > 0
+    """Turn `image` from W (factor · u) into A u, and return u · A u."""
+    products = np.empty(len(u))
+    scaled = len(factor) > 0
     for c in range(len(u)):
         product = 0.0
         for i in range(np.uint64(start), np.uint64(stop)):
@@ -194,6 +206,7 @@ def _complete(start: int, stop: int, u: Array, image: Array, diagonal: Array, fa
 def _advance(
     start: int, stop: int, u: Array, residual: Array, step: Array, direction: Array, image: Array, inverse: Array
 ) -> Array:
+    """u ← u + step · direction and r ← r − step · A direction. Return the `_norms` of the new r."""
     for c in range(len(u)):
         a = step[c]
         for i in range(np.uint64(start), np.uint64(stop)):

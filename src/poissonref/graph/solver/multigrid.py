@@ -17,6 +17,13 @@ from .factorisation import Factorisation
 NARROW_BAND = 250
 """A matrix of any size is cheap to factorise if it has at most this bandwidth."""
 
+TREE_ENTRIES = 3
+SPARE_ENTRIES = 1000
+"""A tree has three entries a row and factorises without fill. So many more entries fill in only a small block."""
+
+NARROW_CUT = 5
+"""A graph has narrow cuts, as one in few dimensions does, if its bandwidth is this many times below its size."""
+
 COARSEST = 300
 """Multigrid goes down to this many unknowns, where a factorisation costs less than another level."""
 
@@ -30,14 +37,14 @@ def approximate_inverse(matrix: sparse.csr_array, thorough: bool) -> Callable[[A
     size = matrix.shape[0]
     rank = np.argsort(breadth_first(matrix))
     bandwidth = (np.maximum.reduceat(rank[matrix.indices], matrix.indptr[:-1]) - rank).max()
-    nearly_a_tree = matrix.nnz <= 3 * size + 1000
+    nearly_a_tree = matrix.nnz <= TREE_ENTRIES * size + SPARE_ENTRIES
     if size <= ALWAYS_FACTORISED or bandwidth <= NARROW_BAND or nearly_a_tree:
         return Factorisation(matrix)
 
     import pyamg
 
     fine = sparse.csr_array((matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)))
-    has_narrow_cuts = bandwidth < size / 5
+    has_narrow_cuts = bandwidth < size / NARROW_CUT
     if thorough or has_narrow_cuts:
         # The default interpolation converges no faster, is slow to set up on long rows, and prints at tiny weights.
         splitting = ("RS", {"second_pass": True})

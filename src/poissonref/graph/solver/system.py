@@ -1,5 +1,6 @@
 """A graph Laplacian, ready to be solved by the method that its weights need."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -54,7 +55,8 @@ class System:
         u = np.zeros(load.shape)
         iterations = 0
         columns = np.flatnonzero(size)
-        batches = min(len(columns), -(-len(columns) * load.shape[1] // BATCH_VALUES))
+        value_count = len(columns) * load.shape[1]
+        batches = min(len(columns), math.ceil(value_count / BATCH_VALUES))
         for batch in np.array_split(columns, batches) if batches else ():
             with serial_blas:
                 values, steps = self._solve_batch(load[batch] / size[batch, None], tol)

@@ -78,7 +78,8 @@ def weak_clusters(edges: Edges, heaviness: Array) -> Clusters:
     nodes = np.arange(edges.nodes)
     parents = nodes.copy()
     links = np.full(edges.nodes, np.inf)
-    _join(np.argsort(-edges.weights), edges.first, edges.second, edges.weights, heaviness, nodes.copy(), parents, links)
+    heaviest_first = np.argsort(-edges.weights)
+    _join(heaviest_first, edges.first, edges.second, edges.weights, heaviness, nodes.copy(), parents, links)
     anchors = np.flatnonzero(links < WEAK * heaviness)
     anchors = anchors[parents[anchors] != anchors]
 
@@ -90,18 +91,22 @@ def weak_clusters(edges: Edges, heaviness: Array) -> Clusters:
 
     numbers = np.full(edges.nodes, -1)
     numbers[anchors] = np.arange(len(anchors))
-    rows, columns = [], []
-    members, holders = nodes, innermost
-    while len(members):
+    rows = []
+    columns = []
+    members = nodes
+    holders = innermost
+    while len(members):  # Outwards, one cluster at a time.
         held = numbers[holders] >= 0
-        members, holders = members[held], holders[held]
+        members = members[held]
+        holders = holders[held]
         rows.append(members)
         columns.append(numbers[holders])
         holders = innermost[parents[holders]]
     places = np.concatenate(rows), np.concatenate(columns)
     membership = sparse.csr_array((np.ones(len(places[0])), places), shape=(edges.nodes, len(anchors)))
     shares = links[anchors] / heaviness[anchors]
-    return Clusters(membership, anchors, shares, np.flatnonzero(parents == nodes), innermost[parents])
+    roots = np.flatnonzero(parents == nodes)
+    return Clusters(membership, anchors, shares, roots, outer_anchors=innermost[parents])
 
 
 def weakest_cut(level: Coarsening, degree: Array, leak: Array | None, names: Array) -> WeakCut | None:

@@ -1,11 +1,14 @@
 """Grouping the nodes of a stored graph into aggregates, and interpolating from these back to the nodes."""
 
+import math
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from ...base.arrays import Array
-from ...base.compiled import compiled, in_parallel
-from ..rows import NOTHING, Rows
+from ...base.compiled import compiled, in_parallel, inner
+from ..rows import NOTHING, Rows, index_type
 from .weights import Entries
 
 STRONG = 0.08
@@ -13,6 +16,11 @@ STRONG = 0.08
 
 UNEVEN = 30.0
 """A factor that varies by this much in an aggregate changes the weights there by up to its square."""
+
+FREE_TO_TAKEN = 3
+"""A seed has at least this many free strong neighbours for each that is taken, so aggregates are nearly whole balls."""
+
+LEAST_POSITIVE = math.ulp(0.0)
 
 
 def aggregate(rows: Rows) -> Array:
@@ -55,16 +63,19 @@ def interpolation(
 
     The shares are one step of a lazy random walk from the aggregates' indicators, which makes them smooth.
     """
-    size, nodes = int(aggregates.max()) + 1, slice(first, first + rows.n)
-    starts, totals = np.zeros(rows.n + 1, np.int64), np.zeros(rows.n) if leak is None else leak[nodes].copy()
+    size = int(aggregates.max()) + 1
+    nodes = slice(first, first + rows.n)
+    counts = np.zeros(rows.n + 1, np.int64)
+    totals = np.zeros(rows.n) if leak is None else leak[nodes].copy()
     arrays = rows.starts, rows.columns, rows.values, aggregates, NOTHING if factor is None else factor
-    parts = in_parallel(_share, rows.n, first, *arrays, size, starts[1:], totals, chunk=rows.chunk)
+    parts = in_parallel(_share, rows.n, first, *arrays, size, counts[1:], totals, chunk=rows.chunk)
     columns, values = map(np.concatenate, zip(*parts, strict=True))
-    index = np.int32 if len(columns) < 2**31 else np.int64
-    shares = sparse.csr_array((values, columns, starts.cumsum(dtype=index)), (rows.n, size))
-    owners = sparse.csc_array(
-        (totals, aggregates[nodes].view(np.int32), np.arange(rows.n + 1, dtype=index)), (size, rows.n)
-    )
+    index = index_type(len(columns))
+    shares = sparse.csr_array((values, columns, counts.cumsum(dtype=index)), (rows.n, size))
+
+    # The link from one aggregate to another adds up its nodes' total weights, each times the other's share.
+    one_a_node = np.arange(rows.n + 1, dtype=index)
+    owners = sparse.csc_array((totals, aggregates[nodes].view(np.int32), one_a_node), (size, rows.n))
     links = sparse.tril(owners.tocsr() @ shares, -1)
     return shares, (links.row, links.col, links.data)
 
@@ -76,12 +87,12 @@ def _strong_weights(start: int, stop: int, starts: Array, values: Array, strong:
         heaviest = 0.0
         for e in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             heaviest = values[e] if values[e] > heaviest else heaviest
-        strong[i] = max(STRONG * heaviest, 5e-324)
+        strong[i] = max(STRONG * heaviest, LEAST_POSITIVE)
 
 
 @compiled
 def _seed(starts: Array, columns: Array, values: Array, strong: Array, aggregates: Array) -> None:
-    """A node with three quarters of its strong neighbours free gathers those to which it is a strong one too."""
+    """A node whose strong neighbours are mostly free gathers those to which it is a strong one too."""
     count = 0
     weighted = len(values) > 0
     for i in range(len(aggregates)):
@@ -91,7 +102,9 @@ def _seed(starts: Array, columns: Array, values: Array, strong: Array, aggregate
         end = np.uint64(starts[i + 1])
         balance = 0
         for e in range(begin, end):
-            balance += (not weighted or values[e] >= strong[i]) * (1 - 4 * (aggregates[columns[e]] >= 0))
+            is_strong = not weighted or values[e] >= strong[i]
+            is_taken = aggregates[columns[e]] >= 0
+            balance += is_strong * (1 - (1 + FREE_TO_TAKEN) * is_taken)
         if balance >= 0:
             aggregates[i] = count
             for e in range(begin, end):
@@ -105,7 +118,7 @@ def _seed(starts: Array, columns: Array, values: Array, strong: Array, aggregate
 def _join(
     start: int, stop: int, starts: Array, columns: Array, values: Array, strong: Array, seeds: Array, aggregates: Array
 ) -> None:
-    """Each node left over joins the seed that wins the vote of its strong neighbours."""
+    """Each node left over joins the seed that wins the vote of its strong neighbours, by Boyer and Moore's count."""
     weighted = len(values) > 0
     for i in range(start, stop):
         if seeds[i] < 0:
@@ -134,27 +147,49 @@ def _share(
     totals: Array,
 ) -> tuple[Array, Array]:
     """The columns and values of some rows of the shares. A node's own aggregate gains the row's heaviest weight."""
-    weighted, scaled, capacity = len(values) > 0, len(factor) > 0, starts[stop] - starts[start] + stop - start + 1
-    others, shares, sums, seen = np.empty(capacity, np.int32), np.empty(capacity), np.zeros(size), np.full(size, -1)
+    weighted = len(values) > 0
+    scaled = len(factor) > 0
+    capacity = starts[stop] - starts[start] + stop - start + 1
+    met = np.empty(capacity, np.int32)  # Row after row, the aggregates that each meets.
+    shares = np.empty(capacity)
+    sums = np.zeros(size)
+    last_row = np.full(size, -1)  # For each aggregate, the last row that met it.
     count = np.uint64(0)
     for i in range(start, stop):
-        before, own, heaviest = count, aggregates[first + i], 0.0
-        others[count], seen[own] = own, i
+        begin = count
+        own = aggregates[first + i]
+        met[count] = own
+        last_row[own] = i
         count += np.uint64(1)
+
+        heaviest = 0.0
         for e in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-            other, w = aggregates[columns[e]], values[e] if weighted else 1.0
+            other = aggregates[columns[e]]
+            weight = values[e] if weighted else 1.0
             if scaled:
-                w *= factor[columns[e]]
-            others[count] = other
-            count += np.uint64(seen[other] != i)
-            seen[other], sums[other], heaviest = i, sums[other] + w, w if w > heaviest else heaviest
+                weight *= factor[columns[e]]
+            met[count] = other
+            count += np.uint64(last_row[other] != i)  # It stays in the list only if it is new. That needs no branch.
+            last_row[other] = i
+            sums[other] += weight
+            heaviest = weight if weight > heaviest else heaviest
         sums[own] += heaviest
+
         own_factor = factor[first + i] if scaled else 1.0
-        for k in range(before, count):
-            other = np.uint32(others[k])
-            shares[k], sums[other] = own_factor * sums[other], 0.0
-            totals[i] += shares[k]
-        for k in range(before, count):
-            shares[k] /= max(totals[i], 5e-324)
-        counts[i] = count - before
-    return others[:count].copy(), shares[:count].copy()
+        totals[i] = _collect(sums, met, begin, count, own_factor, totals[i], shares)
+        counts[i] = count - begin
+    return met[:count].copy(), shares[:count].copy()
+
+
+@inner
+def _collect(sums: Array, met: Array, begin: Any, end: Any, own_factor: float, leak: float, shares: Array) -> float:
+    """Move one row's `sums` to its `shares`, as parts of their total with the leak. Return that total."""
+    total = leak
+    for k in range(begin, end):
+        other = np.uint32(met[k])
+        shares[k] = own_factor * sums[other]
+        sums[other] = 0.0
+        total += shares[k]
+    for k in range(begin, end):
+        shares[k] /= max(total, LEAST_POSITIVE)
+    return total

@@ -12,13 +12,17 @@ from ...base.arrays import Array
 from ...base.compiled import compiled, inner
 from ..kernels import CONSTANT, PARABOLA
 from ..neighbours.lanes import WIDTH, load, multiply_add, store, zeros
-from ..neighbours.reach import Reach, Search, leaf_lanes, squared_distances, walk, weights
-from ..neighbours.tree import second_child
+from ..neighbours.reach import INSIDE, RIM, Reach, Search, leaf_lanes, squared_distances, walk, weights
+from ..neighbours.tree import point_of, second_child
 
 Moments = tuple[float, float, float, float, float]
 """Σ u, the three components of Σ u (y − c), and Σ u |y − c|², about a corner c."""
 
+NO_MOMENTS = (0.0, 0.0, 0.0, 0.0, 0.0)
 OFF_DIAGONAL = 1 - np.eye(WIDTH)
+
+FIRST_ROOM = 1024
+"""The rows that `aggregate_sums` makes room for at first. It doubles them as needed."""
 
 
 @compiled
@@ -27,17 +31,24 @@ def cell_moments(start: int, stop: int, leaves: Array, spans: Array, boxes: Arra
     quadratic = out.shape[2] > 1
     for c in range(start, stop):
         for cell in range(len(spans) - 1, -1, -1):
-            total, corner = (0.0, 0.0, 0.0, 0.0, 0.0), (boxes[cell, 0], boxes[cell, 1], boxes[cell, 2])
-            leaf, count = spans[cell, 0], spans[cell, 1]
+            total = NO_MOMENTS
+            corner = _lower_corner(boxes, cell)
+            leaf = spans[cell, 0]
+            count = spans[cell, 1]
             if count > 1:
                 total = _add_cell(total, out, c, boxes, cell + 1, corner)
                 total = _add_cell(total, out, c, boxes, second_child(cell, count), corner)
             else:
                 for j in range(min(WIDTH, u.shape[1] - leaf * WIDTH)):
-                    place = leaves[leaf, 0, j], leaves[leaf, 1, j], leaves[leaf, 2, j]
-                    total = _add(total, (u[c, leaf * WIDTH + j], 0.0, 0.0, 0.0, 0.0), place, corner, quadratic)
+                    about_itself = u[c, leaf * WIDTH + j], 0.0, 0.0, 0.0, 0.0
+                    total = _add(total, about_itself, point_of(leaves, leaf, j), corner, quadratic)
             for k in range(out.shape[2]):
                 out[c, cell, k] = total[k]
+
+
+@inner
+def _lower_corner(boxes: Array, cell: Any) -> tuple[float, float, float]:
+    return boxes[cell, 0], boxes[cell, 1], boxes[cell, 2]
 
 
 @inner
@@ -46,19 +57,25 @@ def _add(total: Moments, part: Moments, place: Any, corner: Any, quadratic: bool
     mass, x, y, z, square = part
     if not quadratic:
         return total[0] + mass, 0.0, 0.0, 0.0, 0.0
-    dx, dy, dz = place[0] - corner[0], place[1] - corner[1], place[2] - corner[2]
+    dx = place[0] - corner[0]
+    dy = place[1] - corner[1]
+    dz = place[2] - corner[2]
     square += dx * (2 * x + mass * dx) + dy * (2 * y + mass * dy) + dz * (2 * z + mass * dz)
-    x, y, z = x + mass * dx, y + mass * dy, z + mass * dz
+    x += mass * dx
+    y += mass * dy
+    z += mass * dz
     return total[0] + mass, total[1] + x, total[2] + y, total[3] + z, total[4] + square
 
 
 @inner
 def _add_cell(total: Moments, moments: Array, column: int, boxes: Array, cell: int, corner: Any) -> Moments:
-    c, k = np.uint64(column), np.uint64(cell)
+    """`total`, about `corner`, plus the moments of a cell."""
+    c = np.uint64(column)
+    k = np.uint64(cell)
     if moments.shape[2] == 1:
         return total[0] + moments[c, k, 0], 0.0, 0.0, 0.0, 0.0
     part = moments[c, k, 0], moments[c, k, 1], moments[c, k, 2], moments[c, k, 3], moments[c, k, 4]
-    return _add(total, part, (boxes[k, 0], boxes[k, 1], boxes[k, 2]), corner, moments.shape[2] > 1)
+    return _add(total, part, _lower_corner(boxes, k), corner, moments.shape[2] > 1)
 
 
 @inner
@@ -76,8 +93,7 @@ def _inner_sum(total: Moments, points: Any, corner: Any, reach: Reach) -> Any:
 @inner
 def _rim_weights(points: Any, leaves: Array, leaf: int, j: int, own: bool, reach: Reach) -> Any:
     """The weights from a leaf's points to point j of another leaf, or of their own, which has no loops."""
-    k, lane = np.uint64(leaf), np.uint64(j)
-    x, y, z = leaves[k, 0, lane], leaves[k, 1, lane], leaves[k, 2, lane]
+    x, y, z = point_of(leaves, np.uint64(leaf), np.uint64(j))
     values = weights(squared_distances(points, x, y, z, reach.solid), reach)
     return values * load(OFF_DIAGONAL, WIDTH * j) if own else values
 
@@ -104,36 +120,54 @@ def _sum_over(points: Any, leaves: Array, leaf: int, u: Array, count: int, reach
     return sums
 
 
+@inner
+def _add_to_row(table: Array, row: int, values: Any) -> None:
+    """table[row] += values, for a table as wide as the lanes."""
+    store(table, WIDTH * row, load(table, WIDTH * row) + values)
+
+
 @compiled
 def ball_sums(start: int, stop: int, search: Search, u: Array, moments: Array, out: Array) -> None:
-    """W u at some leaves of the targets. The weights between two leaves are computed once for all columns."""
-    leaves, spans, boxes, _, targets, target_boxes, target_cells, same, reach = search
-    lists, block, totals = np.empty((3, len(spans) + 2), np.int32), np.empty((WIDTH, WIDTH)), np.empty((len(u), WIDTH))
+    """W u at some leaves of the targets."""
+    lists = np.empty((3, len(search.spans) + 2), np.int32)
+    block = np.empty((WIDTH, WIDTH))
+    totals = np.empty((len(u), WIDTH))
     for leaf in range(start, stop):
-        box, points, own = target_boxes[target_cells[leaf]], leaf_lanes(targets, leaf), leaf if same else -1
-        corner = box[0], box[1], box[2]
-        cells, rim = walk(search, leaf, lists)
+        points = leaf_lanes(search.targets, leaf)
+        corner = _lower_corner(search.target_boxes, search.target_cells[leaf])
+        own_leaf = leaf if search.same else -1
+        inside_count, rim_count = walk(search, leaf, lists)
+
         for c in range(len(u)):
-            total = (0.0, 0.0, 0.0, 0.0, 0.0)
-            for k in range(cells):
-                total = _add_cell(total, moments, c, boxes, np.int64(lists[0, k]), corner)
-            store(totals, WIDTH * c, _inner_sum(total, points, corner, reach) if cells else zeros())
-        for k in range(rim):
-            other = np.int64(lists[1, k])
+            total = NO_MOMENTS
+            for k in range(inside_count):
+                total = _add_cell(total, moments, c, search.boxes, np.int64(lists[INSIDE, k]), corner)
+            store(totals, WIDTH * c, _inner_sum(total, points, corner, search.reach) if inside_count else zeros())
+
+        for k in range(rim_count):
+            other = np.int64(lists[RIM, k])
             count = min(WIDTH, u.shape[1] - other * WIDTH)
-            if len(u) == 1 and other != own:
-                store(totals, 0, load(totals, 0) + _leaf_sum(points, leaves, other, u, count, reach))
-                continue
-            for j in range(count):
-                store(block, WIDTH * j, _rim_weights(points, leaves, other, j, other == own, reach))
-            for c in range(len(u)):
-                sums = zeros()
+            if len(u) == 1 and other != own_leaf:
+                _add_to_row(totals, 0, _leaf_sum(points, search.leaves, other, u, count, search.reach))
+            else:  # The weights between the two leaves are computed once for all columns.
                 for j in range(count):
-                    sums = multiply_add(load(block, WIDTH * j), u[c, np.uint64(other * WIDTH + j)], sums)
-                store(totals, WIDTH * c, load(totals, WIDTH * c) + sums)
+                    values = _rim_weights(points, search.leaves, other, j, other == own_leaf, search.reach)
+                    store(block, WIDTH * j, values)
+                _add_block_product(totals, block, u, other, count)
+
         for c in range(len(u)):
-            for i in range(min(WIDTH, out.shape[1] - leaf * WIDTH)):
-                out[c, leaf * WIDTH + i] = totals[c, i]
+            for lane in range(min(WIDTH, out.shape[1] - leaf * WIDTH)):
+                out[c, leaf * WIDTH + lane] = totals[c, lane]
+
+
+@inner
+def _add_block_product(totals: Array, block: Array, u: Array, leaf: int, count: int) -> None:
+    """totals[c] += Σ_j block[j] · u[c, point j of the leaf]."""
+    for c in range(len(u)):
+        sums = zeros()
+        for j in range(count):
+            sums = multiply_add(load(block, WIDTH * j), u[c, np.uint64(leaf * WIDTH + j)], sums)
+        _add_to_row(totals, c, sums)
 
 
 @compiled
@@ -144,46 +178,89 @@ def aggregate_sums(
 
     `pure` marks the cells within one aggregate, and no others may be whole. Aggregates must rise from leaf to leaf.
     """
-    leaves, spans, boxes, cells, reach = search.leaves, search.spans, search.boxes, search.target_cells, search.reach
-    n, lists, entries, used = len(aggregates), np.empty((3, len(spans) + 2), np.int32), np.empty((1024, 3)), 0
-    slots, others, sums, count = np.full(size, -1, np.int32), np.empty(size, np.int32), np.empty((size, WIDTH)), 0
+    lists = np.empty((3, len(search.spans) + 2), np.int32)
+    entries = np.empty((FIRST_ROOM, 3))
+    used = 0
+    # Each aggregate that a leaf meets gets a slot, with one sum for each of the leaf's points.
+    slot_of = np.full(size, -1, np.int32)
+    met = np.empty(size, np.int32)
+    sums = np.empty((size, WIDTH))
     for leaf in range(start, stop):
-        box, points, first = boxes[cells[leaf]], leaf_lanes(leaves, leaf), leaf * WIDTH
-        corner, lanes = (box[0], box[1], box[2]), min(WIDTH, n - first)
-        inside, rim = walk(search, leaf, lists)
-        for k in range(inside + rim):
-            cell = np.int64(lists[0, k]) if k < inside else cells[lists[1, k - inside]]
-            other = np.int64(spans[cell, 0])
-            if other > leaf:
-                continue
-            members, together = min(WIDTH, n - int(other) * WIDTH), k < inside or (other != leaf and pure[cell])
-            for j in range(1 if together else members):
-                if k < inside:
-                    total_moments = _add_cell((0.0, 0.0, 0.0, 0.0, 0.0), moments, 0, boxes, cell, corner)
-                    values = _inner_sum(total_moments, points, corner, reach)
-                elif together:
-                    values = _leaf_sum(points, leaves, other, factor, members, reach)
-                else:
-                    values = _rim_weights(points, leaves, other, j, other == leaf, reach) * factor[0, other * WIDTH + j]
-                aggregate = aggregates[other * WIDTH + j]
-                if slots[aggregate] < 0:
-                    slots[aggregate], others[count] = count, aggregate
-                    store(sums, WIDTH * count, zeros())
-                    count += 1
-                store(sums, WIDTH * slots[aggregate], load(sums, WIDTH * slots[aggregate]) + values)
-        if used + count * WIDTH > len(entries):
-            larger = np.empty((2 * (used + count * WIDTH), 3))
+        slot_count = _meet_aggregates(search, leaf, lists, pure, factor, moments, aggregates, slot_of, met, sums)
+        needed = used + slot_count * WIDTH
+        if needed > len(entries):
+            larger = np.empty((2 * needed, 3))
             for k in range(used):
-                larger[k, 0], larger[k, 1], larger[k, 2] = entries[k, 0], entries[k, 1], entries[k, 2]
+                for part in range(3):
+                    larger[k, part] = entries[k, part]
             entries = larger
-        for slot in range(count):
-            total, slots[others[slot]] = 0.0, -1
-            for i in range(lanes):
-                own = aggregates[first + i]
-                total += sums[slot, i] * factor[0, first + i]
-                if i + 1 == lanes or aggregates[first + i + 1] != own:
-                    entries[used, 0], entries[used, 1], entries[used, 2] = own, others[slot], total
-                    used += (others[slot] < own) & (total > 0)
-                    total = 0.0
-        count = 0
+        for slot in range(slot_count):
+            used = _write_links(entries, used, leaf, met[slot], sums[slot], factor, aggregates)
+            slot_of[met[slot]] = -1
     return entries[:used]
+
+
+@inner
+def _meet_aggregates(
+    search: Search,
+    leaf: int,
+    lists: Array,
+    pure: Array,
+    factor: Array,
+    moments: Array,
+    aggregates: Array,
+    slot_of: Array,
+    met: Array,
+    sums: Array,
+) -> int:
+    """Σ W · factor from a leaf's points to each aggregate in it or in an earlier leaf. Return the number of slots."""
+    points = leaf_lanes(search.leaves, leaf)
+    corner = _lower_corner(search.boxes, search.target_cells[leaf])
+    inside_count, rim_count = walk(search, leaf, lists)
+    slot_count = 0
+    for k in range(inside_count + rim_count):
+        is_inside = k < inside_count
+        cell = np.int64(lists[INSIDE, k]) if is_inside else search.target_cells[lists[RIM, k - inside_count]]
+        other = np.int64(search.spans[cell, 0])
+        if other > leaf:
+            continue
+        members = min(WIDTH, len(aggregates) - int(other) * WIDTH)
+        is_one_aggregate = is_inside or (other != leaf and pure[cell])
+        for j in range(1 if is_one_aggregate else members):
+            node = other * WIDTH + j
+            if is_inside:
+                total = _add_cell(NO_MOMENTS, moments, 0, search.boxes, cell, corner)
+                values = _inner_sum(total, points, corner, search.reach)
+            elif is_one_aggregate:
+                values = _leaf_sum(points, search.leaves, other, factor, members, search.reach)
+            else:
+                values = _rim_weights(points, search.leaves, other, j, other == leaf, search.reach) * factor[0, node]
+
+            aggregate = aggregates[node]
+            if slot_of[aggregate] < 0:
+                slot_of[aggregate] = slot_count
+                met[slot_count] = aggregate
+                store(sums, WIDTH * slot_count, zeros())
+                slot_count += 1
+            _add_to_row(sums, slot_of[aggregate], values)
+    return slot_count
+
+
+@inner
+def _write_links(
+    entries: Array, used: int, leaf: int, other: int, sums: Array, factor: Array, aggregates: Array
+) -> int:
+    """Add one entry for each run of the leaf's points in an aggregate after `other`. Return the entries in use."""
+    first = leaf * WIDTH
+    members = min(WIDTH, len(aggregates) - first)
+    total = 0.0
+    for lane in range(members):
+        own = aggregates[first + lane]
+        total += sums[lane] * factor[0, first + lane]
+        if lane + 1 == members or aggregates[first + lane + 1] != own:
+            entries[used, 0] = own
+            entries[used, 1] = other
+            entries[used, 2] = total
+            used += (other < own) & (total > 0)
+            total = 0.0
+    return used

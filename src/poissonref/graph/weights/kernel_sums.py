@@ -16,7 +16,8 @@ def kernel_sums(points: Array | Tree | Cloud, targets: Array, kernel: Kernel, ep
     if not len(targets):
         return sums
     space = search_space(points) if isinstance(points, np.ndarray) else points
-    u, limits = u.take(space.order, axis=1), reach(kernel, eps, space)
+    u = u.take(space.order, axis=1)
+    limits = reach(kernel, eps, space)
     if isinstance(space, Cloud):
         return space.edges(kernel, limits, targets).multiply(u, sums)
     tree = Tree(targets)

@@ -9,6 +9,12 @@ from ..rows import Rows
 from .aggregation import aggregate, interpolation, without_uneven
 from .weights import Coarsening, Weights, link_aggregates
 
+MATRIX_BYTES = 40.0
+"""What an entry takes in the copies that are made on the way to a sorted SciPy matrix."""
+
+OVERCORRECTION = 2
+"""The steps between aggregates, each about a ball, have two to three times the energy of a smooth slope."""
+
 
 class StoredWeights(Weights):
     """W as compressed rows."""
@@ -26,7 +32,8 @@ class StoredWeights(Weights):
 
     def matrix(self) -> sparse.csr_array:
         entries = len(self.rows.columns)
-        require_memory(40.0 * entries, f"A SciPy matrix of {entries:.2g} entries", "Use the graph's own operators.")
+        what = f"A SciPy matrix of {entries:.2g} entries"
+        require_memory(MATRIX_BYTES * entries, what, "Use the graph's own operators.")
         return self.rows.to_scipy(self.n)
 
     def count_entries(self) -> int:
@@ -36,7 +43,7 @@ class StoredWeights(Weights):
         return aggregate(self.rows)
 
     def _coarsen(self, factor: Array | None, leak: Array | None) -> Coarsening:
-        """The steps between aggregates, each about a ball, have two to three times the energy of a smooth slope."""
         aggregates = self.aggregates if factor is None else without_uneven(self.aggregates, factor)
         shares, entries = interpolation(self.rows, 0, aggregates, factor, leak)
-        return Coarsening(aggregates, link_aggregates([entries], shares.shape[1]), shares, overcorrection=2)
+        links = link_aggregates([entries], shares.shape[1])
+        return Coarsening(aggregates, links, shares, OVERCORRECTION)

@@ -6,22 +6,55 @@ import numpy as np
 from scipy import sparse
 
 from ...base.arrays import Array
-from ...base.compiled import compiled, in_parallel
+from ...base.compiled import compiled, in_parallel, inner
 from ...base.errors import InputError
 from ..kernels import BELL, CONSTANT, OTHER, PARABOLA, Kernel
 from ..memory import fits, require_memory
 from ..neighbours.edges import Census, census, list_edges
 from ..neighbours.lanes import WIDTH
 from ..neighbours.reach import Reach, search_between
-from ..neighbours.tree import Tree
+from ..neighbours.tree import UPPER, Tree, point_of, squared_distance
 from ..rows import Rows
 from .aggregation import interpolation
-from .ball_sums import aggregate_sums, ball_sums, cell_moments
+from .ball_sums import NO_MOMENTS, aggregate_sums, ball_sums, cell_moments
 from .stored import StoredWeights
 from .weights import ALWAYS_FACTORISED, Coarsening, Entries, Weights, link_aggregates
 
 STREAMED_EDGES = 2_000_000
 """With a callable kernel, about this many edges are listed at a time."""
+
+# The measured costs of a product, in units of one pair that is tested with the uniform kernel.
+NODE_COST = 100  # The walk through the tree, for each node.
+PARABOLA_COST = 1.2
+BELL_COST = 2.5  # Less than was measured, so that some time is given up for much memory.
+PLAIN_EDGE_COST = 2.7  # A stored edge of weight 1, with its share of the time to list it.
+WEIGHTED_EDGE_COST = 5
+
+CHUNK_COST = 3e5
+"""For each of a leaf's points, this much work makes a chunk of a few milliseconds."""
+
+LEAST_CHUNK = 16
+"""Edges are listed in at least four chunks for the threads, unless these would have fewer leaves than this."""
+
+# The memory that storing takes.
+PLAIN_EDGE_BYTES = 4
+WEIGHTED_EDGE_BYTES = 12
+PAIRS_A_BYTE = 6  # One bit for each pair that is tested, and the numbers of the leaves.
+ROW_BYTES = 100
+
+MEMORY_SHARE = 0.6
+"""Edges are stored unasked only within this share of the available memory, which leaves room for the solve."""
+
+WEAK_WEIGHT = 0.01
+"""An edge with less than this share of the kernel's peak does not hold an aggregate together."""
+
+PROFILE_SAMPLES = 1025
+
+GROUP_WIDTHS = (0.5, 0.7, 0.999)
+"""Diameters of aggregates, over the longest edge that is not weak. Narrow ones save iterations, but must be few."""
+
+OVERCORRECTION = 1.1
+"""Aggregates are narrower than a ball, so the steps between them have little more energy than a smooth slope."""
 
 
 class UnstoredWeights(Weights):
@@ -30,19 +63,20 @@ class UnstoredWeights(Weights):
     stored = False
 
     def __init__(self, tree: Tree, kernel: Kernel, reach: Reach, targets: Tree | None = None) -> None:
-        self.tree, self.kernel, self.reach, self.targets = tree, kernel, reach, targets or tree
+        self.tree = tree
+        self.targets = targets or tree
+        self.kernel = kernel
+        self.reach = reach
         self.n = self.targets.n
         self.census: Census = census(tree, self.targets, reach)
 
     def is_worth_storing(self) -> bool:
-        """Whether stored edges fit with room to spare and make a solve faster. The costs were measured.
-
-        A Gaussian is counted as cheaper than it is, so that some time is given up for much memory.
-        """
+        """Whether stored edges fit with room to spare and make a solve faster."""
         neighbours, rim, inside = self.census
-        unstored = {CONSTANT: rim, PARABOLA: 1.2 * rim, BELL: 2.5 * (rim + inside), OTHER: np.inf}[self.kernel.shape]
-        stored = neighbours * (2.7 if self.kernel.shape == CONSTANT else 5)
-        return stored < 100 + unstored and fits(self._stored_size(), share=0.6)
+        pair_costs = {CONSTANT: rim, PARABOLA: PARABOLA_COST * rim, BELL: BELL_COST * (rim + inside), OTHER: np.inf}
+        unstored_cost = NODE_COST + pair_costs[self.kernel.shape]
+        stored_cost = neighbours * (PLAIN_EDGE_COST if self.kernel.shape == CONSTANT else WEIGHTED_EDGE_COST)
+        return stored_cost < unstored_cost and fits(self._stored_size(), MEMORY_SHARE)
 
     def store(self) -> StoredWeights:
         """The same weights, in memory."""
@@ -75,15 +109,17 @@ class UnstoredWeights(Weights):
 
     def _aggregate(self) -> Array:
         """Groups so narrow that one of their points has an edge of some strength to all the others."""
-        t = np.linspace(0, 1, 1025)
+        t = np.linspace(0, 1, PROFILE_SAMPLES)
         profile = self.kernel.profile(t)
-        weak = np.append(profile < 0.01 * profile.max(), True).argmax()
-        if weak < 2:
+        first_weak = np.append(profile < WEAK_WEIGHT * profile.max(), True).argmax()
+        if first_weak < 2:
             raise InputError('A kernel that vanishes near t = 0 needs storage="stored". Use that, or another kernel.')
-        tree, aggregates = self.tree, np.empty(self.n, np.uint32)
-        for width in (0.5, 0.7, 0.999):  # Narrower groups save iterations, as long as their own solve is cheap.
-            bound = self.reach.bound * (width * t[weak - 1]) ** 2
-            _narrow_groups(tree.leaves, tree.spans, tree.boxes, bound, aggregates)
+        longest_strong = t[first_weak - 1]
+
+        aggregates = np.empty(self.n, np.uint32)
+        for width in GROUP_WIDTHS:
+            bound = self.reach.bound * (width * longest_strong) ** 2
+            _narrow_groups(self.tree.leaves, self.tree.spans, self.tree.boxes, bound, aggregates)
             if aggregates.max() < ALWAYS_FACTORISED:
                 break
         return aggregates
@@ -93,10 +129,12 @@ class UnstoredWeights(Weights):
         index = np.arange(self.n + 1, dtype=np.int32)
         constants = sparse.csr_array((np.ones(self.n), self.aggregates.view(np.int32), index))
         links = link_aggregates(self._links(factor), constants.shape[1])
-        return Coarsening(self.aggregates, links, constants, overcorrection=1.1)
+        return Coarsening(self.aggregates, links, constants, OVERCORRECTION)
 
     def _links(self, factor: Array | None) -> list[Entries]:
-        tree, aggregates = self.tree, self.aggregates
+        """The weights between the aggregates, below the diagonal."""
+        tree = self.tree
+        aggregates = self.aggregates
         if self.kernel.shape == OTHER:
             return [interpolation(rows, first, aggregates, factor, None)[1] for first, rows in self._stream()]
         column = np.ones((1, self.n)) if factor is None else factor[None]
@@ -109,35 +147,41 @@ class UnstoredWeights(Weights):
             rows, columns, values = aggregate_sums(start, stop, *arrays, aggregates, size).T
             first = int(aggregates[start * WIDTH])
             places = (rows - first).astype(np.int32), columns.astype(np.int32)
-            merged = sparse.csr_array((values, places), ((stop - start) * WIDTH, size)).tocoo()
+            shape = (stop - start) * WIDTH, size
+            merged = sparse.csr_array((values, places), shape).tocoo()
             return merged.row + first, merged.col, merged.data
 
         return in_parallel(entries, len(tree.cells), chunk=self._chunk(self.kernel.shape == BELL))
 
     def _moments(self, u: Array) -> Array:
+        """Those of each function on each cell. A Gaussian has no use for them, and leaves them unset."""
         tree = self.tree
-        moments = np.empty((len(u), len(tree.spans), 5 if self.kernel.shape == PARABOLA else 1))
+        count = len(NO_MOMENTS) if self.kernel.shape == PARABOLA else 1
+        moments = np.empty((len(u), len(tree.spans), count))
         if self.kernel.shape != BELL:
             in_parallel(cell_moments, len(u), tree.leaves, tree.spans, tree.boxes, u, moments, chunk=1)
         return moments
 
     def _rows(self, leaves: range) -> Rows:
-        chunk = min(self._chunk(True), max(len(leaves) // 4, 16))
+        chunk = min(self._chunk(True), max(len(leaves) // 4, LEAST_CHUNK))
         return list_edges(self.tree, self.targets, self.kernel, self.reach, chunk, leaves)
 
     def _stream(self) -> Iterator[tuple[int, Rows]]:
         """The first node and the rows of each block of the matrix."""
-        leaves, step = range(len(self.targets.cells)), 1 + int(STREAMED_EDGES / WIDTH / (1 + self.census.neighbours))
+        leaves = range(len(self.targets.cells))
+        step = 1 + int(STREAMED_EDGES / WIDTH / (1 + self.census.neighbours))
         for start in leaves[::step]:
             yield start * WIDTH, self._rows(leaves[start : start + step])
 
     def _chunk(self, every_pair: bool) -> int:
         """Leaves that make a few milliseconds of work."""
-        return 1 + int(3e5 / (100 + self.census.rim + every_pair * self.census.inside))
+        pairs = self.census.rim + every_pair * self.census.inside
+        return 1 + int(CHUNK_COST / (NODE_COST + pairs))
 
     def _stored_size(self) -> float:
         neighbours, rim, inside = self.census
-        return self.n * (neighbours * (4 if self.kernel.shape == CONSTANT else 12) + (rim + inside) / 6 + 100)
+        edge_bytes = PLAIN_EDGE_BYTES if self.kernel.shape == CONSTANT else WEIGHTED_EDGE_BYTES
+        return self.n * (neighbours * edge_bytes + (rim + inside) / PAIRS_A_BYTE + ROW_BYTES)
 
 
 @compiled
@@ -145,26 +189,33 @@ def _narrow_groups(leaves: Array, spans: Array, boxes: Array, bound: float, aggr
     """The largest cells with a squared diameter up to `bound`. A wider leaf is split around some of its points."""
     cell = count = 0
     while cell < len(spans):
-        leaf, size = spans[cell, 0], spans[cell, 1]
-        members = aggregates[leaf * WIDTH : (leaf + size) * WIDTH]
-        diameter = 0.0
+        leaf = spans[cell, 0]
+        leaf_count = spans[cell, 1]
+        members = aggregates[leaf * WIDTH : (leaf + leaf_count) * WIDTH]
+        squared_diameter = 0.0
         for axis in range(3):
-            diameter += (boxes[cell, 4 + axis] - boxes[cell, axis]) ** 2
-        if diameter <= bound:
+            squared_diameter += (boxes[cell, UPPER + axis] - boxes[cell, axis]) ** 2
+
+        if squared_diameter <= bound:
             members[:] = count
             count += 1
-            cell += 2 * size - 1
-            continue
-        cell += 1
-        if size == 1:
-            free = (1 << len(members)) - 1
-            for i in range(len(members)):
-                if free >> i & 1:
-                    for j in range(i, len(members)):
-                        square = 0.0
-                        for axis in range(3):
-                            square += (leaves[leaf, axis, i] - leaves[leaf, axis, j]) ** 2
-                        if free >> j & 1 and square <= bound:
-                            members[j] = count
-                            free ^= 1 << j
-                    count += 1
+            cell += 2 * leaf_count - 1  # Past all that descends from it.
+        else:
+            if leaf_count == 1:
+                count = _split_leaf(leaves, leaf, bound, members, count)
+            cell += 1
+
+
+@inner
+def _split_leaf(leaves: Array, leaf: int, bound: float, members: Array, count: int) -> int:
+    """Each point that is still free gathers the free ones near it, as group `count` and on. Return the new count."""
+    free = (1 << len(members)) - 1  # One bit for each point.
+    for i in range(len(members)):
+        if free >> i & 1:
+            x, y, z = point_of(leaves, leaf, i)
+            for j in range(i, len(members)):
+                if free >> j & 1 and squared_distance(leaves, leaf, j, x, y, z) <= bound:
+                    members[j] = count
+                    free ^= 1 << j
+            count += 1
+    return count

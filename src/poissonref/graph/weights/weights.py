@@ -85,7 +85,8 @@ class Weights(ABC):
         """For each node, the number of its connected component."""
         from scipy.sparse.csgraph import connected_components
 
-        return connected_components(self._plain_coarsening.links, connection="strong")[1][self.aggregates]
+        _, of_aggregates = connected_components(self._plain_coarsening.links, connection="strong")
+        return of_aggregates[self.aggregates]
 
 
 def link_aggregates(parts: list[Entries], size: int) -> sparse.csr_array:
