@@ -17,7 +17,9 @@ from .base.errors import InputError
 from .base.public import public
 from .comparison.bandwidth.default import radius_for
 from .comparison.compare import Comparison, compare
-from .comparison.conventions.convention import Convention, poissonref, read_convention
+from .comparison.conventions.convention import Convention
+from .comparison.conventions.named import poissonref
+from .comparison.conventions.reading import read_convention
 from .comparison.conventions.recognition import CERTAIN, Settings, best_guess, usual_graphs, with_usual_kernels
 from .comparison.diagnosis.findings import FAULTS_OF_THE_GRAPH
 from .continuum.solve import solve

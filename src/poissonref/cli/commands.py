@@ -11,9 +11,9 @@ import poissonref as pr
 
 from ..base.errors import InputError
 from ..comparison.bandwidth.default import Solved
-from ..comparison.conventions.convention import read_convention
+from ..comparison.conventions.reading import read_convention
 from ..continuum.solve import exact_for, has_same_solution, solve_limit
-from ..graph.kinds import chosen_kinds, limit_of
+from ..graph.kinds import KINDS, chosen_kinds, limit_of
 from ..io.tables import AXES, read_points, read_solution, write_table
 from ..problem.files.printed import restored
 from ..problem.graph_settings import SETTINGS
@@ -174,7 +174,7 @@ def _classes(problem: "pr.Problem") -> list[Any] | None:
 
 def _other_solution(job: _Job, path: Path, convention: str, options: Settings) -> tuple[Any, Any, Any]:
     """The nodes, the values and the convention of another solver's table."""
-    named = pr.conventions.named(convention)
+    named = read_convention(convention, {})  # A wrong name is refused before the table is read.
     step(f"Reading {path}")
     domain = job.problem.domain
     points, values = read_solution(path, domain.ambient, _classes(job.problem), len(domain.dropped))
@@ -183,5 +183,6 @@ def _other_solution(job: _Job, path: Path, convention: str, options: Settings) -
     settings = merged(job.graph if job.graph.get("n", len(points)) == len(points) else {}, options)
     graph = described(settings, len(points), job.problem)
     if not chosen_kinds(graph) and (graph or not named.scaled_laplacian):
-        raise InputError(f"The graph of {path} is not fully described. Give its bandwidth with --eps, or give --k.")
+        sizes = " or ".join(f"--{kind.size_name}" for kind in KINDS)
+        raise InputError(f"The graph of {path} is not fully described. Give its size with {sizes}.")
     return points, values, read_convention(convention, graph)

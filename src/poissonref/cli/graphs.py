@@ -6,7 +6,7 @@ from typing import Any
 from ..base.arrays import as_count
 from ..comparison.bandwidth.default import Solved, default_graph
 from ..graph.graph import Graph
-from ..graph.kinds import chosen_kinds, kind_for, make_kind
+from ..graph.kinds import chosen_kinds, kind_for, stated_kind
 from ..graph.kinds.sizes import size_by_rule
 from ..graph.memory import NODE_BYTES, require_memory
 from ..problem.graph_settings import SETTINGS
@@ -52,7 +52,7 @@ def sampled_graph(problem: Problem, settings: Settings, solved: Solved) -> Graph
     n = as_count(settings.get("n", DEFAULT_SAMPLES), "The number of samples n", least=2, most=MAX_SAMPLES)
     require_memory(n * NODE_BYTES, f"A graph of {n:,} nodes", "Use a smaller --n.")  # Before the time to sample it.
     graph = described(settings, n, problem)
-    kind = make_kind(graph, problem.domain.dim) if chosen_kinds(graph) else None
+    kind = stated_kind(graph, problem.domain.dim)
     points = problem.sample(n, settings.get("seed", 0), settings.get("include_labels", False))
     return default_graph(problem, points, graph, solved) if kind is None else Graph.of(kind, points)
 

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -14,6 +14,10 @@ from ..problem.graph_settings import SETTINGS
 from . import BREAKDOWNS
 
 _PATH = click.Path(path_type=Path, readable=False)
+
+_NOT_CONVERGED = 1
+_BAD_INPUT = 2  # As click has it for a wrong option.
+_INTERRUPTED = 130  # As a shell has it for Ctrl-C.
 
 
 class _Commands(click.Group):
@@ -28,19 +32,22 @@ class _Commands(click.Group):
                 warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
                 return super().invoke(context)
         except InputError as error:
-            message, code = f"Error: {error}", 2
+            _end(f"Error: {error}", _BAD_INPUT)
         except MemoryError:
-            message, code = "Error: There is not enough memory. Use fewer samples, a smaller mesh or a larger tol.", 2
+            _end("Error: There is not enough memory. Use fewer samples, a smaller mesh or a larger tol.", _BAD_INPUT)
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects.
         except OSError as error:
-            message, code = f"Error: {error}. Check the paths and the free space.", 2
+            _end(f"Error: {error}. Check the paths and the free space.", _BAD_INPUT)
         except ConvergenceError as error:
-            message, code = f"Error: {error}", 1
+            _end(f"Error: {error}", _NOT_CONVERGED)
         except KeyboardInterrupt:
-            message, code = "Interrupted.", 130
-        click.echo(message, err=True)
-        raise click.exceptions.Exit(code)
+            _end("Interrupted.", _INTERRUPTED)
+
+
+def _end(message: str, code: int) -> NoReturn:
+    click.echo(message, err=True)
+    raise click.exceptions.Exit(code)
 
 
 def _graph_options(command: Callable[..., None]) -> Callable[..., None]:

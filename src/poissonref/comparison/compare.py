@@ -17,15 +17,16 @@ from ..graph.graph import Graph
 from ..io.files import PathLike
 from ..pictures.axes import saved
 from ..problem.labels.sources import Sources
-from .breakdowns import breakdown, splits
+from .breakdowns import groups, splits
 from .breakdowns.breakdown import Breakdown
-from .conventions.convention import Convention, read_convention
+from .conventions.convention import Convention
+from .conventions.reading import read_convention
 from .diagnosis.findings import all_clear, diagnose
 from .plots import regions_side_by_side, solutions_side_by_side
 from .scores.nodes import Nodes
 from .scores.norms import as_exponent
 from .scores.scores import Scores
-from .table import Table, Tabular, percent, plain
+from .table import Table, Tabular, norm_name, percent, plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +34,41 @@ if TYPE_CHECKING:
 
 @public
 class Comparison(Scores, Tabular):
-    """How far values on the nodes are from a reference, why, and where. Each figure is computed on first use."""
+    """The errors ‖values − u‖ of values on the nodes against a reference u: how large they are, why, and where.
+
+    `compare` makes it. Each figure is computed on first use, and printing it gives a table.
+
+    Parameters
+    ----------
+    reference, values, convention, sources
+        As `compare` has checked them.
+    nodes
+        The points, with their graph if that is known.
+    exponents
+        The p of the norms to print and to diagnose.
+
+    Attributes
+    ----------
+    values, exact : numpy.ndarray
+        Of shape (n, columns): the solver's values after the convention, and u at the nodes.
+    on_source : numpy.ndarray
+        The nodes that lie on a Dirac source, up to single precision. Every error leaves them out.
+    n : int
+        The number of nodes.
+    eps : float or None
+        The bandwidth, if the graph is known and has one.
+    reference, problem, convention, sources, nodes, exponents
+        What was compared. `sources` are those that the solver was given.
+
+    Examples
+    --------
+    >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0.25, 0.75], [1, -1]))
+    >>> reference = pr.solve(problem)
+    >>> points = problem.sample(1000)
+    >>> comparison = pr.compare(reference, points, 2 * reference(points))
+    >>> round(comparison.relative_error(), 6), round(comparison.amplitude, 6), list(comparison.findings)
+    (1.0, 2.0, ['factor'])
+    """
 
     def __init__(
         self,
@@ -58,32 +93,108 @@ class Comparison(Scores, Tabular):
         return dict(self._findings)
 
     def by_label_distance(self, bins: int = 8, p: float = 1) -> Breakdown:
-        """The error in bands of distance from the nearest source."""
-        return breakdown.by_label_distance(self, bins, as_exponent(p))
+        """‖values − u‖ on each band of distance from the nearest source.
+
+        Parameters
+        ----------
+        bins
+            The number of bands, which widen quadratically.
+        p
+            The exponent, from 1 to inf.
+
+        Returns
+        -------
+        Breakdown
+            With the columns "error", "share", "nodes" and "upper_edge".
+        """
+        return groups.by_label_distance(self, bins, as_exponent(p))
 
     def by_boundary_distance(self, bins: int = 8, p: float = 1) -> Breakdown:
-        """The error in bands of distance from the boundary."""
-        return breakdown.by_boundary_distance(self, bins, as_exponent(p))
+        """‖values − u‖ on each band of distance from the boundary.
+
+        Parameters
+        ----------
+        bins
+            The number of bands, which widen quadratically.
+        p
+            The exponent, from 1 to inf.
+
+        Returns
+        -------
+        Breakdown
+            With the columns "error", "share", "nodes" and "upper_edge".
+        """
+        return groups.by_boundary_distance(self, bins, as_exponent(p))
 
     def by_class(self, p: float = 1) -> Breakdown:
-        """The error and the amplitude of each column."""
-        return breakdown.by_class(self, as_exponent(p))
+        """‖values_c − u_c‖ for each class c.
+
+        Parameters
+        ----------
+        p
+            The exponent, from 1 to inf.
+
+        Returns
+        -------
+        Breakdown
+            With the columns "error", "relative_error", "amplitude" and "share".
+        """
+        return groups.by_class(self, as_exponent(p))
 
     def by_prediction(self) -> Breakdown:
-        """For each class that the continuum predicts, the share of its nodes to which the values give another."""
-        return breakdown.by_prediction(self)
+        """For each class c, the share of the nodes with argmax u = c to which the values give another class.
+
+        Returns
+        -------
+        Breakdown
+            With the columns "disagreement" and "nodes".
+        """
+        return groups.by_prediction(self)
 
     @property
     def disagreement(self) -> float:
         """The share of the nodes whose predicted class differs from the continuum's. One column predicts its sign."""
-        return breakdown.disagreement(self)
+        return groups.disagreement(self)
 
     def split_by_step(self, steps: int | None = None, radius: float | None = None, p: float = 1) -> Breakdown:
-        """The error as a sum over the steps of the proof, mollified on the graph by heat `steps` or by a `radius`."""
+        """values − u as a sum over the steps of the proof.
+
+        They lead from the values to the graph's solution, to that mollified, to the mollified continuum solution, to
+        the one with the sources on their nodes, and to u.
+
+        Parameters
+        ----------
+        steps
+            Mollify on the graph by this many heat steps. The default is 4.
+        radius
+            Mollify at this radius instead.
+        p
+            The exponent, from 1 to inf.
+
+        Returns
+        -------
+        Breakdown
+            With the columns "error" and "relative_error", for each term and for the total.
+        """
         return splits.split_by_step(self, steps, radius, as_exponent(p))
 
     def split_bias_noise(self, neighbours: int = 500, p: float = 1) -> Breakdown:
-        """The error as bias at n = ∞ plus sampling noise. A quadrature with this many `neighbours` stands for n = ∞."""
+        """values − u = (values − uₙ) + (uₙ − u_∞) + (u_∞ − u): the solver, the sampling noise and the bias.
+
+        uₙ is the graph's solution, and u_∞ that of the nonlocal problem at n = ∞ with the same ε.
+
+        Parameters
+        ----------
+        neighbours
+            A quadrature with this many nodes in each ball stands for n = ∞.
+        p
+            The exponent, from 1 to inf.
+
+        Returns
+        -------
+        Breakdown
+            With the columns "error" and "relative_error", for each term and for the total.
+        """
         return splits.split_bias_noise(self, neighbours, as_exponent(p))
 
     def plot(self, path: PathLike | None = None, column: Any = None) -> Figure:
@@ -117,19 +228,30 @@ class Comparison(Scores, Tabular):
         return saved(regions_side_by_side(self, self.disagreement), path)
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure of the table, in the types of JSON. `error` and `relative_error` are in ℓ¹ over all nodes."""
-        names = ("amplitude", "shift", "source_distance", "reference_error", "disagreement", "diagnosis")
-        return plain(
-            {"n": self.n, "eps": self.eps, "convention": self.convention.name}
-            | self._errors(1)
-            | {name: getattr(self, name) for name in names}
-            | {
-                "source_distance_bound": self.source_distance.error_bound,
-                "labelled_nodes": len(self.labelled),
-                "nodes_on_sources": len(self.on_source),
-                "norms": {f"{p:g}": self._errors(p) for p in self.exponents},
-            }
-        )
+        """Every figure of the table, in the types of JSON.
+
+        Returns
+        -------
+        dict
+            Its "error" and "relative_error" are in ℓ¹ over all nodes. "norms" has them for each p.
+        """
+        figures = {
+            "n": self.n,
+            "eps": self.eps,
+            "convention": self.convention.name,
+            **self._errors(1),
+            "amplitude": self.amplitude,
+            "shift": self.shift,
+            "source_distance": self.source_distance,
+            "reference_error": self.reference_error,
+            "disagreement": self.disagreement,
+            "diagnosis": self.diagnosis,
+            "source_distance_bound": self.source_distance.error_bound,
+            "labelled_nodes": len(self.labelled),
+            "nodes_on_sources": len(self.on_source),
+            "norms": {f"{p:g}": self._errors(p) for p in self.exponents},
+        }
+        return plain(figures)
 
     def __repr__(self) -> str:
         figures = (
@@ -152,26 +274,36 @@ class Comparison(Scores, Tabular):
         }
 
     def _table(self) -> Table:
-        size = None if self.nodes.kind is None else self.nodes.kind.describe_size()
-        title = [f"n = {self.n:,}"] + ([] if size is None else [size])
-        title += [] if self.convention.name == "poissonref" else [f"{self.convention.name} convention"]
-        header = [""] + [name for p in self.exponents for name in (breakdown.norm_name(p) + " error", "relative")]
-        rows: list[list[Any]] = [["all nodes"], ["without labelled nodes"], ["shape only (after the fit)"]]
+        header = [""]
+        whole: list[Any] = ["all nodes"]
+        unlabelled: list[Any] = ["without labelled nodes"]
+        shape: list[Any] = ["shape only (after the fit)"]
         for p in self.exponents:
-            figures = list(self._errors(p).values())
-            for row, error, relative in zip(rows, figures[::2], figures[1::2], strict=True):
-                row += [error, percent(relative)]
-        shift = self._fit.shift
-        facts = [
+            header += [f"{norm_name(p)} error", "relative"]
+            whole += [self.error(p), percent(self.relative_error(p))]
+            unlabelled += [self.error(p, labelled=False), percent(self.relative_error(p, labelled=False))]
+            shape += [self.shape_error(p), percent(self.relative_shape_error(p))]
+        notes = self.diagnosis or [all_clear(self, self.exponents)]
+        return Table(self._title(), header, [whole, unlabelled, shape], self._facts(), notes)
+
+    def _title(self) -> str:
+        parts = [f"n = {self.n:,}"]
+        if self.nodes.kind is not None and (size := self.nodes.kind.describe_size()):
+            parts.append(size)
+        if self.convention.name != "poissonref":
+            parts.append(f"{self.convention.name} convention")
+        return f"Graph solution against the continuum: {', '.join(parts)}"
+
+    def _facts(self) -> list[tuple[str, Any]]:
+        shifts = np.atleast_1d(self.shift)
+        return [
             ("fitted amplitude", self.amplitude),
-            ("fitted shift" + " (largest)" * (len(shift) > 1), shift[np.argmax(abs(shift))]),
+            ("fitted shift (largest)" if len(shifts) > 1 else "fitted shift", shifts[abs(shifts).argmax()]),
             ("nodes given another class", percent(self.disagreement)),
             ("W₁ from sources to their nodes", self.source_distance.describe()),
             ("labelled nodes", f"{len(self.labelled):,} ({len(self.on_source):,} on a Dirac source, always left out)"),
             ("reference's own relative error", f"{self.reference_error:.1e}"),
         ]
-        notes = self.diagnosis or [all_clear(self, self.exponents)]
-        return Table(f"Graph solution against the continuum: {', '.join(title)}", header, rows, facts, notes)
 
 
 @public
@@ -226,7 +358,13 @@ def compare(
         if not isinstance(sources, Sources):
             raise InputError(f"sources must be the Sources that the solver was given, not {type(sources).__name__}.")
         sources = cast(Sources, reference.problem.replace(sources=sources).sources)  # Placed in the domain, or refused.
-    p = as_scalar(p)
-    exponents = tuple(dict.fromkeys(map(as_exponent, p if isinstance(p, Iterable) and np.size(p) else [p])))  # type: ignore[arg-type]
+    exponents = _as_exponents(p)
     placed = Nodes(reference.problem, nodes, described)
     return Comparison(reference, placed, values, stated, sources, exponents)
+
+
+def _as_exponents(given: Any) -> tuple[float, ...]:
+    """One p or several, each once and in the order given."""
+    p = as_scalar(given)
+    listed = p if isinstance(p, Iterable) and np.size(p) else [p]  # type: ignore[arg-type]
+    return tuple(dict.fromkeys(map(as_exponent, listed)))

@@ -1,5 +1,6 @@
 """Figures that set a reference beside functions on the nodes."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,11 @@ from ..problem.problem import Problem
 from .scores.scores import Scores
 from .table import percent
 
-PANEL = 3.9  # Inches.
+PANEL_WIDTH = 4.368
+PANEL_HEIGHT = 3.705
+"""In inches. A panel is wider than high, to hold its colour bar."""
+
+PANELS_A_ROW = 3
 
 
 def solutions_side_by_side(scores: Scores, column: Any) -> Any:
@@ -41,7 +46,8 @@ def solutions_side_by_side(scores: Scores, column: Any) -> Any:
 
 def regions_side_by_side(scores: Scores, disagreement: float) -> Any:
     """The decision regions of the reference and of the graph solution, and the nodes on which they differ."""
-    problem, nodes = scores.problem, scores.nodes.points
+    problem = scores.problem
+    nodes = scores.nodes.points
     scene = scene_of(problem)
     figure, places = _new_figure(3)
     titles = ["Continuum", "Graph", f"Another class on {percent(disagreement)} of the nodes"]
@@ -78,9 +84,9 @@ def _new_figure(panels: int) -> tuple[Any, list[Any]]:
     """A figure that leaves pyplot's state alone, and the places of its panels, three to a row."""
     from matplotlib.figure import Figure
 
-    rows = -(-panels // 3)
-    columns = -(-panels // rows)
-    figure = Figure(figsize=(1.12 * PANEL * columns, 0.95 * PANEL * rows), layout="constrained")
+    rows = math.ceil(panels / PANELS_A_ROW)
+    columns = math.ceil(panels / rows)
+    figure = Figure(figsize=(PANEL_WIDTH * columns, PANEL_HEIGHT * rows), layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     return figure, [grid[panel] for panel in range(panels)]
 

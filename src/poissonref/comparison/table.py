@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 WIDTH = 100
+"""Notes are wrapped at about the width of the widest table."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,10 @@ class Table:
     def text(self) -> str:
         grid = [[_cell(value) for value in row] for row in [self.header, *self.rows] if row]
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-        lines = ["   ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in grid]
+        lines = []
+        for name, *cells in grid:
+            aligned = [name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]
+            lines.append("   ".join(aligned))
         indent = max((len(name) for name, _ in self.facts), default=0)
         facts = [f"{name.ljust(indent)}   {_cell(value)}" for name, value in self.facts]
         notes = [textwrap.fill(note, WIDTH, initial_indent="- ", subsequent_indent="  ") for note in self.notes]
@@ -35,8 +39,11 @@ class Table:
         def tag(name: str, value: Any) -> str:
             return f"<{name}>{html.escape(_cell(value))}</{name}>"
 
+        def line(name: Any, *cells: Any) -> str:
+            return f"<tr>{tag('th', name)}{''.join(tag('td', cell) for cell in cells)}</tr>"
+
         def table(rows: Sequence[Sequence[Any]], head: str = "") -> str:
-            body = "".join(f"<tr>{tag('th', name)}{''.join(tag('td', v) for v in row)}</tr>" for name, *row in rows)
+            body = "".join(line(*row) for row in rows)
             return f"<table>{head}<tbody>{body}</tbody></table>" if rows else ""
 
         head = f"<thead><tr>{''.join(tag('th', name) for name in self.header)}</tr></thead>"
@@ -76,7 +83,15 @@ def plain(value: Any) -> Any:
 
 def percent(share: float) -> str:
     """A share as a percentage with three significant digits."""
-    return _cell(share) if math.isnan(share) else f"{float(f'{100 * share:.3g}'):g}%"
+    if math.isnan(share):
+        return _cell(share)
+    rounded = float(f"{100 * share:.3g}")  # Printed again, 1230 has no exponent.
+    return f"{rounded:g}%"
+
+
+def norm_name(p: float) -> str:
+    """ℓᵖ for a reader."""
+    return {1: "ℓ¹", 2: "ℓ²", 3: "ℓ³", math.inf: "ℓ^∞"}.get(p, f"ℓ^{p:g}")
 
 
 def _cell(value: Any) -> str:

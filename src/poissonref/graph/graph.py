@@ -71,6 +71,8 @@ class Graph(Immutable):
         The nodes. `points` and `masses` may be None.
     dim, eps, k, kernel, alpha
         What the graph was built with, or None where its kind has no such setting.
+    kind
+        The recipe for the weights, which `Graph.of` applies to other points.
     scale, limit
         The factor in `laplacian`, and the continuum equation that this tends to.
 
@@ -216,11 +218,12 @@ class Graph(Immutable):
         facts = [f"n={self.n:,}"]
         for name, value in settings.items():
             if value:
-                facts.append(
-                    f"{name}={value:g}" if isinstance(value, float) else f"{name}={getattr(value, 'name', value)}"
-                )
-        facts += ["with masses"] * (self.masses is not None)
-        return f"Graph({', '.join(facts)}, {'stored' if self.stored else 'unstored'})"
+                shown = f"{value:g}" if isinstance(value, float) else getattr(value, "name", value)
+                facts.append(f"{name}={shown}")
+        if self.masses is not None:
+            facts.append("with masses")
+        facts.append("stored" if self.stored else "unstored")
+        return f"Graph({', '.join(facts)})"
 
     # Nodes and edges
 
@@ -753,8 +756,10 @@ class Graph(Immutable):
         task = Task(method, labelled(places, indicators))
         implementation = on_graph(method)
         if hasattr(implementation, "predict"):
-            return np.array(names)[implementation.predict(self.network, task, as_tolerance(tol))]
-        return np.array(names)[implementation.solve(self.network, task, as_tolerance(tol)).argmax(axis=1)]
+            columns = implementation.predict(self.network, task, as_tolerance(tol))
+        else:
+            columns = implementation.solve(self.network, task, as_tolerance(tol)).argmax(axis=1)
+        return np.array(names)[columns]
 
     def _labelled_nodes(self, points: ArrayLike) -> Array:
         return np.unique(self.nearest(laplace.label_points(self.network, points)))

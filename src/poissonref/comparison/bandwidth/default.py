@@ -19,13 +19,21 @@ from .stiffness import Stiffness, thinned_stiffness
 Solved = Callable[[Limit | None], Reference]
 
 SPARSE = 0.05
-"""The neighbours are counted where the density is at this quantile."""
+DENSITY_SAMPLE = 2000
+"""The neighbours are counted where the density is at this quantile, over so many of the points."""
+
+NEIGHBOURS_A_LOG = 8
+"""About log n neighbours connect a sample. This many times more leave no sparse spot."""
+
+GROWTH = 0.45
+GROWTH_ON_A_CURVE = 0.6
+"""The neighbours also grow as this power of n, so that the noise dies away. On a curve it does not average out."""
+
+WIDENING = 1.5
+"""A ball that is too small grows by at least this factor, so that few graphs are built in vain."""
 
 HARMLESS = 0.1
 """A forecast bias up to this is what boundaries cause on an ordinary domain, and is no reason to narrow the balls."""
-
-NOISE = 4.0
-"""With N neighbours, randomness makes the solution too large by about NOISE / N: 10% with 40, in the plane."""
 
 FEWEST = 15
 """No gap is worth fewer neighbours than this, at which a graph hardly holds together."""
@@ -51,14 +59,14 @@ def default_graph(problem: Problem, points: Array, settings: Mapping[str, Any], 
         return make_kind({**settings, "kernel": kernel, "eps": _rounded(eps)}, dim)
 
     wanted = _wanted_neighbours(len(points), kernel)
-    density = np.quantile(problem.density(points[-2000:]), SPARSE)
+    density = np.quantile(problem.density(points[-DENSITY_SAMPLE:]), SPARSE)
     eps = radius_for(wanted, len(points), density, dim)
     while True:
         graph = Graph.of(ball(eps), points)
         if graph.neighbours >= wanted / 2 and not graph.components.any():
             break
         # A thin domain has fewer neighbours than its density suggests, and a sparse part may still be cut off.
-        eps *= max(1.5, (wanted / max(graph.neighbours, 1)) ** (1 / dim))
+        eps *= max(WIDENING, (wanted / max(graph.neighbours, 1)) ** (1 / dim))
         del graph
 
     for narrower in _better_bandwidths(solved(graph.limit), points, ball, _rounded(eps), graph.neighbours):
@@ -74,13 +82,10 @@ def radius_for(neighbours: float, n: int, density: float, dim: int) -> float:
 
 
 def _wanted_neighbours(n: int, kernel: Kernel) -> float:
-    """Well above the log n that connects a graph, and growing as a power of n so that the noise dies away.
-
-    A kernel that tapers needs a wider ball for the same effect.
-    """
+    """The mean number to aim at. A kernel that tapers needs a wider ball for the same effect."""
     taper = (kernel.sigma * (kernel.dim + 2)) ** (-kernel.dim / 2)
-    power = 0.6 if kernel.dim == 1 else 0.45  # On a curve the noise does not average out across the flow.
-    return min(taper * max(8 * math.log(n), n**power), n / 2)
+    power = GROWTH_ON_A_CURVE if kernel.dim == 1 else GROWTH
+    return min(taper * max(NEIGHBOURS_A_LOG * math.log(n), n**power), n / 2)
 
 
 def _better_bandwidths(
@@ -88,7 +93,7 @@ def _better_bandwidths(
 ) -> list[float]:
     """Smaller bandwidths with a clearly lower forecast of the error than `eps`, best first. Usually there are none."""
     measured = thinned_stiffness(reference, points, ball(eps), count)
-    if measured is None or _bias(measured) < HARMLESS:
+    if measured is None or measured.bias < HARMLESS:
         return []
     ceiling = WORTHWHILE * _forecast(measured)
     forecasts = {}
@@ -99,19 +104,15 @@ def _better_bandwidths(
         if measured is None or measured.neighbours < FEWEST:
             break
         forecasts[_rounded(eps)] = _forecast(measured)
-        if NOISE / measured.neighbours > min(forecasts.values()):  # The noise alone is worse from here on.
+        if measured.noise > min(forecasts.values()):  # The noise alone is worse from here on.
             break
     return sorted((eps for eps in forecasts if forecasts[eps] < ceiling), key=forecasts.__getitem__)
 
 
-def _bias(measured: Stiffness) -> float:
-    """The relative error from cut balls, and from short cuts. The two are not trusted to cancel."""
-    return abs(1 / max(measured.smooth, 1e-300) - 1) + measured.short_cuts / (1 + measured.short_cuts)
-
-
 def _forecast(measured: Stiffness) -> float:
-    return _bias(measured) + NOISE / max(measured.neighbours, 1)
+    return measured.bias + measured.noise
 
 
 def _rounded(eps: float) -> float:
+    """Two digits, so that a reader can type the bandwidth again."""
     return float(f"{eps:.2g}")

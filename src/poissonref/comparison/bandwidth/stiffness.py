@@ -6,6 +6,7 @@ graph solution is too small.
 """
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...base.arrays import Array
 from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kinds.kind import Kind
-from ..breakdowns.breakdown import source_gaps
+from ..scores.source_gaps import source_gaps
 
 EDGES = 200_000
 """The edges that are measured. A gap that matters is crossed by hundreds of them."""
@@ -29,6 +30,12 @@ NEAR = 0.1
 JUMP = 3.0
 """An edge is a short cut if the reference changes along it by this many times its length times the steeper slope."""
 
+MOST_EDGES = 4 * EDGES
+"""A thinned graph has about `EDGES`, but more where the energy is. This bound is for a graph that is not thinned."""
+
+NOISE = 4.0
+"""With N neighbours, randomness makes the solution too large by about NOISE / N: 10% with 40, in the plane."""
+
 
 class Stiffness(NamedTuple):
     """Energies on the edges of a graph, over the energy ∫ρᵃ|∇u|² of the continuum."""
@@ -40,6 +47,21 @@ class Stiffness(NamedTuple):
     softest: Array  # A place where much of the energy is that the graph lacks.
     neighbours: float  # The effective number of neighbours, averaged by the energy: in the places that matter.
     edge_length: float  # The root of the weighted mean square.
+
+    @property
+    def cut_bias(self) -> float:
+        """The relative error that cut balls cause. A solution grows as the inverse of the energy."""
+        return abs(1 / max(self.smooth, sys.float_info.min) - 1)
+
+    @property
+    def bias(self) -> float:
+        """That and the relative error from short cuts. The two are not trusted to cancel."""
+        return self.cut_bias + self.short_cuts / (1 + self.short_cuts)
+
+    @property
+    def noise(self) -> float:
+        """The relative error that randomness causes."""
+        return NOISE / max(self.neighbours, 1)
 
 
 class _Edges(NamedTuple):
@@ -117,8 +139,8 @@ def _slopes(reference: Reference, points: Array) -> _Slopes:
 
 
 def _some_edges(graph: Graph, allowed: Array) -> _Edges:
-    """All edges of as many of the `allowed` nodes as make a few times `EDGES`."""
-    count = math.ceil(4 * EDGES / max(graph.neighbours, 1))
+    """All edges of as many of the `allowed` nodes as make `MOST_EDGES`."""
+    count = math.ceil(MOST_EDGES / max(graph.neighbours, 1))
     rows = np.random.default_rng(0).permutation(np.flatnonzero(allowed))[:count]
     entries = graph.matrix()[rows].tocoo()
     proper = rows[entries.row] != entries.col
@@ -132,7 +154,8 @@ def _measured(reference: Reference, graph: Graph, points: Array, slopes: _Slopes
     rows, row, x, y, weights = _some_edges(graph, slopes.far)
     masses = np.full(graph.n, 1 / graph.n) if graph.masses is None else graph.masses
     squares = slopes.squares
-    continuum = masses[rows] * reference.problem.density(points[rows]) ** (graph.limit.coefficient - 1) * squares[rows]
+    density = reference.problem.density(points[rows])
+    continuum = masses[rows] * density ** (graph.limit.coefficient - 1) * squares[rows]
     if not (len(x) and continuum.any()):
         return None
 

@@ -1,4 +1,4 @@
-"""Where the error is: by distance from the sources and from the boundary, by class, and in the predicted classes."""
+"""A table of the parts of an error, and its picture."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,33 +6,63 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...base.arrays import Array, Immutable, as_count
+from ...base.arrays import Array, Immutable
 from ...base.errors import InputError
 from ...base.names import excerpt, suggest
 from ...base.public import public
 from ...io.files import PathLike
 from ...pictures.axes import saved
-from ...problem.labels.classes import class_names, predicted
-from ...problem.labels.measure import Measure
-from ...problem.labels.sources import Sources
 from ..plots import fields_after_chart
-from ..scores.norms import least_squares, lp_norm, ratio
 from ..scores.scores import Scores
 from ..table import Table, Tabular, plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAX_BINS = 1000
 MAX_MAPS = 5
+"""With the bars, so many maps fill two rows of a figure."""
+
 MAX_TICKS = 25
+"""More names than this would overlap on the axis."""
+
+LOPSIDED = 20
+"""If the longest bar is this many times the median one, the others show only on a logarithmic axis."""
 
 
 @public
 class Breakdown(Immutable, Tabular):
-    """Figures for the parts of an error. `names` are the parts, and `breakdown[key]` is a column of the table.
+    """An error in parts: by groups of nodes, by class, or as a sum of terms. Printing it gives a table.
 
-    `fields` maps names to the functions on the nodes that `plot` draws beside the bars.
+    The `by_…` and `split_…` methods of `Comparison` make it. `breakdown[key]` is a column of the table.
+
+    Parameters
+    ----------
+    scores
+        The comparison that is broken down.
+    title, notes
+        The attributes of these names.
+    parts
+        What a part is, such as "class", and the name of each.
+    columns
+        For each key, one figure a part.
+    fields
+        The functions on the nodes that `plot` draws beside the bars, by name.
+
+    Attributes
+    ----------
+    title : str
+    names : tuple of str
+        The parts.
+    notes : tuple of str
+        Sentences on how to read the figures.
+
+    Examples
+    --------
+    >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0.25, 0.75], [1, -1]))
+    >>> graph = pr.Graph(problem.sample(1000), eps=0.05)
+    >>> bands = pr.compare(pr.solve(problem), graph, graph.solve(problem)).by_label_distance(bins=3)
+    >>> len(bands.names), int(bands["nodes"].sum()), round(float(bands["share"].sum()), 9)
+    (3, 1000, 1.0)
     """
 
     def __init__(
@@ -44,34 +74,78 @@ class Breakdown(Immutable, Tabular):
         fields: dict[str, Array],
         notes: Sequence[str] = (),
     ) -> None:
-        self.title, self._part, self.names, self.notes = title, parts[0], tuple(parts[1]), tuple(notes)
-        self._problem, self._points, self._fields = scores.problem, scores.nodes.points, fields
-        self._first_class = f", class {scores.column_names[0]}"
+        self.title = title
+        self.notes = tuple(notes)
+        self._part, names = parts
+        self.names = tuple(names)
         self._columns = {key: np.array(column) for key, column in columns.items()}
+        self._fields = fields
+        self._problem = scores.problem
+        self._points = scores.nodes.points
+        self._first_class = scores.column_names[0]
 
     @property
     def fields(self) -> dict[str, Array]:
+        """The functions on the nodes that `plot` draws beside the bars, by name."""
         return {name: field.copy() for name, field in self._fields.items()}
 
     def __getitem__(self, key: str) -> Array:
+        """A column of the table.
+
+        Parameters
+        ----------
+        key
+            Its heading, with underscores for spaces, such as "relative_error".
+
+        Returns
+        -------
+        numpy.ndarray
+            One figure for each of the `names`.
+        """
         if key not in self._columns:
             raise InputError(f"There is no column {excerpt(key)}. {suggest(key, self._columns)}")
         return self._columns[key].copy()
 
     def to_dict(self) -> dict[str, Any]:
-        """The columns in the types of JSON, as `pandas.DataFrame` takes them."""
+        """The table in the types of JSON, as `pandas.DataFrame` takes it.
+
+        Returns
+        -------
+        dict
+            A list for each column.
+        """
         return plain({self._part: self.names, **self._columns})
 
     def plot(self, path: PathLike | None = None) -> "Figure":
-        """Bars of the first column, and maps of the first few fields that are not zero, for their first class."""
-        fields = [
-            (name + self._first_class * (field.size > len(field)), field.reshape(len(field), -1)[:, 0])
-            for name, field in self._fields.items()
-            if field.any()
-        ]
-        figure, axes = fields_after_chart(self._problem, self._points, dict(fields[:MAX_MAPS]))
+        """Draw bars of the first column, and maps of the first few fields that are not zero, for their first class.
+
+        Parameters
+        ----------
+        path
+            A file to write the figure to, in the format of its suffix.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        figure, axes = fields_after_chart(self._problem, self._points, self._maps())
+        self._draw_bars(axes)
+        figure.suptitle(self.title, fontsize=11)
+        return saved(figure, path)
+
+    def _maps(self) -> dict[str, Array]:
+        shown = [(name, field) for name, field in self._fields.items() if field.any()]
+        maps = {}
+        for name, field in shown[:MAX_MAPS]:
+            columns = field.reshape(len(field), -1)
+            title = f"{name}, class {self._first_class}" if columns.shape[1] > 1 else name
+            maps[title] = columns[:, 0]
+        return maps
+
+    def _draw_bars(self, axes: Any) -> None:
         key, heights = next(iter(self._columns.items()))
-        logarithmic = (heights > 0).any() and np.nanmax(heights) > 20 * np.median(heights[heights > 0])
+        positive = heights[heights > 0]
+        logarithmic = len(positive) > 0 and positive.max() > LOPSIDED * np.median(positive)
         axes.barh(np.arange(len(heights)), heights, color="#4c72b0", log=logarithmic)
         ticks = range(0, len(heights), math.ceil(len(heights) / MAX_TICKS))
         axes.set_yticks(ticks, [self.names[tick] for tick in ticks], fontsize=8, parse_math=False)
@@ -79,8 +153,6 @@ class Breakdown(Immutable, Tabular):
         axes.set(xlabel=key.replace("_", " "), ylabel=self._part.replace("_", " "))
         if not logarithmic:
             axes.locator_params("x", nbins=4)
-        figure.suptitle(self.title, fontsize=11)
-        return saved(figure, path)
 
     def __repr__(self) -> str:
         return str(self)
@@ -89,99 +161,3 @@ class Breakdown(Immutable, Tabular):
         header = [key.replace("_", " ") for key in (self._part, *self._columns)]
         rows = list(zip(self.names, *(column.tolist() for column in self._columns.values()), strict=True))
         return Table(self.title, header, rows, notes=self.notes)
-
-
-def norm_name(p: float) -> str:
-    return {1: "ℓ¹", 2: "ℓ²", 3: "ℓ³", math.inf: "ℓ^∞"}.get(p, f"ℓ^{p:g}")
-
-
-def source_gaps(sources: Sources | Measure, points: Array) -> Array | None:
-    """The distance of each point from the nearest atom or polyline, or None if the sources have neither."""
-    from scipy.spatial import KDTree
-
-    places = [sources.points.reshape(-1, points.shape[1])]
-    for vertices, _ in getattr(sources, "polylines", ()):
-        along = np.append(0, np.cumsum(np.linalg.norm(np.diff(vertices, axis=0), axis=1)))
-        steps = np.linspace(0, along[-1], 2000)
-        places.append(np.stack([np.interp(steps, along, coordinate) for coordinate in vertices.T], axis=1))
-    return KDTree(np.concatenate(places)).query(points)[0] if sum(map(len, places)) else None
-
-
-def by_label_distance(scores: Scores, bins: int, p: float) -> Breakdown:
-    distances = source_gaps(scores.sources, scores.nodes.points)
-    if distances is None:
-        raise InputError("These sources are only a density, so there are no labels to measure a distance from.")
-    return _in_bands(scores, distances, bins, p, "the nearest source")
-
-
-def by_boundary_distance(scores: Scores, bins: int, p: float) -> Breakdown:
-    distances = scores.problem.domain.boundary_distance(scores.nodes.points)
-    if np.isinf(distances).any():
-        raise InputError("This domain is closed, so there is no boundary to measure a distance from.")
-    return _in_bands(scores, distances, bins, p, "the boundary")
-
-
-def by_class(scores: Scores, p: float) -> Breakdown:
-    pairs = [(values[:, None], exact[:, None]) for values, exact in zip(scores.values.T, scores.exact.T, strict=True)]
-    errors = [scores.norm(values, p, minus=exact) for values, exact in pairs]
-    rows = scores.unlabelled
-    masses = None if scores.nodes.masses is None else scores.nodes.masses[rows]
-    columns = {
-        "error": errors,
-        "relative_error": [
-            ratio(error, scores.norm(exact, p)) for error, (_, exact) in zip(errors, pairs, strict=True)
-        ],
-        "amplitude": [least_squares(values[rows], exact[rows], masses).amplitude for values, exact in pairs],
-        "share": _shares(np.array(errors), np.ones(len(errors)), p),
-    }
-    names = scores.column_names
-    worst = np.sort(np.argsort(errors)[::-1][:MAX_MAPS])
-    fields = {f"error in class {names[k]}": scores.values[:, k] - scores.exact[:, k] for k in worst}
-    return Breakdown(scores, f"{norm_name(p)} error by class", ("class", names), columns, fields)
-
-
-def disagreement(scores: Scores) -> float:
-    problem = scores.problem
-    return scores.norm((predicted(problem, scores.values) != predicted(problem, scores.exact)).astype(float))
-
-
-def by_prediction(scores: Scores) -> Breakdown:
-    names = class_names(scores.problem)
-    expected = predicted(scores.problem, scores.exact)
-    differs = (predicted(scores.problem, scores.values) != expected).astype(float)
-    shares, counts, _ = _by_group(scores, expected, len(names), 1, differs, np.zeros_like(differs))
-    title = "Nodes to which the values give another class than the continuum"
-    fields = {"another class (1) or the same (0)": differs}
-    return Breakdown(scores, title, ("continuum_class", names), {"disagreement": shares, "nodes": counts}, fields)
-
-
-def _in_bands(scores: Scores, distances: Array, bins: int, p: float, origin: str) -> Breakdown:
-    """Bands that widen quadratically, since the error gathers at small distances."""
-    bins = as_count(bins, "bins", most=MAX_BINS)
-    edges = (distances.max() or 1.0) * np.linspace(0, 1, bins + 1) ** 2
-    bands = np.searchsorted(edges[1:-1], distances, side="right")
-    errors, counts, masses = _by_group(scores, bands, bins, p, scores.values, scores.exact)
-    columns = {"error": errors, "share": _shares(errors, masses, p), "nodes": counts, "upper_edge": edges[1:]}
-    names = [f"{lower:.3g} to {upper:.3g}" for lower, upper in zip(edges, edges[1:], strict=False)]
-    title = f"{norm_name(p)} error by distance from {origin}"
-    return Breakdown(scores, title, ("distance", names), columns, {"values − reference": scores.values - scores.exact})
-
-
-def _by_group(scores: Scores, groups: Array, count: int, p: float, values: Array, minus: Array) -> tuple[Any, Any, Any]:
-    """For each group of nodes: the ℓᵖ norm of values − minus on it alone, its number of nodes, and its mass."""
-    groups = groups.copy()
-    groups[scores.on_source] = count
-    counts = np.bincount(groups, minlength=count)[:count]
-    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(counts))[:count]
-    masses = scores.nodes.masses
-    norms = [lp_norm(values[rows], p, None if masses is None else masses[rows], minus=minus[rows]) for rows in members]
-    return np.array(norms), counts, np.bincount(groups, masses, count)[:count]
-
-
-def _shares(errors: Array, masses: Array, p: float) -> Any:
-    """The part of the p-th power of the whole error that each group holds."""
-    errors = np.nan_to_num(errors)
-    if not errors.any():
-        return np.full(len(errors), math.nan)
-    powers = masses * (errors / errors.max()) ** p
-    return powers / powers.sum()

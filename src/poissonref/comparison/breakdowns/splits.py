@@ -12,15 +12,37 @@ from ...continuum.solve import solve
 from ...geometry.charts.simplex import padded
 from ...graph.graph import Graph
 from ...graph.kernels import log_ball_volume
+from ...graph.methods import on_graph
 from ...problem.labels.sources import Sources
 from ...problem.problem import Problem
 from ..scores.norms import ratio
 from ..scores.scores import Scores
-from .breakdown import Breakdown, norm_name
+from ..table import norm_name
+from .breakdown import Breakdown
 
 STEPS = 4
+"""The default number of heat steps, which mollify over about two bandwidths."""
+
+TERM_TOL = 1e-3
+"""The terms are differences, so their error should be this share of the error being split, and need be no smaller."""
+
 MAX_QUADRATURE = 3_000_000
+"""A larger quadrature takes minutes and gigabytes."""
+
 LEAST_NEIGHBOURS = 50
+"""With fewer, the quadrature is as noisy as the sample that it is meant to be compared with."""
+
+LEAST_BALLS = 4
+"""A domain that is no larger than a ball still gets the nodes of this many."""
+
+COARSER = 4
+"""A second quadrature with a quarter of the nodes shows the error of the first."""
+
+NEGLIGIBLE_MASS = 1e-6
+"""The mass of a source as a node of the quadrature, over the least of the others."""
+
+GRAPH_TOL = 1e-8
+"""The default of `Graph.solve`, which the other stages have."""
 
 
 def split_by_step(scores: Scores, steps: int | None, radius: float | None, p: float) -> Breakdown:
@@ -36,23 +58,24 @@ def split_by_step(scores: Scores, steps: int | None, radius: float | None, p: fl
         raise InputError("Give either steps or a radius to mollify on the graph, not both.")
     on_nodes = Sources(scores.nodes.points[scores.carriers], scores.sources.weights, scores.sources.classes)
     moved = scores.problem.replace(sources=on_nodes)
-    solution = graph.poisson(moved)
+    solution = graph.solve(moved)
     if radius is None:
         steps = as_count(STEPS if steps is None else steps, "steps")
-        radius, smooth = matching_radius(graph, steps), graph.heat(solution, steps)
+        radius = matching_radius(graph, steps)
+        smooth = graph.heat(solution, steps)
         note = f"Mollified by {steps} heat steps on the graph, and in the continuum at radius {radius:.3g}, which has "
         note += "the same variance."
     else:
         radius = as_positive(radius, "radius")
-        smooth, note = graph.poisson(moved, radius=radius), f"Mollified at radius {radius:.3g} on both sides."
-    # The terms are differences, so their error should be small beside the error being split, and need be no smaller.
-    tol = max(reference.tol, min(1e-3, 1e-3 * scores.relative_error(1, labelled=False)))
-    mollified, dirac = (solve(moved, tol, radius=r)(scores.nodes.places) for r in (radius, 0))
+        smooth = graph.solve(moved, radius=radius)
+        note = f"Mollified at radius {radius:.3g} on both sides."
+
+    tol = max(reference.tol, TERM_TOL * min(1, scores.relative_error(1, labelled=False)))
     stages = {
         "solver": solution,
         "mollifying on the graph": smooth,
-        "discrete to continuum": mollified,
-        "mollifying in the continuum": dirac,
+        "discrete to continuum": solve(moved, tol, radius=radius)(scores.nodes.places),
+        "mollifying in the continuum": solve(moved, tol)(scores.nodes.places),
         "moving the sources": scores.exact,
     }
     return _telescoped(scores, "error by step of the proof", stages, p, [note])
@@ -62,16 +85,20 @@ def _graph_with_sources(scores: Scores) -> Graph:
     method = scores.problem.method
     if not method.has_sources:
         raise InputError(f"This split moves and mollifies sources, and {method.title} has none.")
+    if not hasattr(on_graph(method), "solve_source"):
+        raise InputError(f"This split follows the proof for laplacian(u) = f, and {method.title} has another equation.")
     return scores.nodes.required_graph("This split")
 
 
 def matching_radius(graph: Graph, steps: int) -> float:
     """The radius r at which the biweight mollifier, of variance d r² / (d + 6), is as wide as the heat kernel."""
-    points, dim = np.asarray(graph.points), graph.dim or 1
+    points = np.asarray(graph.points)
+    dim = graph.dim or 1
     x = points - points.mean(axis=0)
     squares = (x * x).sum(axis=1)
     means = graph.heat(np.column_stack([x, squares]))
-    one_step = np.median(means[:, -1] - 2 * (x * means[:, :-1]).sum(axis=1) + squares)  # σ ε² d, on an ε-graph.
+    squared_steps = means[:, -1] - 2 * (x * means[:, :-1]).sum(axis=1) + squares  # The mean of |y − x|² from each x.
+    one_step = np.median(squared_steps)  # σ ε² d, on an ε-graph.
     return math.sqrt(steps * one_step * (dim + 6) / dim)
 
 
@@ -85,9 +112,10 @@ def split_bias_noise(scores: Scores, neighbours: int, p: float) -> Breakdown:
         raise InputError(f"Only an ε-graph has a nonlocal problem at n = ∞, and this is {graph!r}.")
     neighbours = as_count(neighbours, "neighbours", least=LEAST_NEIGHBOURS)
     balls = domain.measure / math.exp(log_ball_volume(domain.dim)) / radius**domain.dim
-    count = math.ceil(neighbours * max(balls, 4))
+    balls = max(balls, LEAST_BALLS)
+    count = math.ceil(neighbours * balls)
     if count > MAX_QUADRATURE:
-        fewer = int(MAX_QUADRATURE / max(balls, 4))
+        fewer = int(MAX_QUADRATURE / balls)
         raise InputError(
             f"At eps = {radius:g}, a quadrature with {neighbours:,} neighbours has {count:,} nodes, past the "
             f"limit of {MAX_QUADRATURE:,}. "
@@ -95,8 +123,9 @@ def split_bias_noise(scores: Scores, neighbours: int, p: float) -> Breakdown:
         )
     problem = scores.problem.replace(sources=scores.sources)
     mollifier: dict[str, Any] = {"radius": reference.radius, "profile": reference.profile}
-    fine, coarse = (_at_infinity(problem, graph, size, mollifier) for size in (count, count // 4))
-    stages = {"solver": graph.poisson(problem, **mollifier), "sampling noise": fine, "bias at n = ∞": scores.exact}
+    fine = _at_infinity(problem, graph, count, mollifier)
+    coarse = _at_infinity(problem, graph, count // COARSER, mollifier)
+    stages = {"solver": graph.solve(problem, **mollifier), "sampling noise": fine, "bias at n = ∞": scores.exact}
     doubt = scores.norm((fine - coarse).reshape(scores.n, -1), p, labelled=False)
     note = f"With a quarter of the quadrature's nodes, the solution at n = ∞ changes by {doubt:.2g}."
     return _telescoped(scores, "error as bias and noise", stages, p, [note])
@@ -113,11 +142,14 @@ def _at_infinity(problem: Problem, graph: Graph, count: int, mollifier: dict) ->
     sources = problem.sources
     atoms = np.empty((0, points.shape[1])) if mollifier["radius"] else sources.points.reshape(-1, points.shape[1])
     # The sources join the quadrature as nodes of negligible mass, which come first and so win any tie.
-    points, masses = np.concatenate([atoms, points]), np.concatenate([np.full(len(atoms), 1e-6 * masses.min()), masses])
+    points = np.concatenate([atoms, points])
+    masses = np.concatenate([np.full(len(atoms), NEGLIGIBLE_MASS * masses.min()), masses])
     limit = Graph.of(graph.kind, points, masses)
     source = limit.source(problem, **mollifier).reshape(limit.n, -1)
     jumps = source / (limit.scale * limit.degree[:, None])
-    regular = limit.poisson(limit.source(source, steps=1))
+    bounded_source = limit.source(source, steps=1)
+    method: Any = on_graph(problem.method)
+    regular = method.solve_source(limit.network, bounded_source, GRAPH_TOL)
     solution = limit.sum_at(graph.points, regular + jumps) / limit.degree_at(graph.points)[:, None]
     if mollifier["radius"] or not isinstance(sources, Sources):
         # A bounded source is felt at the node itself too.

@@ -1,9 +1,7 @@
 """The equation that another solver solves, and the exact conversion of its output to this package's."""
 
 import dataclasses
-import inspect
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -14,7 +12,7 @@ from ...base.errors import InputError
 from ...base.names import excerpt, suggest
 from ...base.public import public
 from ...graph.kernels import Kernel
-from ...graph.kinds import chosen_kinds, make_kind
+from ...graph.kinds import stated_kind
 from ...graph.kinds.kind import Kind
 from ...problem.graph_settings import SETTINGS
 from ..scores.nodes import Nodes
@@ -90,6 +88,7 @@ class Convention:
                 raise InputError(f"{flag} must be True or False, not {excerpt(getattr(self, flag))}.")
 
     def _check_graph(self) -> None:
+        """Making the kind, or without a size the kernel, refuses settings that are wrong."""
         kernel = self.graph.get("kernel")
         if self.kind(1) is None and kernel is not None and not isinstance(kernel, Kernel):
             Kernel(kernel, 1)
@@ -106,11 +105,32 @@ class Convention:
         return {name: value for name in SETTINGS if (value := getattr(self, name, None)) is not None}
 
     def kind(self, dim: int) -> Kind | None:
-        """The solver's kind of graph in `dim` dimensions, or None if its size is not stated."""
-        return make_kind(self.graph, dim) if chosen_kinds(self.graph) else None
+        """The solver's kind of graph, as `Graph.of` takes it.
+
+        Parameters
+        ----------
+        dim
+            The intrinsic dimension d.
+
+        Returns
+        -------
+        Kind or None
+            None if the size of the graph is not stated.
+        """
+        return stated_kind(self.graph, dim)
 
     def factor(self, nodes: Nodes) -> float:
-        """The number that multiplies the solver's output."""
+        """The number c for which c · U solves this package's equation.
+
+        Parameters
+        ----------
+        nodes
+            The `nodes` of a `Comparison`, which know n and the graph.
+
+        Returns
+        -------
+        float
+        """
         if not nodes.problem.method.has_sources:  # The labels alone then set the size of the solution.
             return self.scale
         factor = self.scale * (nodes.n if self.unit_delta else 1)
@@ -122,9 +142,21 @@ class Convention:
         return factor if self.scaled_laplacian else factor / graph.scale
 
     def convert(self, values: Array, nodes: Nodes) -> Array:
-        """A new array of the values, of shape (n, columns), scaled and centred as this package's would be.
+        """u = c · U − shift: the solver's output, scaled and centred as this package's would be.
 
         The shift is the difference between the two means. It keeps any offset from the solver's own stated centring.
+
+        Parameters
+        ----------
+        values
+            U, of shape (n, columns).
+        nodes
+            The `nodes` of a `Comparison`, which know n and the graph.
+
+        Returns
+        -------
+        numpy.ndarray
+            A new array of the same shape.
         """
         converted = values * self.factor(nodes)
         if not nodes.problem.method.has_sources or (self.centring == "degree" and self.self_weights):
@@ -136,168 +168,3 @@ class Convention:
         if self.centring == "degree":
             own = nodes.required_graph(f"The centring of the {self.name} convention").neighbour_degree
         return converted - (converted_mean - nodes.mean(converted, own))
-
-
-class _GraphLearning(Convention):
-    """In GraphLearning's kNN graphs, the name of the kernel also chooses the symmetrisation and the bandwidth."""
-
-    NEAREST = {
-        "gaussian": {"symmetrise": "mean"},
-        "symgaussian": {"kernel": "gaussian", "symmetrise": "either", "bandwidth": "geometric"},
-        "uniform": {"symmetrise": "either"},
-    }
-
-    @property
-    def graph(self) -> dict[str, Any]:
-        stated = super().graph
-        if self.k is None and self.kernel != "symgaussian":
-            return stated
-        own = self.NEAREST.get(self.kernel, {}) if isinstance(self.kernel, str) else self.NEAREST["gaussian"]
-        return own | stated | {"kernel": own.get("kernel", self.kernel or "uniform")}
-
-
-@public
-def poissonref(eps: float | None = None, kernel: Any = None, **graph: Any) -> Convention:
-    """This package's own convention: laplacian(U) = Σ cᵢ δ_τ(zᵢ), with δ of height n and Σ deg · U = 0.
-
-    Parameters
-    ----------
-    eps, kernel, **graph
-        The solver's graph, as for `Convention`. With it, the diagnosis can check the graph equation on bare points.
-
-    Returns
-    -------
-    Convention
-    """
-    return Convention(eps, kernel, name="poissonref", **graph)
-
-
-@public
-def paper(eps: float | None = None, kernel: Any = None, **graph: Any) -> Convention:
-    """The Laplacian (1.20) as printed, which lacks a factor 2, so that u = U / 2.
-
-    Parameters
-    ----------
-    eps, kernel, **graph
-        The solver's graph, as for `Convention`.
-
-    Returns
-    -------
-    Convention
-    """
-    return Convention(eps, kernel, scale=0.5, name="paper", **graph)
-
-
-@public
-def unscaled(eps: float | None = None, kernel: Any = None, **graph: Any) -> Convention:
-    """Equation (1.4): Σ_y w_xy (U(x) − U(y)) = Σ cᵢ δ_τ(zᵢ), with this package's weights and δ of height n.
-
-    Parameters
-    ----------
-    eps, kernel, **graph
-        The solver's graph, as for `Convention`.
-
-    Returns
-    -------
-    Convention
-    """
-    return Convention(eps, kernel, scaled_laplacian=False, name="unscaled", **graph)
-
-
-@public
-def graphlearning(eps: float | None = None, kernel: Any = "gaussian", **graph: Any) -> Convention:
-    """GraphLearning's `ssl.poisson(W)`: Σ_y W_xy (U(x) − U(y)) = Σ cᵢ δ_τ(zᵢ), with δ of height 1 and no self-weights.
-
-    Parameters
-    ----------
-    eps
-        For W from `weightmatrix.epsilon_ball(points, eps, kernel)`.
-    kernel
-        Its name there. A callable is a function of t, whereas GraphLearning's `eta` is given t².
-    **graph
-        `k`, for W from `weightmatrix.knn(points, k, kernel)`. Its kernels are "gaussian", "symgaussian" and "uniform".
-
-    Returns
-    -------
-    Convention
-
-    Examples
-    --------
-    >>> pr.conventions.graphlearning(k=10).graph
-    {'symmetrise': 'mean', 'k': 10, 'kernel': 'gaussian'}
-    """
-    return _GraphLearning(
-        eps,
-        kernel,
-        scaled_laplacian=False,
-        normalised_kernel=False,
-        rescaled_weights=False,
-        unit_delta=True,
-        self_weights=False,
-        name="graphlearning",
-        **graph,
-    )
-
-
-_NAMED: dict[str, Callable[..., Convention]] = {
-    make.__name__: make for make in (poissonref, paper, unscaled, graphlearning)
-}
-NAMES = tuple(_NAMED)
-
-
-@public
-def named(name: str, eps: float | None = None, kernel: Any = None, **graph: Any) -> Convention:
-    """The convention with one of the `NAMES`.
-
-    Parameters
-    ----------
-    name
-        "poissonref", "paper", "unscaled" or "graphlearning".
-    eps, kernel, **graph
-        The solver's graph. Without a kernel, it has that convention's default.
-
-    Returns
-    -------
-    Convention
-    """
-    if name not in NAMES:
-        raise InputError(f"Unknown convention {excerpt(name)}. {suggest(name, NAMES)}")
-    return _NAMED[name](eps, **graph) if kernel is None else _NAMED[name](eps, kernel, **graph)
-
-
-def read_convention(given: Any, graph: Mapping[str, Any]) -> Convention:
-    """A name, a `Convention` or a function that makes one, for a graph with these settings. None is the package's.
-
-    The settings take the place of a named convention's default kernel, but may not contradict a stated size.
-    """
-    if given is None or isinstance(given, str):
-        return named("poissonref" if given is None else given, **graph)
-    stated = _called(given, graph) if callable(given) else given
-    if not isinstance(stated, Convention):
-        raise InputError(
-            "The convention must be a name, a Convention such as conventions.paper(), or a function that makes one, "
-            f"not {excerpt(stated)}."
-        )
-    for kind in chosen_kinds(stated.graph):
-        size = kind.size_name
-        if chosen_kinds(graph) and stated.graph[size] != graph.get(size):
-            raise InputError(
-                f"The convention has {size} = {stated.graph[size]:g}, but the size of each graph is chosen here. Leave "
-                "it out."
-            )
-    if callable(given):  # It has seen the settings, and has the last word on all but the size.
-        graph = {name: value for name, value in graph.items() if name not in stated.graph}
-    return dataclasses.replace(stated, **graph)
-
-
-def _called(function: Callable[..., Any], graph: Mapping[str, Any]) -> Any:
-    """The function gets the settings as keywords, or the size alone as its one argument."""
-    signature = inspect.signature(function)
-    try:
-        signature.bind(**graph)
-    except TypeError as error:
-        if len(graph) == 1 and len(signature.parameters) == 1:
-            return function(*graph.values())
-        call = ", ".join(f"{name}=..." for name in graph)
-        raise InputError(f"This calls convention({call}): {error}. Accept those arguments.") from None
-    return function(**graph)

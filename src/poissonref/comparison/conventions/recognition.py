@@ -26,6 +26,9 @@ Settings = dict[str, Any]
 CERTAIN = 1e-4
 """A misfit below this leaves no doubt. One neighbour more or less, among hundreds, already gives 1e-3."""
 
+SOLUTION_TOL = CERTAIN / 100
+"""The graph's own solution must be well within that."""
+
 MOST_NEIGHBOURS = 1500
 """The largest count that is searched. A test's solver has a few hundred at most."""
 
@@ -106,7 +109,8 @@ def _misfit(problem: Problem, points: Array, values: Array, settings: Settings) 
         if hasattr(method, "equation"):
             first, second = method.equation(network, task, values)
         else:
-            first, second = values, method.solve(network, task, CERTAIN / 100)
+            first = values
+            second = method.solve(network, task, SOLUTION_TOL)
     except InputError:  # The graph is split, or the values have too many columns. The comparison will say so.
         return math.pi
     return _angle(first.ravel(), second.ravel()) if first.size == second.size else math.pi

@@ -11,14 +11,11 @@ from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kinds import make_kind
 from ...problem.problem import Problem
-from ..bandwidth.default import NOISE, radius_for
+from ..bandwidth.default import radius_for
 from ..bandwidth.stiffness import Stiffness, stiffness, thinned_stiffness
 from ..scores.norms import ratio
 from ..table import percent
-from .evidence import LARGE_ERROR, Evidence
-
-NOTICEABLE = 0.1
-"""From this relative error on, a cause that can be measured by itself is named: a gap or a wrong scale."""
+from .evidence import LARGE_ERROR, NOTICEABLE, Evidence
 
 WRONG_SCALE = 1.25
 """Weights are wrongly scaled if they are off by this factor. Joining kNN lists both ways already gives up to 1.2."""
@@ -42,6 +39,9 @@ SEAMLESS = 2.0 ** (1 - BISECTIONS)
 
 ENOUGH_NEIGHBOURS = 50
 """The neighbours for which a number of nodes is advised."""
+
+THINNEST = 1e-30
+"""A slit has no width at all. It counts as this wide, so that the number of nodes for it stays finite."""
 
 
 def far_from_limit(evidence: Evidence, explained: bool) -> Iterator[tuple[str, str]]:
@@ -71,8 +71,8 @@ def _wrong_scale(evidence: Evidence, graph: Graph, measured: Stiffness) -> str |
     eps = measured.edge_length * math.sqrt((dim + 2) / dim)  # The ball whose points lie as far from its centre.
     if not eps:
         return None
-    reference, points = evidence.scores.reference, evidence.nodes.points
-    alike = thinned_stiffness(reference, points, make_kind({"eps": eps}, dim), measured.neighbours, graph.masses)
+    ball = make_kind({"eps": eps}, dim)
+    alike = thinned_stiffness(evidence.scores.reference, evidence.nodes.points, ball, measured.neighbours, graph.masses)
     excess = math.nan if alike is None else ratio(measured.smooth, alike.smooth)
     if not (excess > WRONG_SCALE or 0 < excess < 1 / WRONG_SCALE):
         return None
@@ -90,7 +90,7 @@ def _gap(evidence: Evidence, measured: Stiffness) -> str:
     width = min(width, measured.gap) if in_the_domain else measured.gap
     dim = evidence.problem.domain.dim
     density = float(np.median(evidence.nodes.density[evidence.sample]))
-    needed = (radius_for(ENOUGH_NEIGHBOURS, 1, density, dim) / max(width, 1e-30)) ** dim
+    needed = (radius_for(ENOUGH_NEIGHBOURS, 1, density, dim) / max(width, THINNEST)) ** dim
     more = f", with about {needed:.1g} nodes for {ENOUGH_NEIGHBOURS} neighbours" if needed > evidence.nodes.n else ""
     return (
         f"Edges cross a gap in the {'domain' if in_the_domain else 'density'}, as at "
@@ -105,7 +105,8 @@ def _sides_of_jump(reference: Reference, ends: Array) -> Array:
     domain = reference.problem.domain
     for _ in range(BISECTIONS):
         three = np.array([ends[0], ends.mean(axis=0), ends[1]])
-        changes = abs(np.diff(reference(domain.nearest(three)).reshape(3, -1), axis=0)).sum(axis=1)
+        values = reference(domain.nearest(three)).reshape(3, -1)
+        changes = abs(np.diff(values, axis=0)).sum(axis=1)
         ends = three[:2] if changes[0] > changes[1] else three[1:]
     return domain.nearest(ends)
 
@@ -129,8 +130,7 @@ def _bias_or_noise(evidence: Evidence, graph: Graph, measured: Stiffness) -> tup
             f"{narrower}."
         )
     # Far wider balls can lower the error of cut ones by luck, when they start to jump over a neck. That is no remedy.
-    bias = abs(1 / max(measured.smooth, 1e-300) - 1)
-    if bias > max(NOISE / max(measured.neighbours, 1), MAIN_CAUSE * error):
+    if measured.cut_bias > max(measured.noise, MAIN_CAUSE * error):
         return "bandwidth", (
             f"{opening}, because no bandwidth suits so few nodes. {_bias(evidence, measured)} Narrower ones do no "
             f"better on these nodes. Use more nodes, and with them a smaller {width}."

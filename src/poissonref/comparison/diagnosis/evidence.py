@@ -11,15 +11,24 @@ from ...graph.graph import Graph
 from ...graph.methods import on_graph
 from ...graph.methods.task import Task, task_on
 from ...problem.labels.sources import Sources
-from ..breakdowns.breakdown import source_gaps
 from ..scores.norms import Fit, lp_norm, ratio
 from ..scores.scores import Scores
+from ..scores.source_gaps import source_gaps
 
 SAMPLE = 50_000
 """The most nodes that a fit uses."""
 
 LARGE_ERROR = 0.3
 """A relative ℓ¹ error above this always has a finding. A few thousand nodes in the plane stay below it."""
+
+NOTICEABLE = 0.1
+"""From this relative error on, a cause that can be measured by itself is named, such as a gap or a wrong scale."""
+
+SIGMAS = 6.0
+"""Sampling moves a mean by this many standard deviations about once in a billion times."""
+
+NEAR_SOURCES = 0.25
+"""This share of the nodes, those nearest to the sources, is in no fit. A graph is far from its limit there."""
 
 SOLVED_RESIDUAL = 2e-2
 SOLVED_GAP = 1e-3
@@ -30,6 +39,9 @@ HARMONIC = 1e-3
 
 EXACT = 1e-6
 """Values that meet the equation or its solution as closely as this need no second test."""
+
+SOLUTION_TOL = EXACT / 100
+"""The graph's own solution must be well within that."""
 
 
 class Match(NamedTuple):
@@ -65,16 +77,18 @@ class Evidence:
     """Fits use only `rows`, the nodes away from the sources, where a correct solution is near its limit."""
 
     def __init__(self, scores: Scores) -> None:
-        self.scores, self.nodes, self.problem = scores, scores.nodes, scores.problem
-        self.sample = rows = thinned(scores.unlabelled)
-        gaps = source_gaps(scores.sources, self.nodes.points[rows]) if len(rows) else None
-        self.rows = rows if gaps is None else rows[gaps >= np.quantile(gaps, 0.25)]
+        self.scores = scores
+        self.nodes = scores.nodes
+        self.problem = scores.problem
+        self.sample = thinned(scores.unlabelled)
+        gaps = source_gaps(scores.sources, self.nodes.points[self.sample]) if len(self.sample) else None
+        self.rows = self.sample if gaps is None else self.sample[gaps >= np.quantile(gaps, NEAR_SOURCES)]
         self.limit = self.match(scores.exact[self.rows])
 
     def match(self, target: Array) -> Match:
         """The fit to a target that is given on `rows`."""
         fit = self.scores.fit(target, self.rows)
-        masses = None if self.nodes.masses is None else self.nodes.masses[self.rows]
+        masses = self.nodes.masses_of(self.rows)
         left = lp_norm(fit.undone(self.scores.values[self.rows]), 1, masses, minus=target)
         return Match(fit, ratio(left, lp_norm(target, 1, masses)))
 
@@ -89,7 +103,7 @@ class Evidence:
         weights = sources.weights.reshape(len(sources), -1)
         column = weights[:, abs(weights).sum(axis=0).argmax()]
         moves = np.linalg.norm(self.nodes.points[self.scores.carriers] - sources.points, axis=1)
-        apart = KDTree(sources.points[column < 0]).query(sources.points[column > 0])[0]
+        apart, _ = KDTree(sources.points[column < 0]).query(sources.points[column > 0])
         # Moves in independent directions partly cancel.
         return ratio(float(np.linalg.norm(column * moves)), float(column[column > 0] @ apart))
 
@@ -105,7 +119,8 @@ class Evidence:
     @cached_property
     def equation(self) -> Equation | None:
         """None if the graph is unknown or split. Against a mollified reference, either kind of source will do."""
-        graph, reference = self.nodes.graph, self.scores.reference
+        graph = self.nodes.graph
+        reference = self.scores.reference
         if graph is None or self.pieces > 1:
             return None
         radii = [0.0, reference.radius] if reference.radius and self._resolves(reference.radius) else [0.0]
@@ -125,7 +140,8 @@ class Evidence:
 
     def place(self, point: Array) -> str:
         """A point for a reader, to about a thousandth of the domain."""
-        return format_point(point.round(3 - math.floor(math.log10(self.problem.domain.diameter))) + 0.0)
+        decimals = 3 - math.floor(math.log10(self.problem.domain.diameter))
+        return format_point(point.round(decimals) + 0.0)  # The sum turns −0 into 0.
 
     def distance_from_limit(self, values: Array) -> float:
         """The relative ℓ¹ error of other values on the same nodes."""
@@ -133,7 +149,8 @@ class Evidence:
 
     def solution_on(self, graph: Graph, tol: float) -> Array:
         """The solution of what the values answer, on another graph with the same nodes."""
-        return self._solution(graph, self._task(graph, 0.0 if self.equation is None else self.equation.radius), tol)
+        radius = 0.0 if self.equation is None else self.equation.radius
+        return self._solution(graph, self._task(graph, radius), tol)
 
     def _task(self, graph: Graph, radius: float) -> Task:
         problem = self.problem.replace(sources=self.scores.sources)
@@ -144,6 +161,7 @@ class Evidence:
         return on_graph(task.method).solve(graph.network, task, tol).reshape(self.scores.values.shape)
 
     def _resolves(self, radius: float) -> bool:
+        """Whether each source has a node within this radius."""
         moves = self.nodes.points[self.scores.carriers] - self.scores.sources.points
         return bool(len(moves)) and np.linalg.norm(moves, axis=1).max() < radius
 
@@ -168,14 +186,15 @@ class Evidence:
             if residual < EXACT and graph.weak_cut is None:
                 return Equation(strength, strength, residual, 0.0, 0.0, harmonic, radius, None)
 
-        solution = self._solution(graph, task, EXACT / 100)
+        solution = self._solution(graph, task, SOLUTION_TOL)
         fit = self.match(solution[self.rows]).fit
         centred = solution - self.nodes.mean(solution)
-        gap, gap_off_labels = (
-            ratio(scores.norm(fit.undone(scores.values), 1, labelled, solution), scores.norm(centred, 1, labelled))
-            for labelled in (True, False)
-        )
-        return Equation(fit.amplitude, strength, residual, gap, gap_off_labels, harmonic, radius, solution)
+        fitted = fit.undone(scores.values)
+
+        def gap(labelled: bool) -> float:
+            return ratio(scores.norm(fitted, 1, labelled, minus=solution), scores.norm(centred, 1, labelled))
+
+        return Equation(fit.amplitude, strength, residual, gap(True), gap(False), harmonic, radius, solution)
 
     @cached_property
     def loads(self) -> tuple[Array, Array] | None:

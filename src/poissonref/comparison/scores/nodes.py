@@ -15,11 +15,18 @@ from ...base.errors import InputError
 from ...base.rounding import SINGLE, to_single
 from ...graph.graph import Graph
 from ...graph.kernels import Kernel, as_kernel
-from ...graph.kinds import chosen_kinds, make_kind
+from ...graph.kinds import KINDS, stated_kind
 from ...graph.kinds.kind import Kind
 from ...graph.neighbours.cloud import nearest_nodes
 from ...problem.limit import Limit
 from ...problem.problem import Problem
+
+FIRST_LOOK = 64
+"""So many points nearly always show that they are not in single precision, without a pass over all of them."""
+
+PROFILE_SAMPLES = 29
+SAME_PROFILE = 1e-9
+"""Two kernels are the same if they agree to this share on so many distances. A formula may round differently."""
 
 
 class Nodes(Immutable):
@@ -38,7 +45,7 @@ class Nodes(Immutable):
             self.kind = nodes.kind
             self.__dict__["graph"] = nodes
         else:
-            self.kind = make_kind(described, problem.domain.dim) if chosen_kinds(described) else None
+            self.kind = stated_kind(described, problem.domain.dim)
             if self.kind is not None:
                 _require_limit(self.kind.limit, problem, f"The convention's {self.kind.title}")
             self.points = frozen(problem.domain.as_points(nodes, "The node"))
@@ -48,7 +55,7 @@ class Nodes(Immutable):
     @cached_property
     def places(self) -> Array:
         """The points in single precision if that holds them, which tells a domain how far outside they can be."""
-        single = all(np.array_equal(part, to_single(part)) for part in (self.points[:64], self.points))
+        single = all(np.array_equal(part, to_single(part)) for part in (self.points[:FIRST_LOOK], self.points))
         return self.points.astype(np.float32) if single else self.points
 
     @cached_property
@@ -57,8 +64,9 @@ class Nodes(Immutable):
 
     def required_graph(self, user: str) -> Graph:
         if self.graph is None:
+            sizes = " or ".join(kind.size_name for kind in KINDS)
             raise InputError(
-                f"{user} depends on the graph. Give eps or k and the kernel in the convention, or pass a Graph."
+                f"{user} depends on the graph. Give {sizes} and the kernel in the convention, or pass a Graph."
             )
         return self.graph
 
@@ -74,6 +82,10 @@ class Nodes(Immutable):
     @property
     def limit_degree(self) -> Array:
         return (self.density / self.density.max()) ** (self.problem.limit.centring - 1)
+
+    def masses_of(self, rows: Array) -> Array | None:
+        """The masses of some of the nodes, or None if these are a sample."""
+        return None if self.masses is None else self.masses[rows]
 
     def mean(self, values: Array, weights: Array | None = None) -> Array:
         """The mean of each column over the nodes, with their masses and these further weights."""
@@ -134,6 +146,6 @@ def _require_described(graph: Graph, described: Mapping[str, Any]) -> None:
 
 def _is_same(stated: Any, actual: Any) -> bool:
     if isinstance(actual, Kernel):
-        t = np.linspace(0, 1, 29)
-        return bool(np.allclose(as_kernel(stated, 1).profile(t), actual.profile(t), rtol=1e-9, atol=0))
+        t = np.linspace(0, 1, PROFILE_SAMPLES)
+        return bool(np.allclose(as_kernel(stated, 1).profile(t), actual.profile(t), rtol=SAME_PROFILE, atol=0))
     return math.isclose(stated, actual, rel_tol=SINGLE) if isinstance(actual, float) else stated == actual

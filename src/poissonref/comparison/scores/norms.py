@@ -10,6 +10,9 @@ from ...base.arrays import Array, as_scalar
 from ...base.compiled import in_parallel
 from ...base.errors import InputError
 
+CHUNK = 32768
+"""A norm takes this many rows at a time, so that its temporary arrays stay in the cache."""
+
 
 class Fit(NamedTuple):
     """values ≈ amplitude · target + shift, with one shift for each column."""
@@ -54,19 +57,23 @@ def lp_norm(
             return largest, sizes.sum(), len(sizes) - len(dropped)
         return largest, (sizes.T * masses[rows]).sum(), np.delete(masses[rows], dropped).sum()
 
-    largest, sums, mass = np.array(in_parallel(part, len(values), chunk=32768)).reshape(-1, 3).T
+    parts = in_parallel(part, len(values), chunk=CHUNK)
+    largest, sums, mass = np.array(parts).reshape(-1, 3).T
     if not mass.sum():
         return math.nan
     if p == math.inf or not largest.max():
         return float(largest.max())
-    return float(largest.max() * (sums @ (largest / largest.max()) ** p / mass.sum()) ** (1 / p))
+    unit = largest.max()  # In this unit no power overflows.
+    mean_power = sums @ (largest / unit) ** p / mass.sum()
+    return float(unit * mean_power ** (1 / p))
 
 
 def least_squares(values: Array, target: Array, masses: Array | None = None) -> Fit:
     """The amplitude and shifts that minimise ‖values − amplitude · target − shift‖ in ℓ². Both are (n, columns)."""
     if not len(values):
         return Fit(math.nan, np.full(values.shape[1], math.nan))
-    mean, target_mean = (np.average(array, axis=0, weights=masses) for array in (values, target))
+    mean = np.average(values, axis=0, weights=masses)
+    target_mean = np.average(target, axis=0, weights=masses)
     varying = target - target_mean
     size = abs(varying).max()
     if not size:

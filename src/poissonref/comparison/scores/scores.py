@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -42,21 +43,29 @@ class Scores(Immutable):
         self.eps = None if nodes.kind is None else nodes.kind.radius
         classes = self.problem.sources.classes
         self.sources = self.problem.sources if sources is None else sources.ordered(classes)
+
         given = as_class_values(values, nodes.n, self.sources.classes if classes is None else classes, "The values")
         given = given.reshape(nodes.n, -1)
-        columns = int(np.prod(self.problem.sources.weights.shape[1:]))
-        for name, count in [("values", given.shape[1]), ("sources", int(np.prod(self.sources.weights.shape[1:])))]:
-            if count != columns:
-                raise InputError(
-                    f"The reference has {columns} column(s) and the {name} have {count}. Give one column for each "
-                    "class, in sorted order, and make the problem's sources with Sources.from_classes."
-                )
+        self._require_columns("values", given.shape[1])
+        self._require_columns("sources", math.prod(self.sources.weights.shape[1:]))
+
         self.exact = reference(nodes.places).reshape(given.shape)
         self.on_source = frozen(self._put_on_sources())
-        self.values = convention.convert(given, nodes)
+        self.exact.flags.writeable = False
+
+        converted = convention.convert(given, nodes)
         if sources is not None and column_names(values) is None and (order := class_order(sources.classes, classes)):
-            self.__dict__["values"] = self._answering_the_sources(self.values, self.values.take(order, axis=1))
-        self.exact.flags.writeable = self.values.flags.writeable = False
+            converted = self._answering_the_sources(converted, converted.take(order, axis=1))
+        self.values = converted
+        self.values.flags.writeable = False
+
+    def _require_columns(self, name: str, count: int) -> None:
+        columns = math.prod(self.problem.sources.weights.shape[1:])
+        if count != columns:
+            raise InputError(
+                f"The reference has {columns} column(s) and the {name} have {count}. Give one column for each "
+                "class, in sorted order, and make the problem's sources with Sources.from_classes."
+            )
 
     def _put_on_sources(self) -> Array:
         """Give `exact` its value on the source at each node that is one, and return the nodes on a Dirac source."""
@@ -90,16 +99,56 @@ class Scores(Immutable):
         return frozen(np.union1d(self.carriers, self.on_source))
 
     def norm(self, values: Array, p: float = 1, labelled: bool = True, minus: Array | None = None) -> float:
-        """The ℓᵖ norm of `values`, or of `values` − `minus`, over the same nodes as `error`."""
+        """‖v‖ = ((1/n) Σ_x Σ_c |v_c(x)|ᵖ)^(1/p) (1.10), over the same nodes as `error`.
+
+        Parameters
+        ----------
+        values
+            v, with one row for each node.
+        p
+            The exponent, from 1 to inf.
+        labelled
+            If False, the nodes that carry a source are left out.
+        minus
+            If given, v is `values` − `minus`.
+
+        Returns
+        -------
+        float
+        """
         without = self.on_source if labelled else self.labelled
         return lp_norm(values, as_exponent(p), self.nodes.masses, minus=minus, without=without)
 
     def error(self, p: float = 1, labelled: bool = True) -> float:
-        """‖values − reference‖ in ℓᵖ (1.10). `labelled=False` leaves out the nodes that carry a source."""
+        """‖values − u‖ in ℓᵖ (1.10), where u is the reference.
+
+        Parameters
+        ----------
+        p
+            The exponent, from 1 to inf.
+        labelled
+            If False, the nodes that carry a source are left out.
+
+        Returns
+        -------
+        float
+        """
         return self.norm(self.values, p, labelled, self.exact)
 
     def relative_error(self, p: float = 1, labelled: bool = True) -> float:
-        """`error` over the same norm of the reference."""
+        """‖values − u‖ / ‖u‖ in ℓᵖ.
+
+        Parameters
+        ----------
+        p
+            The exponent, from 1 to inf.
+        labelled
+            If False, the nodes that carry a source are left out.
+
+        Returns
+        -------
+        float
+        """
         return ratio(self.error(p, labelled), self.norm(self.exact, p, labelled))
 
     @property
@@ -113,11 +162,31 @@ class Scores(Immutable):
         return frozen(self._fit.shift) if self.problem.sources.weights.ndim == 2 else float(self._fit.shift[0])
 
     def shape_error(self, p: float = 1) -> float:
-        """‖(values − shift) / amplitude − reference‖ in ℓᵖ without the labelled nodes: what no rescaling removes."""
+        """‖(values − shift) / amplitude − u‖ in ℓᵖ without the labelled nodes: what no rescaling removes.
+
+        Parameters
+        ----------
+        p
+            The exponent, from 1 to inf.
+
+        Returns
+        -------
+        float
+        """
         return self.norm(self._fit.undone(self.values), p, False, self.exact)
 
     def relative_shape_error(self, p: float = 1) -> float:
-        """`shape_error` over the same norm of the reference."""
+        """`shape_error` / ‖u‖, in ℓᵖ without the labelled nodes.
+
+        Parameters
+        ----------
+        p
+            The exponent, from 1 to inf.
+
+        Returns
+        -------
+        float
+        """
         return ratio(self.shape_error(p), self.norm(self.exact, p, False))
 
     @cached_property
@@ -131,8 +200,21 @@ class Scores(Immutable):
         return float(self.reference.error_estimate)
 
     def fit(self, target: Array, rows: Array) -> Fit:
-        """The least-squares fit of the values to `target`, which is given on these rows."""
-        return least_squares(self.values[rows], target, None if self.nodes.masses is None else self.nodes.masses[rows])
+        """The a and b that minimise ‖values − a · target − b‖ in ℓ² on some of the nodes, with one b for each column.
+
+        Parameters
+        ----------
+        target
+            Of shape (len(rows), columns).
+        rows
+            The indices of those nodes.
+
+        Returns
+        -------
+        Fit
+            With the fields `amplitude` and `shift`.
+        """
+        return least_squares(self.values[rows], target, self.nodes.masses_of(rows))
 
     @property
     def unlabelled(self) -> Array:

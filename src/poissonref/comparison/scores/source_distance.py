@@ -11,6 +11,7 @@ from ...transport.distance import ATOMS, Distance, balanced, coarsened, wasserst
 from .nodes import Nodes
 
 EXACT_ATOMS = 5000
+"""An exact transport of more atoms takes longer than the comparison itself, so they get bounds instead."""
 
 
 def source_distance(nodes: Nodes, given: Sources | Measure, carriers: Array) -> Distance:
@@ -27,7 +28,9 @@ def source_distance(nodes: Nodes, given: Sources | Measure, carriers: Array) -> 
         weights = nodes.graph.source(problem) * masses
         kept = np.flatnonzero(weights) if weights.any() else [0]
         carried = balanced(nodes.points[kept], weights[kept, None])
-    carried, bound = coarsened(carried, ATOMS) if len(carried) > EXACT_ATOMS else (carried, 0.0)
+    bound = 0.0
+    if len(carried) > EXACT_ATOMS:
+        carried, bound = coarsened(carried, ATOMS)
     distance = wasserstein(problem, carried)
     return Distance(distance, distance.error_bound + bound)
 
@@ -41,6 +44,8 @@ def _bracketed(sources: Sources, carriers: Array) -> Distance:
 
     sizes = abs(sources.weights).reshape(len(sources), -1).sum(axis=1)
     moves = np.linalg.norm(carriers - sources.points, axis=1)
-    room = KDTree(sources.points).query(sources.points, k=2)[0][:, 1] / 2
-    upper, lower = sizes @ moves, sizes @ np.minimum(moves, room)
+    to_itself_and_next, _ = KDTree(sources.points).query(sources.points, k=2)
+    room = to_itself_and_next[:, 1] / 2
+    upper = sizes @ moves
+    lower = sizes @ np.minimum(moves, room)
     return Distance((upper + lower) / 2, (upper - lower) / 2)

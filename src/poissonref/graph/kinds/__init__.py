@@ -39,6 +39,11 @@ def make_kind(settings: Mapping[str, Any], dim: int) -> Kind:
     return make(dim=dim, **settings)
 
 
+def stated_kind(settings: Mapping[str, Any], dim: int) -> Kind | None:
+    """The same, or None if the settings have no size."""
+    return make_kind(settings, dim) if chosen_kinds(settings) else None
+
+
 def limit_of(settings: Mapping[str, Any], dim: int) -> Limit | None:
     """The limit of the graph with these settings. No size changes it, so that may be missing or a formula."""
     return make_kind({**settings, kind_for(settings).size_name: 1}, dim).limit

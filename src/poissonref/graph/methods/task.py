@@ -26,11 +26,12 @@ class Task(NamedTuple):
 
 
 class GraphMethod(Protocol):
-    """The file of a method. It must have `solve`, and may have two more functions.
+    """The file of a method. It must have `solve`, and may have three more functions.
 
     `equation(network, task, values)` gives both sides of the method's equation, if that is linear and values meet it
     up to a constant. The diagnosis then needs no solve to see that they do. `predict(network, task, tol)` gives each
-    node's column, if the largest value will not do.
+    node's column, if the largest value will not do. `solve_source(network, f, tol)` says that the equation is
+    laplacian(u) = f, and solves it for any f. The splits of the error need that.
     """
 
     def solve(self, network: Network, task: Task, tol: float) -> Array:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from ...base.arrays import Array
 from ...base.compiled import limit_threads, serial_blas
 from ...base.errors import ConvergenceError, InputError
-from ...comparison.diagnosis.findings import norm_without_limit
+from ...comparison.diagnosis.measuring import norm_without_limit
 from ...graph.graph import Graph
 from ...graph.neighbours.pieces import SplitGraphError
 from ...problem.labels.sources import Sources

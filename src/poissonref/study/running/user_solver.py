@@ -12,7 +12,8 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.errors import InputError
 from ...comparison.compare import Comparison, compare
-from ...comparison.conventions.convention import Convention, read_convention
+from ...comparison.conventions.convention import Convention
+from ...comparison.conventions.reading import read_convention
 from ...comparison.conventions.recognition import best_guess, with_usual_kernels
 from ...comparison.diagnosis.findings import diagnose
 from ...continuum.reference import Reference

@@ -5,19 +5,23 @@ import math
 import numpy as np
 
 from ...base.arrays import Array
-from .evidence import Evidence, thinned
+from .evidence import SIGMAS, Evidence, thinned
 
 LEAST_NODES = 200
 """Fewer nodes cannot show a difference that matters."""
 
+FRESH_A_NODE = 3
 FRESH = (5000, 30_000)
 """The fresh sample has three points a node, so that it adds little noise, within these bounds."""
 
 SEED = 271828
+"""One that the nodes are unlikely to have been drawn with."""
+
+PRINTED = 1e-5
+"""A constant feature may have been printed with six digits, and so be off by this share."""
 
 FALSE_ALARM = 1e-9
-SIGMAS = 6.0
-"""The chance that a true sample fails one test, and the same in standard deviations."""
+"""The chance that a true sample fails one test."""
 
 LEAST_DIFFERENCE = 0.1
 """Densities that differ by less, in the root mean square, change the solution by about as little as sampling does."""
@@ -34,7 +38,7 @@ def other_density(evidence: Evidence) -> str | None:
     nodes = evidence.nodes
     if len(evidence.sample) < LEAST_NODES:
         return None
-    fresh = evidence.problem.sample(int(np.clip(3 * len(evidence.sample), *FRESH)), seed=SEED)
+    fresh = evidence.problem.sample(int(np.clip(FRESH_A_NODE * len(evidence.sample), *FRESH)), seed=SEED)
     # The labelled nodes may have been added to a sample, or picked from it. Either will do.
     difference = _difference(evidence, evidence.sample, fresh)
     if difference is None or _difference(evidence, thinned(np.arange(nodes.n)), fresh) is None:
@@ -56,7 +60,8 @@ def _difference(evidence: Evidence, rows: Array, fresh: Array) -> str | None:
 
 def _other_means(evidence: Evidence, rows: Array, fresh: Array) -> str | None:
     """The means of each coordinate, of the distance from the centre and of ρ."""
-    problem, nodes = evidence.problem, evidence.nodes
+    problem = evidence.problem
+    nodes = evidence.nodes
     masses = np.ones(len(rows)) if nodes.masses is None else nodes.masses[rows]
     count = masses.sum() ** 2 / (masses**2).sum()  # So many equal masses vary as much as these.
     centre = fresh.mean(axis=0)
@@ -66,7 +71,7 @@ def _other_means(evidence: Evidence, rows: Array, fresh: Array) -> str | None:
 
     given = features(nodes.points[rows], nodes.density[rows])
     expected = features(fresh, problem.density(fresh))
-    rounding = 1e-5 * abs(expected).max(axis=0) + 1e-300  # A constant feature may have been printed with six digits.
+    rounding = PRINTED * abs(expected).max(axis=0) + np.finfo(float).tiny
     spread = np.maximum(given.std(axis=0), expected.std(axis=0)) + rounding
     means = np.average(given, axis=0, weights=masses)
     gaps = abs(means - expected.mean(axis=0)) / spread
@@ -91,12 +96,13 @@ def _other_counts(evidence: Evidence, rows: Array, fresh: Array) -> str | None:
     finest = [np.bincount(tree.query(sample)[1], minlength=len(centres)) for sample in (points, fresh)]
     variance = 1 / len(points) + 1 / len(fresh)
     for count in sorted({min(count, len(centres)) for count in CELLS}):
-        owners = KDTree(centres[:count]).query(centres)[1]
+        _, owners = KDTree(centres[:count]).query(centres)
         given, expected = (np.bincount(owners, counts, count) / counts.sum() for counts in finest)
         pooled = np.average([given, expected], axis=0, weights=[len(points), len(fresh)])
         terms = np.divide((given - expected) ** 2, pooled, out=np.zeros(count), where=pooled > 0)
-        significant = terms.sum() > variance * chdtri(count - 1, FALSE_ALARM)
-        if significant and terms.sum() - variance * (count - 1) > LEAST_DIFFERENCE**2:
+        is_significant = terms.sum() > variance * chdtri(count - 1, FALSE_ALARM)
+        beyond_noise = terms.sum() - variance * (count - 1)
+        if is_significant and beyond_noise > LEAST_DIFFERENCE**2:
             worst = terms.argmax()
             return (
                 f"{given[worst] * len(points):,.0f} of {len(points):,} lie around {evidence.place(centres[worst])}, "

@@ -1,0 +1,25 @@
+"""How far points are from the sources."""
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...problem.labels.measure import Measure
+from ...problem.labels.sources import Sources
+
+LINE_POINTS = 2000
+"""So many points stand for a polyline, which gives distances to a four-thousandth of its length."""
+
+
+def source_gaps(sources: Sources | Measure, points: Array) -> Array | None:
+    """The distance of each point from the nearest atom or polyline, or None if the sources have neither."""
+    from scipy.spatial import KDTree
+
+    places = [sources.points.reshape(-1, points.shape[1])]
+    for vertices, _ in getattr(sources, "polylines", ()):
+        along = np.append(0, np.cumsum(np.linalg.norm(np.diff(vertices, axis=0), axis=1)))
+        steps = np.linspace(0, along[-1], LINE_POINTS)
+        places.append(np.stack([np.interp(steps, along, coordinate) for coordinate in vertices.T], axis=1))
+    if not any(map(len, places)):
+        return None
+    distances, _ = KDTree(np.concatenate(places)).query(points)
+    return distances
