@@ -47,18 +47,10 @@ def run_compare(
     **options: Any,
 ) -> None:
     options = given(options)
-    if solution is None and convention is not None:
-        raise InputError("--convention describes the table of --solution. Give that too, or leave it out.")
-    if solution is not None and problem is None:
-        raise InputError("--solution needs the PROBLEM file that it solves. Name it after `compare`.")
-    if solution is not None and (unused := [name for name in _SAMPLING if name in options]):
-        raise InputError(f"--{unused[0].replace('_', '-')} is for sampling, but --solution has points. Leave it out.")
+    _require_consistent(problem, solution, convention, options)
     job = _load(problem)
-    for name, picture, other in (("--plot", plot, None), ("--regions", regions, plot)):
-        if picture is not None:
-            check_output(picture, name, _PICTURES, [*job.inputs, solution])
-            if other is not None and picture.resolve() == other.resolve():
-                raise InputError("--plot and --regions name the same file. Give each its own.")
+    _check_pictures(plot, regions, [*job.inputs, solution])
+
     solved = _references(job, tol, radius)
     stated = None
     if solution is None:
@@ -134,6 +126,25 @@ def run_study(problem: Path, out: Path, workers: int | None, scheduler: str | No
         warn(note)
     study = pr.run_study(job.problem, out, workers=workers, scheduler=scheduler, notes=notes, **job.study)
     click.echo(str(study))
+
+
+def _require_consistent(problem: Path | None, solution: Path | None, convention: str | None, options: Settings) -> None:
+    """Refuse an option of `compare` that would be ignored."""
+    if solution is None and convention is not None:
+        raise InputError("--convention describes the table of --solution. Give that too, or leave it out.")
+    if solution is not None and problem is None:
+        raise InputError("--solution needs the PROBLEM file that it solves. Name it after `compare`.")
+    if solution is not None and (unused := [name for name in _SAMPLING if name in options]):
+        raise InputError(f"--{unused[0].replace('_', '-')} is for sampling, but --solution has points. Leave it out.")
+
+
+def _check_pictures(plot: Path | None, regions: Path | None, inputs: list[Path | None]) -> None:
+    if plot is not None:
+        check_output(plot, "--plot", _PICTURES, inputs)
+    if regions is not None:
+        check_output(regions, "--regions", _PICTURES, inputs)
+    if plot is not None and regions is not None and plot.resolve() == regions.resolve():
+        raise InputError("--plot and --regions name the same file. Give each its own.")
 
 
 def _load(path: Path | None) -> _Job:

@@ -18,6 +18,9 @@ from .kind import LARGEST_ALPHA, USUAL_KERNELS, Assembly, Kind
 
 STORAGES = ("auto", "stored", "unstored")
 
+TIE = 1e-9
+"""An advised ε is rounded up past a distance that is this close below it, since some kernels vanish at exactly ε."""
+
 LOG_RANGE = 600
 """Floats reach e^±708. The factor ε^−(d+2) must leave room in that for the sums that it multiplies."""
 
@@ -97,7 +100,7 @@ class Ball(Kind):
     def joining_advice(self, pieces: Array, space: Any) -> tuple[str, float]:
         joining = max(joining_distance(pieces, space.nearest_foreign) / self.kernel.support, self.eps)
         last_digit = 10.0 ** (math.floor(math.log10(joining)) - 3)
-        rounded_up = (math.floor(joining / last_digit * (1 + 1e-9)) + 1) * last_digit  # Past a tie, too.
+        rounded_up = (math.floor(joining / last_digit * (1 + TIE)) + 1) * last_digit
         return f"Use eps = {rounded_up:.4g} or more, which would join them", joining
 
     def sums_at(self, space: Any, targets: Array, terms: Array) -> Array:

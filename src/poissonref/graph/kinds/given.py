@@ -96,7 +96,8 @@ def _as_symmetric(weights: Any) -> sparse.csr_array:
     rounding = SINGLE_ASYMMETRY if is_single(matrix.data, weights) else DOUBLE_ASYMMETRY
     rows, columns = (abs(difference) > rounding * total).nonzero()
     if len(rows):
-        i, j = rows[0], columns[0]
+        i = rows[0]
+        j = columns[0]
         raise InputError(
             f"The weights must be symmetric, but W[{i}, {j}] = {matrix[i, j]:.12g} and W[{j}, {i}] = "
             f"{matrix[j, i]:.12g}. Pass (W + W.T) / 2 or W.maximum(W.T)."

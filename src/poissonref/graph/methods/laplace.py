@@ -71,9 +71,13 @@ def harmonic(network: Network, held: Pinned, tol: float, gamma: Array | None = N
     boundary[:, inner] = pull * factor[inner] * np.vstack([np.ones(len(inner)), (labels - centre).T])
     factor[inner] = 0
     sums = factor * network.weights.multiply(boundary)
-    leak, load = sums[0], sums[1:]
+    leak = sums[0]
+    load = sums[1:]
 
-    free = System(network.weights, network.order, factor, leak).solve(load, tol)[0] if len(inner) < network.n else load
+    if len(inner) < network.n:
+        free, _ = System(network.weights, network.order, factor, leak).solve(load, tol)
+    else:
+        free = load  # Every node is held, and this is zero.
     u = network.outward(free, 2) + centre
     u[held.nodes] = labels
     return u.reshape(network.n, *held.values.shape[1:])

@@ -26,7 +26,10 @@ AXES_ITERATIONS = 4
 """Rough axes will do, since any orthonormal ones give lower bounds."""
 
 BLOCK = 2048
-"""The targets that are searched together, which bounds the memory of their candidates. A plain query takes more."""
+"""The targets that are searched together, which bounds the memory of their candidates."""
+
+PLAIN_BLOCK = 16 * BLOCK
+"""A query without a projection has no candidates to spare, and takes more."""
 
 BLOCK_PAIRS = 2e6
 """A block is smaller if it would have more candidates than this."""
@@ -88,7 +91,7 @@ class Cloud:
         found = np.empty((len(targets), k), np.int32)
         distances = np.empty((len(targets), k))
         if self._axes is None:
-            for rows in _blocks(len(targets), 16 * BLOCK):
+            for rows in _blocks(len(targets), PLAIN_BLOCK):
                 distances[rows], found[rows] = self._query(targets[rows], k)
             return found, distances
 
