@@ -74,3 +74,28 @@ def test_a_narrow_kernel_gets_a_wider_ball():
 
     problems = {"one": PROBLEM.replace(limit=pr.Limit())}
     assert not assert_converges(solver, pr.Convention(kernel="untruncated"), problems=problems)["one"][-1].findings
+
+
+def on_tied_points(points, **options):
+    import graphlearning
+
+    sources = pr.Sources.from_classes([[0.251, 0.503], [0.752, 0.504]], [0, 1])
+    problem = pr.Problem(pr.Box([0, 0], [1, 1]), sources, limit=pr.Limit(0, 1))
+    labelled = np.linalg.norm(points - sources.points[:, None], axis=2).argmin(axis=1)
+    model = graphlearning.ssl.poisson(graphlearning.weightmatrix.knn(points, 10), **options)
+    values = model.fit(labelled, np.arange(2))
+    return pr.compare(pr.solve(problem, 1e-3), points, values, pr.conventions.graphlearning(k=10)).findings
+
+
+def test_a_few_ties_neither_fail_a_solver_nor_excuse_it():
+    sample = np.random.default_rng(0).random((2000, 2))
+    points = np.vstack([sample, sample[:40]])
+    assert not {"convergence", "ties"} & on_tied_points(points, tol=1e-10).keys()
+    assert "convergence" in on_tied_points(points, tol=1e-2)
+
+
+def test_on_a_lattice_the_ties_are_named():
+    lattice = (np.indices((41, 41)).reshape(2, -1).T + 0.5) / 41
+    findings = on_tied_points(lattice, tol=1e-10)
+    assert "ties" in findings
+    assert "convergence" not in findings

@@ -138,6 +138,18 @@ class Evidence:
             solution -= self.nodes.mean(solution, self.nodes.degree)
         return self.distance_from_limit(solution)
 
+    def residual_without(self, is_left_out: Array) -> float:
+        """The share of laplacian(values), in ℓ², on the other nodes that have no source, or inf if it is unknown."""
+        graph = self.nodes.graph
+        assert graph is not None and self.equation is not None
+        task = self._task(graph, self.equation.radius)
+        sides = getattr(on_graph(task.method), "equation", None)
+        if sides is None:
+            return math.inf
+        applied, source = sides(graph.network, task, self.scores.values)
+        is_tested = ~is_left_out & ~source.reshape(graph.n, -1).any(axis=1)
+        return ratio(float(np.linalg.norm(applied[is_tested])), float(np.linalg.norm(applied)))
+
     def place(self, point: Array) -> str:
         """A point for a reader, to about a thousandth of the domain."""
         decimals = 3 - math.floor(math.log10(self.problem.domain.diameter))

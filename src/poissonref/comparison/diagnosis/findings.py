@@ -84,7 +84,8 @@ def _faults_of_the_values(evidence: Evidence, other_sample: bool) -> Findings:
     yield "spikes", tall
     if equation is not None and not solved:
         only_the_spikes = tall and equation.gap_off_labels < spikes.SAME_OFF_LABELS
-        yield "convergence", None if only_the_spikes else solving.not_converged(equation)
+        if not only_the_spikes:
+            yield solving.unsolved(evidence, equation)
     if rival:
         yield "limit", rival.sentence
 

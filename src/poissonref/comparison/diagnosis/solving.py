@@ -4,7 +4,10 @@ import numpy as np
 
 from ..scores.norms import lp_norm, ratio
 from ..table import percent
-from .evidence import Equation, Evidence, Match
+from .evidence import EXACT, Equation, Evidence, Match
+
+MOSTLY_UNDECIDED = 0.9
+"""With ties at a larger share of the nodes, the others are too few to show that a solver has converged."""
 
 OFF_CENTRE = 0.01
 """The offset that a solution of its graph may have. Self-weights in the centring make less difference than this."""
@@ -33,7 +36,24 @@ def wrong_sign(factor: float) -> str | None:
     )
 
 
-def not_converged(equation: Equation) -> str:
+def unsolved(evidence: Evidence, equation: Equation) -> tuple[str, str | None]:
+    """The finding on values that do not solve the graph. With ties, the solver's graph may rightly be another."""
+    kind = evidence.nodes.kind
+    assert kind is not None
+    is_undecided = kind.undecided_nodes(evidence.nodes.points)
+    if is_undecided.mean() > MOSTLY_UNDECIDED:
+        return "ties", (
+            f"{percent(is_undecided.mean())} of the nodes are in a tie for a place among the nearest, which each "
+            f"program breaks in its own way. So the values cannot be held to the graph equation. They are "
+            f"{percent(equation.gap)} from the solution on this package's graph. To test the solver, give its own "
+            "weights with Graph.from_weights, or use points without ties."
+        )
+    if is_undecided.any() and evidence.residual_without(is_undecided) < EXACT:
+        return "convergence", None
+    return "convergence", _not_converged(equation)
+
+
+def _not_converged(equation: Equation) -> str:
     residual = f"its relative residual is {equation.residual:.2g} and " if equation.residual else ""
     return (
         f"The values do not solve the graph equation: even after the best factor and shift, {residual}"

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from ...base.arrays import Array, Immutable, as_finite
 from ...base.errors import InputError
 from ...problem.graph_settings import describe_setting
@@ -107,6 +109,10 @@ class Kind(Immutable, ABC):
     def widened(self, factor: float) -> Kind | None:
         """The same kind with edges that are `factor` times as long, if there is one."""
         return None
+
+    def undecided_nodes(self, points: Array) -> Array:
+        """Marks the nodes at which another program may rightly have other edges, since the recipe leaves a choice."""
+        return np.zeros(len(points), bool)
 
     def on_part(self, matrix: Callable[[], Any], nodes: Array) -> Kind:
         """The kind for some of the nodes of a graph, whose weights `matrix()` gives."""

@@ -24,6 +24,12 @@ SYMMETRISATIONS = {
 }
 BANDWIDTHS = ("own", "geometric")
 
+TIE = 1e-9
+"""Two distances that agree to this share are equal, as far as another program's rounding goes."""
+
+MOST_TIED = 24
+"""The further neighbours that are searched for a tie with the k-th. A cubic lattice often has so many."""
+
 PLAIN_BYTES = 50.0
 WEIGHTED_BYTES = 100.0
 """What each of the nk directed edges takes while the graph is built, with weights of 1 and with others."""
@@ -114,6 +120,19 @@ class Nearest(Kind):
 
     def widened(self, factor: float) -> Kind:
         return self.replace(k=max(round(self.k * factor**self.dim), 1))
+
+    def undecided_nodes(self, points: Array) -> Array:
+        """Those with a tie for their k-th neighbour, and the candidates for it."""
+        cloud = Cloud(points)
+        undecided = np.zeros(cloud.n, bool)
+        if self.k + 1 < cloud.n:
+            neighbours, distances = _other_points(cloud, min(self.k + MOST_TIED, cloud.n - 1))
+            radii = distances[:, [self.k - 1]]
+            is_candidate = abs(distances - radii) <= TIE * radii
+            has_tie = is_candidate[:, self.k]
+            undecided[cloud.order[has_tie]] = True
+            undecided[cloud.order[neighbours[is_candidate & has_tie[:, None]]]] = True
+        return undecided
 
     def joining_advice(self, pieces: Array, space: Any) -> tuple[str, None]:
         more_edges = ', or symmetrise="either"' if self.symmetrise == "both" else ""
