@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.charts.subdivision import SMALLEST, Subdivision, edges_of
+from ...geometry.charts.bisection import edges_of
+from ...geometry.charts.subdivision import SMALLEST, Subdivision
 from ..equation import Equation
 from .junctions import Junctions
 

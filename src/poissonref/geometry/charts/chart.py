@@ -13,6 +13,7 @@ from ...base.arrays import Array
 from ...base.compiled import bare, inner
 from .simplex import bernstein, elevation, lattice, to_powers
 from .vectors import (
+    ZERO,
     Barycentric,
     Simplex,
     Vector,
@@ -25,9 +26,18 @@ from .vectors import (
     dot,
     plus,
     times,
+    vector,
 )
 
 CORE = 0.5  # A ball's polytope is left flat where its gauge is below this.
+_IN_SHELL = (1 + CORE) / 2  # The gauge of a vertex is 0, CORE or 1. This tells the last from the others.
+_STRAIGHT = 1e-14  # A bulge below this is rounding.
+
+# Gauss–Newton for the closest point.
+_MOST_STEPS = 60  # Enough to reach rounding even if each step only halves the error.
+_CURVATURE_OF_BULGE = 30  # A parabola has 8 · bulge / length². The rest is room for higher degrees and short edges.
+_ROUNDING = 1e-15  # Of a unit coordinate.
+_STALLED = 0.9  # A step that is this share of the one before shows that they overshoot.
 
 
 class Chart(NamedTuple):
@@ -54,7 +64,8 @@ def control_points(nodes: Array, dim: int) -> Array:
     """The Bernstein coefficients (roots, 3, N) of the maps that pass through `nodes` at the lattice points."""
     degree = degree_of(nodes.shape[1], dim)
     table = bernstein(dim, degree, lattice(dim, degree) / degree)
-    return np.ascontiguousarray((np.linalg.inv(table) @ nodes).transpose(0, 2, 1))
+    coefficients = np.linalg.inv(table) @ nodes
+    return np.ascontiguousarray(coefficients.transpose(0, 2, 1))
 
 
 def degree_of(count: int, dim: int) -> int:
@@ -65,23 +76,28 @@ def degree_of(count: int, dim: int) -> int:
 def make_chart(points: Array, cells: Array, control: Array, planes: Array) -> Chart:
     """The chart of a mesh. `control` and `planes` are empty unless it is polynomial or a ball."""
     dim = cells.shape[1] - 1
-    vertices = points[cells[:, [*range(dim + 1), *[0] * (3 - dim)]]]
-    degree, bulge, gauge = 1, np.zeros(len(cells)), np.zeros((0, 4))
+    four_corners = [*range(dim + 1), *[0] * (3 - dim)]
+    vertices = points[cells[:, four_corners]]
+    degree = 1
+    bulge = np.zeros(len(cells))
     terms = np.zeros((0, 0, 0))
+    gauge = np.zeros((0, 4))
     if len(planes):
         gauge = (vertices @ planes.T).max(axis=2)
-        bulge[gauge.max(axis=1) > (1 + CORE) / 2] = 1.0
+        bulge[gauge.max(axis=1) > _IN_SHELL] = 1.0
     elif len(control) and dim:
         degree = degree_of(control.shape[2], dim)
-        departure = control.transpose(0, 2, 1) - elevation(dim, 1, degree) @ vertices[:, : dim + 1]
-        bulge = np.linalg.norm(departure, axis=2).max(axis=1)
-        bulge[bulge < 1e-14] = 0.0
+        flat = elevation(dim, 1, degree) @ vertices[:, : dim + 1]
+        departure = control.transpose(0, 2, 1) - flat
+        bulge = np.linalg.norm(departure, axis=2).max(axis=1)  # A polynomial lies in the hull of its coefficients.
+        bulge[bulge < _STRAIGHT] = 0.0
         terms = to_powers(dim, degree) @ departure
     return Chart(dim, degree, *map(np.ascontiguousarray, (vertices, bulge, terms, planes, gauge)))
 
 
 @inner
 def flat_simplex(chart: Chart, root: int) -> Simplex:
+    """The vertices of a root."""
     v = chart.vertices
     return (
         (v[root, 0, 0], v[root, 0, 1], v[root, 0, 2]),
@@ -93,22 +109,30 @@ def flat_simplex(chart: Chart, root: int) -> Simplex:
 
 @inner
 def _polynomial_frame(chart: Chart, root: int, at: Barycentric) -> Simplex:
-    """The departure from the flat simplex and its three derivatives, by Horner's rule in each variable."""
-    index, zero = chart.terms.shape[1], (0.0, 0.0, 0.0)
-    solid = solid_1 = solid_2 = solid_3 = zero
+    """The departure from the flat simplex and its three derivatives, by Horner's rule in each variable.
+
+    `line` is a polynomial in λ₁, `plane` in λ₁ and λ₂, and `solid` in all three. A suffix i marks ∂/∂λᵢ.
+    """
+    terms = chart.terms
+    index = terms.shape[1]
+    solid = solid_1 = solid_2 = solid_3 = ZERO
     for third in range(chart.degree if chart.dim > 2 else 0, -1, -1):
-        plane = plane_1 = plane_2 = zero
+        plane = plane_1 = plane_2 = ZERO
         for second in range(chart.degree - third if chart.dim > 1 else 0, -1, -1):
-            line = line_1 = zero
+            line = line_1 = ZERO
             for _ in range(chart.degree - third - second + 1):
                 index -= 1
-                row, terms = np.uintp(index), chart.terms
+                row = np.uintp(index)
                 term = (terms[root, row, 0], terms[root, row, 1], terms[root, row, 2])
-                line, line_1 = plus(term, at[1], line), plus(line, at[1], line_1)
-            plane_1, plane_2 = plus(line_1, at[2], plane_1), plus(plane, at[2], plane_2)
+                line_1 = plus(line, at[1], line_1)
+                line = plus(term, at[1], line)
+            plane_1 = plus(line_1, at[2], plane_1)
+            plane_2 = plus(plane, at[2], plane_2)
             plane = plus(line, at[2], plane)
-        solid_1, solid_2 = plus(plane_1, at[3], solid_1), plus(plane_2, at[3], solid_2)
-        solid, solid_3 = plus(plane, at[3], solid), plus(solid, at[3], solid_3)
+        solid_1 = plus(plane_1, at[3], solid_1)
+        solid_2 = plus(plane_2, at[3], solid_2)
+        solid_3 = plus(solid, at[3], solid_3)
+        solid = plus(plane, at[3], solid)
     return solid, solid_1, solid_2, solid_3
 
 
@@ -116,24 +140,33 @@ def _polynomial_frame(chart: Chart, root: int, at: Barycentric) -> Simplex:
 def _bent_edge(y: Vector, t: float, edge: Vector, rise: float) -> Vector:
     """The derivative of x = y (1 + s (t/|y| − 1)), s = (t − CORE) / (1 − CORE), where the gauge t changes by `rise`."""
     inverse = 1 / math.sqrt(dot(y, y))
-    s, excess = (t - CORE) / (1 - CORE), t * inverse - 1
+    s = (t - CORE) / (1 - CORE)
+    excess = t * inverse - 1
     change = rise * excess / (1 - CORE) + s * inverse * (rise - t * dot(y, edge) * inverse * inverse)
     return plus(times(1 + s * excess, edge), change, y)
 
 
 @bare(fastmath={"contract"})
 def _curved_frame(chart: Chart, root: int, at: Barycentric, flat: Simplex) -> Simplex:
+    """`root_frame` of a curved root, from that of its flat simplex."""
     if len(chart.planes):
-        y, g = flat[0], barycentric(chart.gauge, root)
-        t = at[0] * g[0] + at[1] * g[1] + at[2] * g[2] + at[3] * g[3]
+        y = flat[0]
+        gauges = barycentric(chart.gauge, root)
+        t = at[0] * gauges[0] + at[1] * gauges[1] + at[2] * gauges[2] + at[3] * gauges[3]
+        stretch = 1 + (t - CORE) / (1 - CORE) * (t / math.sqrt(dot(y, y)) - 1)
         return (
-            times(1 + (t - CORE) / (1 - CORE) * (t / math.sqrt(dot(y, y)) - 1), y),
-            _bent_edge(y, t, flat[1], g[1] - g[0]),
-            _bent_edge(y, t, flat[2], g[2] - g[0]),
-            _bent_edge(y, t, flat[3], g[3] - g[0]),
+            times(stretch, y),
+            _bent_edge(y, t, flat[1], gauges[1] - gauges[0]),
+            _bent_edge(y, t, flat[2], gauges[2] - gauges[0]),
+            _bent_edge(y, t, flat[3], gauges[3] - gauges[0]),
         )
-    x, a, b, c = _polynomial_frame(chart, root, at)
-    return plus(flat[0], 1.0, x), plus(flat[1], 1.0, a), plus(flat[2], 1.0, b), plus(flat[3], 1.0, c)
+    departure = _polynomial_frame(chart, root, at)
+    return (
+        plus(flat[0], 1.0, departure[0]),
+        plus(flat[1], 1.0, departure[1]),
+        plus(flat[2], 1.0, departure[2]),
+        plus(flat[3], 1.0, departure[3]),
+    )
 
 
 @inner
@@ -143,14 +176,19 @@ def straighten(chart: Chart, x: Vector) -> tuple[Vector, Vector]:
     ray = times(1 / length, x) if length > 0 else (1.0, 0.0, 0.0)
     gauge = 0.0
     for face in range(len(chart.planes)):
-        gauge = max(gauge, dot(ray, (chart.planes[face, 0], chart.planes[face, 1], chart.planes[face, 2])))
-    if length >= 1 or chart.gauge[0, 0] > (1 + CORE) / 2:  # The first root of a solid ball starts at its centre.
+        gauge = max(gauge, dot(ray, vector(chart.planes, face)))
+
+    is_sphere = chart.gauge[0, 0] > _IN_SHELL  # The first root of a solid ball starts at its centre.
+    if length >= 1 or is_sphere:
         return ray, times(1 / gauge, ray)
     if length * gauge <= CORE:
         return x, x
-    square = (1 - 1 / gauge) / (1 - CORE)  # |x| = square · t² + linear · t
+
+    # In the shell, the point with the gauge t goes to |x| = square · t² + linear · t.
+    square = (1 - 1 / gauge) / (1 - CORE)
     linear = 1 / gauge - square * CORE
-    return x, times(2 * length / (linear + math.sqrt(linear * linear + 4 * square * length)) / gauge, ray)
+    t = 2 * length / (linear + math.sqrt(linear * linear + 4 * square * length))
+    return x, times(t / gauge, ray)
 
 
 @inner
@@ -163,6 +201,7 @@ def root_frame(chart: Chart, root: int, at: Barycentric) -> Simplex:
 
 @inner
 def _edge(corners: Array, cell: int, corner: int) -> Barycentric:
+    """The edge from vertex 0 of a cell, in the root's coordinates λ₁, λ₂ and λ₃."""
     c = corners
     return (
         0.0,
@@ -179,8 +218,8 @@ def frame(chart: Chart, root: int, corners: Array, cell: int, at: Barycentric) -
     a = corners[cell, 0, 1] + at[1] * edges[0][1] + at[2] * edges[1][1] + at[3] * edges[2][1]
     b = corners[cell, 0, 2] + at[1] * edges[0][2] + at[2] * edges[1][2] + at[3] * edges[2][2]
     c = corners[cell, 0, 3] + at[1] * edges[0][3] + at[2] * edges[1][3] + at[3] * edges[2][3]
-    whole = root_frame(chart, root, (1 - a - b - c, a, b, c))
-    return whole[0], combine(edges[0], whole), combine(edges[1], whole), combine(edges[2], whole)
+    of_root = root_frame(chart, root, (1 - a - b - c, a, b, c))
+    return of_root[0], combine(edges[0], of_root), combine(edges[1], of_root), combine(edges[2], of_root)
 
 
 @bare
@@ -191,20 +230,29 @@ def project(
 
     The search is broken off once it is clear that the cell is farther than `reach`.
     """
-    damping, latest, flat = 1.0, math.inf, flat_simplex(chart, root)
-    curvature = 30 * chart.bulge[root] / distance(flat[0], flat[1]) ** 2 if chart.bulge[root] else 0.0
-    for _ in range(60):
+    flat = flat_simplex(chart, root)
+    bulge = chart.bulge[root]
+    curvature = _CURVATURE_OF_BULGE * bulge / distance(flat[0], flat[1]) ** 2 if bulge else 0.0
+    all_vertices = (2 << chart.dim) - 1
+    damping = 1.0
+    last_step = math.inf
+    for _ in range(_MOST_STEPS):
         local = frame(chart, root, corners, cell, at)
         first = plus(combine((1.0, -at[1], -at[2], -at[3]), local), -1.0, x)
         tangent = (first, plus(first, 1.0, local[1]), plus(first, 1.0, local[2]), plus(first, 1.0, local[3]))
-        foot = closest(tangent, (2 << chart.dim) - 1)
+        foot = closest(tangent, all_vertices)
         gap = combine(foot, tangent)
-        step, away = distance(gap, combine(at, tangent)), math.sqrt(dot(gap, gap))
-        if curvature * step * (step + away) < 1e-15 or step < 2e-15 or away > reach + 2 * step:
+        step = distance(gap, combine(at, tangent))
+        away = math.sqrt(dot(gap, gap))
+
+        next_step = curvature * step * (step + away)
+        has_converged = next_step < _ROUNDING or step < 2 * _ROUNDING
+        if has_converged or away > reach + 2 * step:
             break
-        if step > 0.9 * latest:  # Far from a curved cell the full step can overshoot.
+        if step > _STALLED * last_step:  # Far from a curved cell the full step can overshoot.
             damping /= 2
-        latest, at = step, between(at, foot, damping)
+        last_step = step
+        at = between(at, foot, damping)
     return foot, tangent
 
 
@@ -213,9 +261,9 @@ def _duals(dim: int, a: Vector, b: Vector, c: Vector) -> tuple[tuple[Vector, Vec
     """The dual basis of a simplex's edges, and its measure."""
     if dim < 2:
         volume = math.sqrt(dot(a, a)) if dim else 1.0
-        return (times(1 / (volume * volume), a), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)), volume
+        return (times(1 / (volume * volume), a), ZERO, ZERO), volume
     normal = cross(a, b)
-    if dim == 2:
+    if dim == 2:  # The unit normal stands in for the third edge, and gets no dual.
         c = times(1 / math.sqrt(dot(normal, normal)), normal)
     det = dot(normal, c)
     duals = times(1 / det, cross(b, c)), times(1 / det, cross(c, a)), times((dim - 2) / det, normal)
@@ -224,17 +272,19 @@ def _duals(dim: int, a: Vector, b: Vector, c: Vector) -> tuple[tuple[Vector, Vec
 
 @bare(fastmath={"contract"})
 def _frames(chart: Chart, roots: Array, corners: Array, cells: Array, points: Array, out: Frames) -> None:
-    flat_cell, zero = -1, (0.0, 0.0, 0.0)
-    local, duals, volume = (zero, zero, zero, zero), (zero, zero, zero), 0.0
+    flat_cell = -1  # A run of points in one flat cell shares the frame at its vertex 0.
+    local = (ZERO, ZERO, ZERO, ZERO)
+    duals = (ZERO, ZERO, ZERO)
+    volume = 0.0
     for i in range(len(cells)):
-        cell, at = cells[i], barycentric(points, i)
-        if cell != flat_cell:  # A run of points in one flat cell shares the frame at its vertex 0.
+        cell = cells[i]
+        at = barycentric(points, i)
+        if cell != flat_cell:
             flat_cell = cell if chart.bulge[roots[cell]] == 0 else -1
             local = frame(chart, roots[cell], corners, cell, at if flat_cell < 0 else (1.0, 0.0, 0.0, 0.0))
             duals, volume = _duals(chart.dim, local[1], local[2], local[3])
-        out.x[i, 0], out.x[i, 1], out.x[i, 2] = (
-            local[0] if flat_cell < 0 else combine((1.0, at[1], at[2], at[3]), local)
-        )
+        x = local[0] if flat_cell < 0 else combine((1.0, at[1], at[2], at[3]), local)
+        out.x[i, 0], out.x[i, 1], out.x[i, 2] = x
         out.duals[i, 0, 0], out.duals[i, 0, 1], out.duals[i, 0, 2] = duals[0]
         out.duals[i, 1, 0], out.duals[i, 1, 1], out.duals[i, 1, 2] = duals[1]
         out.duals[i, 2, 0], out.duals[i, 2, 1], out.duals[i, 2, 2] = duals[2]

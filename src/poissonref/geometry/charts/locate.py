@@ -8,11 +8,24 @@ from scipy.spatial import cKDTree
 
 from ...base.arrays import Array
 from ...base.compiled import bare, inner
+from ..ties import TINY
 from .chart import Chart, flat_simplex, frames, project, straighten
-from .vectors import Barycentric, Vector, combine, distance, dot, plus, vector
+from .vectors import ZERO, Barycentric, Vector, barycentric, combine, distance, dot, plus, vector
 
 EXACT = 1e-14  # A point this close to a cell lies in it.
-_WHOLE = np.eye(4)[None].copy()
+_HIT = 1e-15  # No other root can be closer by more than rounding, so the search ends.
+_CLEAR_OF_FACETS = 1e-7  # With all barycentric coordinates above this, no neighbour holds the point too.
+_WHOLE = np.eye(4)[None].copy()  # The corners of a root as a cell of itself.
+
+_JITTER = 1e-9  # Boxes with equal centres would move the medians at which the tree splits.
+_STACK = 128  # The search keeps one node for each level of the tree, which has far fewer.
+_LEAST_SLOPE = 1e-3  # A coordinate that a cell does not have is constant. This keeps its height finite.
+
+# The memory's grid. With many bins to a root, most lie in a single one.
+_BINS_A_ROOT = 64
+_FEWEST_BINS = 4096
+_MOST_BINS = 2**21
+_BIN_WIDTHS = 0.5 ** np.arange(0, 22, 0.25)  # Those that are tried, as shares of the longest side.
 
 
 class Located(NamedTuple):
@@ -37,43 +50,67 @@ class Locator:
     """A tree of bounding boxes over the roots, with a memory of the last root found in each bin of a grid."""
 
     def __init__(self, chart: Chart) -> None:
-        count = len(chart.vertices)
         self.chart = chart
-        flat = chart._replace(bulge=np.zeros(count))
+        flat = chart._replace(bulge=np.zeros(len(chart.vertices)))
         self._searched = flat if len(chart.planes) else chart  # A ball is searched through its polytope.
+
         margin = self._searched.bulge[:, None]
-        lower, upper = chart.vertices.min(axis=1) - margin, chart.vertices.max(axis=1) + margin
-        jitter = 1e-9 * np.random.default_rng(0).random((count, 3))  # Ties would move the medians.
-        order = cKDTree(lower + upper + jitter, leafsize=1).indices.astype(np.int64)
-        boxes, starts = [np.zeros((1, 6))], np.array([0, count])
-        while True:
-            corners = np.minimum.reduceat(lower[order], starts[:-1]), np.maximum.reduceat(upper[order], starts[:-1])
-            boxes.append(np.hstack(corners))
-            if np.diff(starts).min() < 2:
-                break
-            starts = np.union1d(starts, (starts[:-1] + starts[1:]) // 2)
-
-        roots = np.arange(count)
-        duals = frames(flat, roots, np.tile(_WHOLE, (count, 1, 1)), roots, np.zeros((count, 4))).duals * (chart.dim > 0)
-        affine = np.zeros((count, 4, 4))
-        affine[:, 1:, :3], affine[:, 0, :3], affine[:, 0, 3] = duals, -duals.sum(axis=1), 1.0
-        heights = 1 / np.maximum(np.linalg.norm(affine[:, :, :3], axis=2), 1e-3)
-
-        extent = np.maximum(upper.max(axis=0) - lower.min(axis=0), 1e-300)
-        wanted = min(max(64 * count, 4096), 2**21)
-        widths = extent.max() * 0.5 ** np.arange(0, 22, 0.25)
-        bins = np.ceil(extent / widths[:, None])
-        self._bins = bins[bins.prod(axis=1) <= wanted][-1].astype(np.int64)
-        grid = np.array([lower.min(axis=0), np.where(self._bins > 1, self._bins / extent, 0.0)])
-        self._tree = _Tree(np.vstack(boxes), starts, order, affine, heights, grid)
-        self._memory = np.zeros(self._bins, dtype=np.int32)
+        lower = chart.vertices.min(axis=1) - margin
+        upper = chart.vertices.max(axis=1) + margin
+        bins, grid = _grid(lower, upper)
+        self._tree = _Tree(*_hierarchy(lower, upper), *_affine_coordinates(flat), grid)
+        self._memory = np.zeros(bins, dtype=np.int32)
 
     def __call__(self, x: Array, reach: float = math.inf) -> Located:
         """Locate points (n, 3) that are at most `reach` away. The result does not depend on earlier calls."""
         count = len(x)
         out = Located(np.empty(count, np.int64), np.empty((count, 4)), np.empty((count, 3)), np.empty(count))
-        _locate(self._searched, self._tree, self._memory, _WHOLE, np.empty(128, np.int64), x, float(reach), out)
+        stack = np.empty(_STACK, np.int64)
+        _locate(self._searched, self._tree, self._memory, _WHOLE, stack, x, float(reach), out)
         return out
+
+
+def _hierarchy(lower: Array, upper: Array) -> tuple[Array, Array, Array]:
+    """The `boxes`, `starts` and `order` of a tree over the roots' boxes. Each level halves the runs of a k-d order."""
+    count = len(lower)
+    jitter = _JITTER * np.random.default_rng(0).random((count, 3))
+    order = cKDTree(lower + upper + jitter, leafsize=1).indices.astype(np.int64)
+    levels = [np.zeros((1, 6))]  # The top is node 1.
+    starts = np.array([0, count])
+    while True:
+        lowest = np.minimum.reduceat(lower[order], starts[:-1])
+        highest = np.maximum.reduceat(upper[order], starts[:-1])
+        levels.append(np.hstack([lowest, highest]))
+        if np.diff(starts).min() < 2:
+            return np.vstack(levels), starts, order
+        middles = (starts[:-1] + starts[1:]) // 2
+        starts = np.union1d(starts, middles)
+
+
+def _affine_coordinates(flat: Chart) -> tuple[Array, Array]:
+    """The `affine` and `heights` of a tree."""
+    count = len(flat.vertices)
+    roots = np.arange(count)
+    corners = np.tile(_WHOLE, (count, 1, 1))
+    gradients = frames(flat, roots, corners, roots, np.zeros((count, 4))).duals * (flat.dim > 0)
+
+    affine = np.zeros((count, 4, 4))
+    affine[:, 1:, :3] = gradients
+    affine[:, 0, :3] = -gradients.sum(axis=1)  # λ₀ = 1 − λ₁ − λ₂ − λ₃
+    affine[:, 0, 3] = 1.0
+    slopes = np.linalg.norm(affine[:, :, :3], axis=2)
+    return affine, 1 / np.maximum(slopes, _LEAST_SLOPE)
+
+
+def _grid(lower: Array, upper: Array) -> tuple[Array, Array]:
+    """The number of nearly cubical bins along each axis, and the `grid` of a tree."""
+    start = lower.min(axis=0)
+    extent = np.maximum(upper.max(axis=0) - start, TINY)
+    wanted = min(max(_BINS_A_ROOT * len(lower), _FEWEST_BINS), _MOST_BINS)
+    widths = extent.max() * _BIN_WIDTHS
+    choices = np.ceil(extent / widths[:, None])
+    bins = choices[choices.prod(axis=1) <= wanted][-1].astype(np.int64)
+    return bins, np.array([start, np.where(bins > 1, bins / extent, 0.0)])
 
 
 @inner
@@ -87,6 +124,7 @@ def _box_gap(boxes: Array, node: int, x: Vector) -> float:
 
 @inner
 def _coordinate(affine: Array, root: int, row: int, offset: Vector) -> float:
+    """One barycentric coordinate in the flat root, of the point at this offset from its vertex 0."""
     return dot((affine[root, row, 0], affine[root, row, 1], affine[root, row, 2]), offset) + affine[root, row, 3]
 
 
@@ -95,8 +133,9 @@ def _try_root(
     chart: Chart, tree: _Tree, whole: Array, root: int, x: Vector, reach: float
 ) -> tuple[Barycentric, Vector, float]:
     """The root's closest point to x, its offset from x and its distance, which may be inf if it is above `reach`."""
-    v, zero = chart.vertices, 0 * root
-    origin = (v[root, 0, 0], v[root, 0, 1], v[root, 0, 2])
+    zero = 0 * root  # Each literal number would compile the functions that take it once more.
+    vertices = chart.vertices
+    origin = (vertices[root, 0, 0], vertices[root, 0, 1], vertices[root, 0, 2])
     offset = plus(x, -1.0, origin)
     at = (
         _coordinate(tree.affine, root, zero, offset),
@@ -104,12 +143,13 @@ def _try_root(
         _coordinate(tree.affine, root, zero + 2, offset),
         _coordinate(tree.affine, root, zero + 3, offset),
     )
-    h = tree.heights
-    outside = -min(at[0] * h[root, 0], at[1] * h[root, 1], at[2] * h[root, 2], at[3] * h[root, 3])
+    heights = barycentric(tree.heights, root)
+    # The distance from the flat root is at least that beyond the plane of any facet.
+    outside = -min(at[0] * heights[0], at[1] * heights[1], at[2] * heights[2], at[3] * heights[3])
     if outside > reach + chart.bulge[root]:
         return at, offset, math.inf
     if outside <= 0 and chart.bulge[root] == 0:
-        gap = (0.0, 0.0, 0.0) if chart.dim == 3 else plus(combine(at, flat_simplex(chart, root)), -1.0, x)
+        gap = ZERO if chart.dim == 3 else plus(combine(at, flat_simplex(chart, root)), -1.0, x)
     else:
         start = (max(at[0], 0.0), max(at[1], 0.0), max(at[2], 0.0), max(at[3], 0.0))
         total = start[0] + start[1] + start[2] + start[3]
@@ -124,52 +164,74 @@ def _search(
     chart: Chart, tree: _Tree, whole: Array, stack: Array, x: Vector, reach: float
 ) -> tuple[int, Barycentric, Vector]:
     """The closest root within reach, or −1, with its closest point and the offset to it."""
-    best, best_at, best_gap = -1, (1.0, 0.0, 0.0, 0.0), (math.inf, 0.0, 0.0)
+    best = -1
+    best_at = (1.0, 0.0, 0.0, 0.0)
+    best_gap = (math.inf, 0.0, 0.0)
     leaves = len(tree.starts) - 1
-    stack[0], size = 1, 1
+    stack[0] = 1
+    size = 1
     while size:
         size -= 1
         node = stack[size]
         if _box_gap(tree.boxes, node, x) > reach * reach:
             continue
         if node < leaves:
-            near = 2 * node + (_box_gap(tree.boxes, 2 * node + 1, x) < _box_gap(tree.boxes, 2 * node, x))
-            stack[size], stack[size + 1] = near ^ 1, near
+            second_is_nearer = _box_gap(tree.boxes, 2 * node + 1, x) < _box_gap(tree.boxes, 2 * node, x)
+            nearer = 2 * node + second_is_nearer
+            stack[size] = nearer ^ 1
+            stack[size + 1] = nearer  # It is searched first, and may rule out its sibling.
             size += 2
             continue
         for slot in range(tree.starts[node - leaves], tree.starts[node - leaves + 1]):
-            at, gap, length = _try_root(chart, tree, whole, tree.order[slot], x, reach)
+            root = tree.order[slot]
+            at, gap, length = _try_root(chart, tree, whole, root, x, reach)
             if length <= reach:
-                best, best_at, best_gap, reach = tree.order[slot], at, gap, length
-                if length < 1e-15:
+                best = root
+                best_at = at
+                best_gap = gap
+                reach = length
+                if length < _HIT:
                     return best, best_at, best_gap
     return best, best_at, best_gap
+
+
+@inner
+def _bin(grid: Array, bins: tuple[int, int, int], x: Vector) -> tuple[int, int, int]:
+    """The bin of the memory that holds x, or is nearest to it."""
+    return (
+        int(min(max((x[0] - grid[0, 0]) * grid[1, 0], 0.0), bins[0] - 1.0)),
+        int(min(max((x[1] - grid[0, 1]) * grid[1, 1], 0.0), bins[1] - 1.0)),
+        int(min(max((x[2] - grid[0, 2]) * grid[1, 2], 0.0), bins[2] - 1.0)),
+    )
 
 
 @bare
 def _locate(
     chart: Chart, tree: _Tree, memory: Array, whole: Array, stack: Array, points: Array, reach: float, out: Located
 ) -> None:
+    is_round = len(chart.planes) > 0
     for i in range(len(points)):
-        x = nearest = y = vector(points, i)
-        if len(chart.planes):
-            nearest, y = straighten(chart, x)
-        slot = (
-            int(min(max((y[0] - tree.grid[0, 0]) * tree.grid[1, 0], 0.0), memory.shape[0] - 1.0)),
-            int(min(max((y[1] - tree.grid[0, 1]) * tree.grid[1, 1], 0.0), memory.shape[1] - 1.0)),
-            int(min(max((y[2] - tree.grid[0, 2]) * tree.grid[1, 2], 0.0), memory.shape[2] - 1.0)),
-        )
+        x = vector(points, i)
+        nearest = sought = x
+        if is_round:
+            nearest, sought = straighten(chart, x)
+
+        slot = _bin(tree.grid, memory.shape, sought)
         root = np.int64(memory[slot])
-        at, gap, length = _try_root(chart, tree, whole, root, y, 0.0)
+        at, gap, length = _try_root(chart, tree, whole, root, sought, 0.0)
         depth = min(at[0], at[1], at[2] + (chart.dim < 2), at[3] + (chart.dim < 3))
-        if not (length < 1e-15 and depth > 1e-7):  # On a facet, the search decides between the two sides.
-            root, at, gap = _search(chart, tree, whole, stack, y, reach)
+        # On a facet the search decides between the two sides, so that the memory cannot.
+        if not (length < _HIT and depth > _CLEAR_OF_FACETS):
+            root, at, gap = _search(chart, tree, whole, stack, sought, reach)
             memory[slot] = max(root, 0)
-        if not len(chart.planes):
+
+        if not is_round:
             nearest = plus(x, 1.0, gap)
         length = distance(nearest, x)
         if length < EXACT:
-            nearest, length = x, 0.0
-        out.roots[i], out.distance[i] = root if length <= reach else -1, length
+            nearest = x
+            length = 0.0
+        out.roots[i] = root if length <= reach else -1
+        out.distance[i] = length
         out.x[i, 0], out.x[i, 1], out.x[i, 2] = nearest
         out.points[i, 0], out.points[i, 1], out.points[i, 2], out.points[i, 3] = at

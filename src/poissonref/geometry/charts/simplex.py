@@ -11,21 +11,23 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import bare, inner
-from .vectors import Barycentric
+from .vectors import Barycentric, barycentric
 
 
 @functools.cache
 def lattice(dim: int, degree: int) -> Array:
     """The multi-indices α with dim + 1 entries and |α| = degree, with α₁ running fastest."""
-    tails = (tail[::-1] for tail in itertools.product(range(degree + 1), repeat=dim) if sum(tail) <= degree)
+    last_fastest = itertools.product(range(degree + 1), repeat=dim)
+    tails = [tail[::-1] for tail in last_fastest if sum(tail) <= degree]
     return np.array([(degree - sum(tail), *tail) for tail in tails], dtype=np.int64)
 
 
 def position_in_lattice(indices: Array, degree: int) -> Array:
     """The row of `lattice` that holds each multi-index."""
     dim = indices.shape[-1] - 1
-    digits = (degree + 1) ** np.arange(dim)
-    return np.searchsorted(lattice(dim, degree)[:, 1:] @ digits, indices[..., 1:] @ digits)
+    place_values = (degree + 1) ** np.arange(dim)  # Read as digits, the rows of the lattice are ascending numbers.
+    numbers = lattice(dim, degree)[:, 1:] @ place_values
+    return np.searchsorted(numbers, indices[..., 1:] @ place_values)
 
 
 @functools.cache
@@ -47,8 +49,10 @@ def gauss_rule(dim: int, order: int) -> tuple[Array, Array]:
     """The collapsed Gauss–Jacobi rule that is exact to degree 2·order − 1: barycentric points, weights of sum 1."""
     from scipy.special import roots_jacobi
 
-    points, weights = np.ones((1, 1)), np.ones(1)
+    points = np.ones((1, 1))
+    weights = np.ones(1)
     for level in range(dim):
+        # A simplex is a cone over the one before, whose section at height h has the measure (1 − h)^level.
         nodes, factors = roots_jacobi(order, level, 0)
         height = np.repeat((nodes + 1) / 2, len(points))[:, None]
         points = np.hstack([np.tile(points, (order, 1)) * (1 - height), height])
@@ -74,12 +78,14 @@ def bernstein_at_gauss(dim: int, degree: int, order: int) -> Array:
 @functools.cache
 def _raised(dim: int, degree: int) -> Array:
     """For each vertex i and |β| = degree − 1, where β + eᵢ stands in the lattice of this degree."""
-    return position_in_lattice(lattice(dim, degree - 1) + np.eye(dim + 1, dtype=np.int64)[:, None], degree)
+    units = np.eye(dim + 1, dtype=np.int64)[:, None]
+    return position_in_lattice(lattice(dim, degree - 1) + units, degree)
 
 
 @functools.cache
 def derivatives(dim: int, degree: int) -> Array:
     """For each edge from vertex 0, the matrix from Bernstein coefficients to those of the derivative along it."""
+    # Along the edge to vertex i, the coefficient β of the derivative is degree · (c[β + eᵢ] − c[β + e₀]).
     picks = np.eye(len(lattice(dim, degree)))[_raised(dim, degree)]
     return degree * (picks[1:] - picks[0])
 
@@ -89,8 +95,10 @@ def elevation(dim: int, low: int, high: int) -> Array:
     """The matrix from Bernstein coefficients of degree `low` to those of the same polynomial at degree `high`."""
     if low == high:
         return np.eye(len(lattice(dim, low)))
-    step = np.zeros((len(lattice(dim, high)), len(lattice(dim, high - 1))))
-    step[_raised(dim, high), np.arange(step.shape[1])] = (lattice(dim, high - 1).T + 1) / high
+    # One degree up, B_β = Σᵢ (βᵢ + 1) / high · B_(β + eᵢ).
+    lower = lattice(dim, high - 1)
+    step = np.zeros((len(lattice(dim, high)), len(lower)))
+    step[_raised(dim, high), np.arange(len(lower))] = (lower.T + 1) / high
     return step @ elevation(dim, low, high - 1)
 
 
@@ -111,13 +119,14 @@ def differentiate(coefficients: Array, dim: int, degree: int) -> Array:
 
 @inner
 def _horner(terms: Array, cell: int, component: int, dim: int, degree: int, at: Barycentric) -> float:
-    """Σ terms[cell, component, α] λ^α."""
+    """Σ terms[cell, component, α] λ^α, by Horner's rule in λ₃, λ₂ and λ₁. Unsigned indices need no test of sign."""
     index = terms.shape[2]
     total = 0.0
     for third in range(degree if dim > 2 else 0, -1, -1):
         plane = 0.0
         for second in range(degree - third if dim > 1 else 0, -1, -1):
-            line, power = 0.0, 1.0
+            line = 0.0
+            power = 1.0  # Of λ₀.
             for _ in range(degree - third - second + 1):
                 index -= 1
                 line = line * at[1] + terms[np.uintp(cell), np.uintp(component), np.uintp(index)] * power
@@ -130,7 +139,7 @@ def _horner(terms: Array, cell: int, component: int, dim: int, degree: int, at: 
 @bare(fastmath={"contract"})
 def _evaluate(terms: Array, dim: int, degree: int, cells: Array, points: Array, out: Array) -> None:
     for i in range(len(cells)):
-        at = (points[i, 0], points[i, 1], points[i, 2], points[i, 3])
+        at = barycentric(points, i)
         for component in range(out.shape[1]):
             out[i, component] = _horner(terms, cells[i], component, dim, degree, at)
 
@@ -139,7 +148,8 @@ class Polynomials:
     """Polynomials on each cell, from Bernstein coefficients of shape (cells, components, N)."""
 
     def __init__(self, coefficients: Array, dim: int, degree: int) -> None:
-        self.dim, self.degree = dim, degree
+        self.dim = dim
+        self.degree = degree
         self.terms = np.ascontiguousarray(coefficients * multinomials(dim, degree))
 
     def __call__(self, cells: Array, points: Array) -> Array:

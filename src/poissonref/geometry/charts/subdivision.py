@@ -1,7 +1,6 @@
 """Conforming refinement of a chart's roots, by bisection of longest edges, in any dimension."""
 
 import functools
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,13 +11,16 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.compiled import bare, in_parallel
 from ..ties import TIE
+from .bisection import UNSPLIT, Cells, edges_of, halves, new_vertices, on_halves
 from .chart import Chart, Frames, frames
 from .simplex import gauss_rule
 
 SMALLEST = 1e-12  # No edge is split below this length, where rounding takes over.
 HALVING = 0.6  # Asking for this share of a cell's size halves its long edges once, and leaves the halves alone.
 _NEARLY_LARGEST = 0.8  # Above 1/√2, so the halves of a right triangle wait for the cells that are still whole.
-_UNSPLIT = np.iinfo(np.int64).max
+_JUST_BELOW = 0.999  # Of a cell's size: only its longest edges are longer.
+_POINTS_IN_CACHE = 16384  # Their frames take under 2 MB.
+_CURVED_ORDER = 3  # Of the Gauss rule that gives a curved cell's measure to a few digits.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,19 @@ class Subdivision:
     @classmethod
     def of_roots(cls, chart: Chart, points: Array, cells: Array) -> "Subdivision":
         """The mesh that is not refined at all."""
-        each, whole = np.arange(len(cells)), np.tile(np.eye(4), (len(cells), 1, 1))
-        return cls(chart, points, cells, each, whole, whole, each, -1 - each, np.zeros((len(cells), 4)))
+        each = np.arange(len(cells))
+        identity = np.tile(np.eye(4), (len(cells), 1, 1))
+        return cls(
+            chart,
+            points,
+            cells,
+            roots=each,
+            corners=identity,
+            inverses=identity,
+            nodes=each,
+            children=-1 - each,
+            planes=np.zeros((len(cells), 4)),
+        )
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -75,7 +88,7 @@ class Subdivision:
     @functools.cached_property
     def volumes(self) -> Array:
         """The measure of each cell, to a few digits if it is curved."""
-        return self.integrals(3 if self.chart.bulge.any() else 1)
+        return self.integrals(_CURVED_ORDER if self.chart.bulge.any() else 1)
 
     def integrals(self, order: int, function: Callable[[Array], Array] | None = None) -> Array:
         """The integral over each cell of a function of position, or of 1, by the Gauss rule of this order."""
@@ -83,13 +96,14 @@ class Subdivision:
 
         def integrate(cells: Array) -> Array:
             x, _, volume = self.frames_on(cells, points)
-            return (volume if function is None else volume * function(x)).reshape(len(cells), -1) @ weights
+            integrand = volume if function is None else volume * function(x)
+            return integrand.reshape(len(cells), -1) @ weights
 
         return np.concatenate(self.in_chunks(integrate, len(weights)))
 
     def in_chunks(self, work: Callable[[Array], Any], points_each: int) -> list[Any]:
         """Call `work` on runs of cells, in threads, with runs short enough for the cache."""
-        chunk = max(1, 16384 // points_each)
+        chunk = max(1, _POINTS_IN_CACHE // points_each)
         return in_parallel(lambda start, stop: work(np.arange(start, stop)), len(self), chunk=chunk)
 
     def frames(self, cells: Array, points: Array) -> Frames:
@@ -102,7 +116,8 @@ class Subdivision:
 
     def descend(self, roots: Array, points: Array) -> tuple[Array, Array]:
         """The cells that hold points of roots, and their barycentric coordinates there."""
-        cells, local = np.empty(len(roots), np.int64), np.empty((len(roots), 4))
+        cells = np.empty(len(roots), np.int64)
+        local = np.empty((len(roots), 4))
         _descend(self.children, self.planes, self.inverses, roots, points, cells, local)
         return cells, local
 
@@ -125,7 +140,8 @@ class Subdivision:
         while len(mesh) < most:
             wanted = np.array(sizes)
             if foci is not None:
-                np.minimum.at(wanted, mesh.descend(foci[0], foci[1])[0], foci[2])
+                roots, points, sizes_at_foci = foci
+                np.minimum.at(wanted, mesh.descend(roots, points)[0], sizes_at_foci)
             marked = mesh.lengths > (1 + TIE) * np.maximum(wanted, SMALLEST)[:, None]
             if not marked.any():
                 break
@@ -135,101 +151,66 @@ class Subdivision:
 
     def bisected(self, marked: Array) -> "Subdivision":
         """Split the longest edge of each marked cell."""
-        return self.refined(np.where(marked, 0.999 * self.sizes, math.inf))
+        return self.refined(np.where(marked, _JUST_BELOW * self.sizes, math.inf))
 
     def even(self, count: int) -> "Subdivision":
         """At least `count` cells, as even in size as the roots allow."""
         mesh = self
         while len(mesh) < count:
-            mesh = mesh.bisected(mesh.sizes > (1 + TIE) * _NEARLY_LARGEST * mesh.sizes.max())
+            is_large = mesh.sizes > (1 + TIE) * _NEARLY_LARGEST * mesh.sizes.max()
+            mesh = mesh.bisected(is_large)
         return mesh
 
-    def _new_vertices(self, marked: Array, keep_shapes: bool) -> Array:
-        """The new vertex on each edge of each cell. Longer edges get lower numbers and are split first.
-
-        To `keep_shapes` good, a triangle or a cell with a split edge has its longest edge split too.
-        """
-        keys = self._ends[..., 0] * len(self.points) + self._ends[..., 1]
-        _, first, edges = np.unique(keys, return_index=True, return_inverse=True)
-        rank = np.empty(len(first), np.int64)
-        lengths = self.lengths.ravel()[first].astype(np.float32)  # Equal edges go by their vertices, not by rounding.
-        rank[np.argsort(-lengths, kind="stable")] = np.arange(len(first))
-        edges = rank[edges].reshape(keys.shape)
-        groups = (
-            [edges] if self.dim < 3 else [edges, edges[:, [[0, 1, 3], [0, 2, 4], [1, 2, 5], [3, 4, 5]]].reshape(-1, 3)]
-        )
-        longest = [group.min(axis=1) for group in groups]
-        split, count = np.zeros(len(first), bool), 0
-        split[edges[marked]] = True
-        while keep_shapes and count < (count := int(split.sum())):
-            for group, leaders in zip(groups, longest, strict=True):
-                split[leaders[split[group].any(axis=1)]] = True
-        return np.where(split, len(self.points) - 1 + np.cumsum(split), _UNSPLIT)[edges]
-
     def split(self, marked: Array, t: float = 0.5, keep_shapes: bool = True) -> tuple["Subdivision", Array]:
-        """Split the marked edges (cells, edges) at the fraction t from their lower ends. Also returns the parents."""
-        middles = self._new_vertices(marked, keep_shapes)
-        dim, pairs = self.dim, edges_of(self.dim)
-        points = np.empty((middles[middles < _UNSPLIT].max() + 1, 3))
+        """Split the marked edges (cells, edges) at the fraction t from their lower ends. Also returns the parents.
+
+        In each round, every cell that still has an edge to split is cut in two at the longest of them.
+        """
+        middles = new_vertices(self._ends, self.lengths, len(self.points), marked, keep_shapes)
+        points = np.empty((middles[middles < UNSPLIT].max() + 1, 3))
         points[: len(self.points)] = self.points
-        children, planes, finished = self.children.copy(), self.planes.copy(), []
-        state = [np.arange(len(self)), self.cells, self.corners, self.inverses, self.nodes]
+        children = self.children.copy()
+        planes = self.planes.copy()
+        cells = Cells(np.arange(len(self)), self.cells, self.corners, self.inverses, self.nodes)
+        finished = []
         while True:
-            busy = functools.reduce(np.minimum, middles.T) < _UNSPLIT
-            finished.append([array.compress(~busy, axis=0) for array in state])
-            if not busy.any():
+            is_busy = functools.reduce(np.minimum, middles.T) < UNSPLIT
+            finished.append(cells.chosen(~is_busy))
+            if not is_busy.any():
                 break
-            parents, cells, corners, inverses, nodes, middles = (a.compress(busy, axis=0) for a in (*state, middles))
-            each, edge = np.arange(len(cells)), middles.argmin(axis=1)
-            (a, b), new = pairs[edge].T, middles[each, edge]
+            cells = cells.chosen(is_busy)
+            middles = middles.compress(is_busy, axis=0)
+
+            # The new vertex of each cell, on the edge from its corner a to its corner b.
+            each = np.arange(len(middles))
+            edge = middles.argmin(axis=1)
+            a, b = edges_of(self.dim)[edge].T
+            new = middles[each, edge]
             place = (1 - t) * np.eye(4)[a] + t * np.eye(4)[b]
-            points[new] = frames(self.chart, self.roots[parents], corners, each, place).x
-            firsts = len(children) + 2 * each
-            children[nodes], planes[nodes] = firsts, t * inverses[each, a] - (1 - t) * inverses[each, b]
-            children, planes = np.pad(children, (0, 2 * len(each))), np.pad(planes, ((0, 2 * len(each)), (0, 0)))
+            points[new] = frames(self.chart, self.roots[cells.parents], cells.corners, each, place).x
 
-            # Each half drops one end of the edge and takes the midpoint as its last vertex, so rows stay ascending.
-            twice, kept, dropped = np.tile(each, 2), np.concatenate([a, b]), np.concatenate([b, a])
-            halves, rows = np.arange(len(twice)), _without(dim)[dropped]
-            cells, corners, inverses = (np.concatenate([array, array]) for array in (cells, corners, inverses))
-            cells[halves, dropped] = new[twice]
-            share = np.repeat([t, 1 - t], len(each))[:, None]
-            corners[halves, dropped] = share * corners[halves, dropped] + (1 - share) * corners[halves, kept]
-            inverses[halves, dropped] /= share
-            inverses[halves, kept] -= (1 - share) * inverses[halves, dropped]
-            state = [parents[twice], np.take_along_axis(cells, rows[:, : dim + 1], axis=1)]
-            state += [array.reshape(-1, 4).take(4 * halves[:, None] + rows, axis=0) for array in (corners, inverses)]
-            state.append(np.concatenate([firsts, firsts + 1]))
-            middles = np.where(pairs[:, 1] < dim, middles[twice[:, None], _edges_without(dim)[dropped]], _UNSPLIT)
+            # Its leaf of the tree gets two children, which meet where t λ_a = (1 − t) λ_b.
+            first_children = len(children) + 2 * each
+            children[cells.nodes] = first_children
+            planes[cells.nodes] = t * cells.inverses[each, a] - (1 - t) * cells.inverses[each, b]
+            children = np.pad(children, (0, 2 * len(each)))
+            planes = np.pad(planes, ((0, 2 * len(each)), (0, 0)))
 
-        parents, cells, corners, inverses, nodes = map(np.concatenate, zip(*finished, strict=True))
-        children[nodes] = -1 - np.arange(len(nodes))
-        mesh = Subdivision(self.chart, points, cells, self.roots[parents], corners, inverses, nodes, children, planes)
-        return mesh, parents
+            cells = halves(cells, a, b, t, new, first_children)
+            middles = on_halves(middles, a, b, self.dim)
+
+        cells = Cells(*map(np.concatenate, zip(*finished, strict=True)))
+        children[cells.nodes] = -1 - np.arange(len(cells.nodes))
+        roots = self.roots[cells.parents]
+        mesh = Subdivision(
+            self.chart, points, cells.vertices, roots, cells.corners, cells.inverses, cells.nodes, children, planes
+        )
+        return mesh, cells.parents
 
 
 def each_with_each(cells: Array, points: Array) -> tuple[Array, Array]:
     """Every barycentric point in every cell, cell by cell."""
     return np.repeat(cells, len(points)), np.tile(points, (len(cells), 1))
-
-
-@functools.cache
-def edges_of(dim: int) -> Array:
-    """The pairs of vertices of a cell."""
-    return np.array(list(itertools.combinations(range(dim + 1), 2)))
-
-
-@functools.cache
-def _without(dim: int) -> Array:
-    """For each vertex, the order of four rows that moves it to position `dim`."""
-    return np.array([[*range(j), *range(j + 1, dim + 1), j, *range(dim + 1, 4)] for j in range(dim + 1)])
-
-
-@functools.cache
-def _edges_without(dim: int) -> Array:
-    """For each order of `_without`, the earlier number of each edge."""
-    numbers = {tuple(pair): number for number, pair in enumerate(edges_of(dim))}
-    return np.array([[numbers[tuple(sorted(pair))] for pair in order[edges_of(dim)]] for order in _without(dim)])
 
 
 @bare(fastmath={"contract"})
@@ -242,14 +223,17 @@ def _descend(
         while children[node] >= 0:
             side = (planes[node, 0] * a + planes[node, 1] * b) + (planes[node, 2] * c + planes[node, 3] * d)
             node = np.uintp(children[node] + (side < 0))
-        cell = cells[i] = -1 - children[node]
+        cell = -1 - children[node]
+        cells[i] = cell
+        m = inverses
         for row in range(4):
-            m = inverses
             local[i, row] = m[cell, row, 0] * a + m[cell, row, 1] * b + m[cell, row, 2] * c + m[cell, row, 3] * d
 
 
 def threshold(errors: Array, allowed: float) -> float:
     """The level τ at which Σ min(errors, τ) = allowed. Refining the cells above it reaches `allowed` most cheaply."""
     ordered = np.sort(errors)
-    levels = (allowed - (np.cumsum(ordered) - ordered)) / np.arange(len(ordered), 0, -1)
+    below = np.cumsum(ordered) - ordered
+    counts_from_here = np.arange(len(ordered), 0, -1)
+    levels = (allowed - below) / counts_from_here
     return float(levels.max())

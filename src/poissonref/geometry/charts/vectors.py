@@ -9,6 +9,9 @@ Vector = tuple[float, float, float]
 Barycentric = tuple[float, float, float, float]
 Simplex = tuple[Vector, Vector, Vector, Vector]
 
+ZERO = (0.0, 0.0, 0.0)
+_NO_STEP = (0.0, 0.0, 0.0, 0.0)
+
 
 @inner
 def vector(array: Array, row: int) -> Vector:
@@ -22,6 +25,7 @@ def barycentric(array: Array, row: int) -> Barycentric:
 
 @inner
 def vertex(index: int) -> Barycentric:
+    """The barycentric coordinates of a vertex."""
     return 1.0 * (index == 0), 1.0 * (index == 1), 1.0 * (index == 2), 1.0 * (index == 3)
 
 
@@ -54,6 +58,7 @@ def distance(a: Vector, b: Vector) -> float:
 
 @inner
 def between(a: Barycentric, b: Barycentric, t: float) -> Barycentric:
+    """a + t · (b − a)."""
     return a[0] + t * (b[0] - a[0]), a[1] + t * (b[1] - a[1]), a[2] + t * (b[2] - a[2]), a[3] + t * (b[3] - a[3])
 
 
@@ -65,39 +70,57 @@ def combine(at: Barycentric, simplex: Simplex) -> Vector:
 
 @bare
 def _foot(simplex: Simplex, face: int) -> Barycentric:
-    """The point closest to the origin in the span of a face, by Gram–Schmidt. Bit i of `face` selects vertex i."""
+    """The point closest to the origin in the span of a face, by Gram–Schmidt. Bit i of `face` selects vertex i.
+
+    Each vector in space is followed in barycentric coordinates by its `step`.
+    """
     first = 0
     while not face >> first & 1:
         first += 1
-    at, position = vertex(first), simplex[first]
-    none = (0.0, 0.0, 0.0, 0.0)
-    # The two latest orthonormal directions, each in space and in barycentric coordinates.
-    older, older_step, newer, newer_step = (0.0, 0.0, 0.0), none, (0.0, 0.0, 0.0), none
+    position = simplex[first]
+    at = vertex(first)
+
+    # The two latest orthonormal directions.
+    older = newer = ZERO
+    older_step = newer_step = _NO_STEP
     for other in range(first + 1, 4):
-        if face >> other & 1:
-            edge = plus(simplex[other], -1.0, simplex[first])
-            step = _shifted(vertex(other), -1.0, vertex(first))
-            along = dot(edge, older)
-            edge, step = plus(edge, -along, older), _shifted(step, -along, older_step)
-            along = dot(edge, newer)
-            edge, step = plus(edge, -along, newer), _shifted(step, -along, newer_step)
-            scale = 1 / math.sqrt(dot(edge, edge))
-            older, older_step = newer, newer_step
-            newer, newer_step = times(scale, edge), _shifted(none, scale, step)
-            along = dot(position, newer)
-            position, at = plus(position, -along, newer), _shifted(at, -along, newer_step)
+        if not face >> other & 1:
+            continue
+        edge = plus(simplex[other], -1.0, simplex[first])
+        step = _shifted(vertex(other), -1.0, vertex(first))
+        edge, step = _without_part(edge, step, older, older_step)
+        edge, step = _without_part(edge, step, newer, newer_step)
+
+        older = newer
+        older_step = newer_step
+        scale = 1 / math.sqrt(dot(edge, edge))
+        newer = times(scale, edge)
+        newer_step = _shifted(_NO_STEP, scale, step)
+        position, at = _without_part(position, at, newer, newer_step)
     return at
 
 
 @inner
+def _without_part(a: Vector, step: Barycentric, unit: Vector, unit_step: Barycentric) -> tuple[Vector, Barycentric]:
+    """a − (a · unit) unit, in space and in barycentric coordinates."""
+    along = dot(a, unit)
+    return plus(a, -along, unit), _shifted(step, -along, unit_step)
+
+
+@inner
 def _shifted(a: Barycentric, factor: float, b: Barycentric) -> Barycentric:
+    """a + factor · b."""
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2], a[3] + factor * b[3]
 
 
 @bare
 def closest(simplex: Simplex, face: int) -> Barycentric:
-    """The point of a face that is closest to the origin. Bit i of `face` selects vertex i."""
-    best, least = vertex(0), math.inf
+    """The point of a face that is closest to the origin. Bit i of `face` selects vertex i.
+
+    It is the closest among the feet on the face and on its own faces that lie within them.
+    """
+    best = vertex(0)
+    least_square = math.inf
     part = face
     while part:
         at = _foot(simplex, part)
@@ -105,7 +128,9 @@ def closest(simplex: Simplex, face: int) -> Barycentric:
             if part == face:
                 return at
             position = combine(at, simplex)
-            if dot(position, position) < least:
-                best, least = at, dot(position, position)
-        part = (part - 1) & face
+            square = dot(position, position)
+            if square < least_square:
+                best = at
+                least_square = square
+        part = (part - 1) & face  # The next smaller subset of the bits.
     return best

@@ -11,6 +11,10 @@ from .cell_forms import inner_angles
 from .cell_types import PYRAMID_BASES, Block, CellType, pyramid_weights
 from .rows import equal_rows
 
+_NOISE = 1e-11  # A bend below this share of a cell's size is left over from arithmetic.
+_ROUNDINGS = 4  # A bend is a combination of about this many rounded coordinates.
+_PYRAMID_AXES = [1, 3, 4]  # The corners of the reference pyramid that lie on its three axes.
+
 
 class Piece(NamedTuple):
     """The same simplex in each of some cells. `corners` are columns of `cells`, in ascending order of vertex."""
@@ -34,10 +38,12 @@ def split_cells(points: Array, kind: CellType, cells: Array) -> list[Piece]:
     found = []
     for face in map(np.array, kind.faces):
         rows = np.flatnonzero(~np.isin(apex, face))
-        around = face[(vertices[rows][:, face].argmin(axis=1)[:, None] + np.arange(len(face))) % len(face)]
+        lowest = vertices[rows][:, face].argmin(axis=1)
+        around = face[(lowest[:, None] + np.arange(len(face))) % len(face)]
         for start in range(1, len(face) - kind.dim + 2):
             corners = np.column_stack([apex[rows], around[:, 0], around[:, start : start + kind.dim - 1]])
-            corners = np.take_along_axis(corners, np.argsort(vertices[rows[:, None], corners], axis=1), axis=1)
+            ascending = np.argsort(vertices[rows[:, None], corners], axis=1)
+            corners = np.take_along_axis(corners, ascending, axis=1)
             found += [Piece(kind, cells[rows[alike]], corners[alike[0]]) for alike in equal_rows(corners)]
     return found
 
@@ -49,14 +55,16 @@ def geometric_degree(points: Array, blocks: list[Block], rounding: float) -> int
         if len(kind.nodes) == kind.dim + 1:
             continue
         offsets = points[cells] - points[cells[:, :1]]
-        noise = 1e-11 * abs(offsets).max(axis=(1, 2))[:, None] + 4 * rounding
+        noise = _NOISE * abs(offsets).max(axis=(1, 2))[:, None] + _ROUNDINGS * rounding
         if kind.name in PYRAMID_BASES:
-            bends = offsets - kind.nodes @ offsets[:, [1, 3, 4]]
+            bends = offsets - kind.nodes @ offsets[:, _PYRAMID_AXES]
             degree = max(degree, 1 + (abs(bends).max(axis=2) > noise).any())
             kind, columns = PYRAMID_BASES[kind.name]
             offsets = offsets[:, columns]
-        present = abs(kind.coefficients @ offsets).max(axis=2) > noise * abs(kind.coefficients).sum(axis=1) / 4
-        degree = max(degree, kind.powers[present.any(axis=0)].sum(axis=1).max(initial=1))
+        sizes = abs(kind.coefficients @ offsets).max(axis=2)  # Of each monomial in each cell's map.
+        their_noise = noise * abs(kind.coefficients).sum(axis=1) / _ROUNDINGS
+        is_present = (sizes > their_noise).any(axis=0)
+        degree = max(degree, kind.powers[is_present].sum(axis=1).max(initial=1))
     return int(degree)
 
 
