@@ -76,7 +76,8 @@ class Method(Immutable):
         return hash((self.name, self._parameters))
 
     def __repr__(self) -> str:
-        return f"Method({', '.join([repr(self.name), *(f'{key}={value!r}' for key, value in self._parameters)])})"
+        parameters = "".join(f", {key}={value!r}" for key, value in self._parameters)
+        return f"Method({self.name!r}{parameters})"
 
 
 def as_method(method: "Method | str | None") -> Method:

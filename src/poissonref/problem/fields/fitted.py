@@ -14,8 +14,12 @@ class Fitted:
     def __init__(
         self, domain: Domain, mesh: Subdivision, degree: int, coefficients: Array, floors: Array, misfit: float
     ) -> None:
-        self.domain, self.mesh, self.degree, self.coefficients = domain, mesh, degree, coefficients
-        self.floors, self.misfit = floors, misfit
+        self.domain = domain
+        self.mesh = mesh
+        self.degree = degree
+        self.coefficients = coefficients
+        self.floors = floors
+        self.misfit = misfit
         self._polynomials = Polynomials(coefficients[:, None], mesh.dim, degree)
 
     def __call__(self, points: Array) -> Array:

@@ -5,14 +5,22 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.compiled import in_parallel, serial_blas
 from ...geometry.charts.simplex import lattice, padded
-from ...geometry.charts.subdivision import Subdivision
+from ...geometry.charts.subdivision import HALVING, Subdivision
 from ...geometry.domain import Domain
 from ...geometry.ties import TIE, shortened
 from .field import Field
 from .fitting import Probes
 
-_BATCH = 2**15
-_FIRST_CELLS = 256
+# A change to any number here changes the sample that a seed gives.
+_BATCH = 2**15  # Proposals with a generator of their own, so that the sample does not depend on the threads.
+_MOST_BATCHES = 64  # At once, which keeps the memory small.
+_SPARE_PROPOSALS = 64  # With these, and twice the points wanted, one batch is nearly always enough for a small sample.
+_FIRST_CELLS = 256  # An ordinary density changes little within so small a cell.
+_MARGIN = 0.25  # Of the range seen in a cell. It is added to the bound, for what lies between the points.
+_MARGIN_GROWTH = 1.25  # After a proposal has broken its bound.
+_MOST_PEAKS = 1000  # Of those proposals, this many are probed by the next envelope.
+_JACOBIAN_LATTICE = 4  # The degree of the lattice on which a curved cell's Jacobian is tried.
+_FINE_MESH = 20_000  # From this many cells on, a few points in each show the density's range.
 _SPARE_CELLS = 100_000  # Past this, rejecting more proposals is cheaper than a finer mesh.
 _ABOVE_ROUNDING = 1 + 1e-9  # A constant density must not break its own bound by rounding.
 _WASTED_SHARE = 0.5  # Of the proposals, at most.
@@ -26,7 +34,7 @@ class Envelope:
     """A mesh with, on each cell, a bound on the density times the Jacobian that is close to its mean there."""
 
     def __init__(
-        self, domain: Domain, density: Field | None, probes: Probes | None = None, margin: float = 0.25
+        self, domain: Domain, density: Field | None, probes: Probes | None = None, margin: float = _MARGIN
     ) -> None:
         self.domain = domain
         self.density = density
@@ -41,7 +49,7 @@ class Envelope:
                 if waste.sum() < _WASTED_SHARE * bounds.sum():
                     break
                 wasteful = waste >= (1 - TIE) * waste.mean()
-                finer = mesh.refined(np.where(wasteful, 0.6 * mesh.sizes, np.inf), most=most)
+                finer = mesh.refined(np.where(wasteful, HALVING * mesh.sizes, np.inf), most=most)
                 if finer is mesh:
                     break
                 mesh = finer
@@ -57,34 +65,42 @@ class Envelope:
             points, above = envelope._draw(count, rng)
             if not len(above):
                 return points
-            peaks = np.vstack([peaks, above[:1000]])
+            peaks = np.vstack([peaks, above[:_MOST_PEAKS]])
             probes = self.density.probes_with(peaks) if self.density else None
-            envelope = Envelope(self.domain, self.density, probes, 1.25 * envelope.margin)
+            envelope = Envelope(self.domain, self.density, probes, _MARGIN_GROWTH * envelope.margin)
 
     def _draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        points, filled, proposed = np.empty((count, self.domain.ambient)), 0, 0
-        size = min(_BATCH, 2 * count + 64)
+        """The points, and in unit coordinates any proposals that broke the bound, which make the points void."""
+        points = np.empty((count, self.domain.ambient))
+        size = min(_BATCH, 2 * count + _SPARE_PROPOSALS)
+        filled = 0
+        proposed = 0
         while filled < count:
-            batches = int(np.clip((count - filled) * (proposed + 1) / (filled + 1) / size, 1, 64))
+            still_to_propose = (count - filled) * (proposed + 1) / (filled + 1)  # At the rate so far.
+            batches = int(np.clip(still_to_propose / size, 1, _MOST_BATCHES))
             seeds = rng.integers(2**63, size=(batches, 2))
             for accepted, above in in_parallel(self._propose, batches, seeds, size, chunk=1):
                 if len(above):
                     return points, above
                 taken = accepted[: count - filled]
                 points[filled : filled + len(taken)] = taken
-                filled, proposed = filled + len(taken), proposed + size
+                filled += len(taken)
+                proposed += size
         return points, np.zeros((0, 3))
 
     def _propose(self, batch: int, _: int, seeds: Array, size: int) -> tuple[Array, Array]:
         """The accepted proposals in random order, and in unit coordinates those that break the bound."""
         rng = np.random.default_rng(seeds[batch])
         cells = np.repeat(np.arange(len(self.mesh)), rng.multinomial(size, self.chances))
+        # Exponential variables over their sum are uniform on the simplex.
         spacings = rng.standard_exponential((self.mesh.dim + 1, size))
-        x, _duals, values = self.mesh.frames(cells, padded((spacings / spacings.sum(axis=0)).T))
+        barycentric = padded((spacings / spacings.sum(axis=0)).T)
+        x, _duals, values = self.mesh.frames(cells, barycentric)
         if self.density is not None:
             values = values * self.density(x)
         bounds = self.bounds[cells]
-        accepted = rng.permutation(np.flatnonzero(rng.random(size) * bounds < values))
+        is_accepted = rng.random(size) * bounds < values
+        accepted = rng.permutation(np.flatnonzero(is_accepted))
         return self.domain.from_unit(x[accepted]), x[values > bounds]
 
 
@@ -104,11 +120,13 @@ def _range(mesh: Subdivision, density: Field | None, probes: Probes | None) -> t
     """The least and greatest values seen of the density times the Jacobian, in each cell."""
     low = high = mesh.volumes
     if mesh.chart.bulge.any():
-        points = padded(lattice(mesh.dim, 4) / 4)
+        points = padded(lattice(mesh.dim, _JACOBIAN_LATTICE) / _JACOBIAN_LATTICE)
         parts = mesh.in_chunks(lambda cells: mesh.frames_on(cells, points).volume, len(points))
         volumes = np.concatenate(parts).reshape(len(mesh), -1)
-        low, high = volumes.min(axis=1), volumes.max(axis=1)
+        low = volumes.min(axis=1)
+        high = volumes.max(axis=1)
     if density is None:
         return low, high
-    fit = density.fit(mesh, 3 if len(mesh) < 20_000 else 1, probes)
+    degree = 3 if len(mesh) < _FINE_MESH else 1
+    fit = density.fit(mesh, degree, probes)
     return low * fit.lowest, high * fit.highest

@@ -60,10 +60,13 @@ def read_problem_file(path: PathLike) -> ProblemFile:
             sources = _measure(tables.sources or SourcesTable(), domain)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    named = [file.parent / name for name in (tables.domain.mesh, tables.labels and tables.labels.file) if name]
+
+    label_file = None if tables.labels is None else tables.labels.file
+    named = [file.parent / name for name in (tables.domain.mesh, label_file) if name]
+    graph = tables.graph.model_dump(exclude_unset=True)
     study = None if tables.study is None else tables.study.model_dump(exclude_unset=True)
     problem = {"domain": domain, "sources": sources, "density": density, "method": method, "exact": tables.exact}
-    return ProblemFile(problem, tables.graph.model_dump(exclude_unset=True), study, (file, *named))
+    return ProblemFile(problem, graph, study, (file, *named))
 
 
 def read_sources(path: PathLike, domain: Domain) -> Sources:
@@ -87,7 +90,8 @@ def _labels(table: LabelsTable, folder: Path, domain: Domain) -> Sources:
 
 def _points(given: Any, key: str, domain: Domain) -> Array:
     flat, offsets = domain.split_dropped(given, key)
-    return restored(as_points(given, key, flat.shape[1] + offsets.shape[1]), domain, key)
+    width = flat.shape[1] + offsets.shape[1]
+    return restored(as_points(given, key, width), domain, key)
 
 
 def _labelled(points: Array, values: Any, classes: Any) -> Sources:

@@ -15,8 +15,9 @@ _SHAPE_KEYS = {
     "box": ("lower", "upper"),
     "ball": ("center", "radius"),
     "sphere": ("center", "radius"),
-    "polygon": ("vertices", "holes"),
+    "polygon": ("vertices",),
 }
+_OPTIONAL_SHAPE_KEYS = {"polygon": ("holes",)}
 
 
 def _leaves(types: tuple[type, ...], wanted: str, depth: int) -> AfterValidator:
@@ -43,6 +44,7 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
     def _takes(self, what: str, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> None:
+        """Together with `what`, the table needs the `required` keys, and may have no others but the `optional`."""
         if extra := sorted(self.model_fields_set - {*required, *optional}):
             raise ValueError(f"cannot have the key {extra[0]!r} with {what}. {suggest(extra[0], required + optional)}")
         if missing := [key for key in required if key not in self.model_fields_set]:
@@ -65,21 +67,23 @@ class DomainTable(_Table):
             self._takes("a mesh", ("mesh",))
         elif self.shape is None:
             raise ValueError(f"needs the key 'shape' ({', '.join(_SHAPE_KEYS)}) or the key 'mesh'. Add one.")
-        elif keys := _SHAPE_KEYS.get(self.shape):
-            self._takes(
-                f"the shape {self.shape!r}",
-                ("shape", *(key for key in keys if key != "holes")),
-                keys[1:] if "holes" in keys else (),
-            )
+        elif self.shape in _SHAPE_KEYS:
+            required = ("shape", *_SHAPE_KEYS[self.shape])
+            self._takes(f"the shape {self.shape!r}", required, _OPTIONAL_SHAPE_KEYS.get(self.shape, ()))
         else:
             raise ValueError(f"has the unknown shape {excerpt(self.shape)}. {suggest(self.shape, _SHAPE_KEYS)}")
         return self
 
 
+def _tidied(names: Any) -> Any:
+    """Names of classes that look the same, spelt the same."""
+    return list(map(class_key, names)) if isinstance(names, list) else names
+
+
 class LabelsTable(_Table):
     points: Numbers = None
     values: Numbers = None
-    classes: Annotated[Classes, AfterValidator(lambda names: _tidied(names))] = None
+    classes: Annotated[Classes, AfterValidator(_tidied)] = None
     file: str | None = None
 
     @model_validator(mode="after")
@@ -93,10 +97,6 @@ class LabelsTable(_Table):
         else:
             raise ValueError("needs 'points' with 'values' or 'classes', or else a 'file'. Add them.")
         return self
-
-
-def _tidied(names: Any) -> Any:
-    return list(map(class_key, names)) if isinstance(names, list) else names
 
 
 class PolylineTable(_Table):
@@ -126,7 +126,9 @@ class MethodTable(_Table):
 
 
 def _setting_type(setting: Setting) -> Any:
-    return NumberOrFormula if setting.by_rule else Number if setting.symbol else setting.type | None
+    if setting.by_rule:
+        return NumberOrFormula
+    return Number if setting.symbol else setting.type | None
 
 
 GraphTable: Any = create_model(
@@ -175,16 +177,21 @@ def validate(document: dict[str, Any]) -> Document:
         return Document.model_validate(document)
     except ValidationError as error:
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    raise InputError(_explained(fault))
+
+
+def _explained(fault: Any) -> str:
+    """One of pydantic's faults, in the words of a problem file."""
     keys = [key for key in fault["loc"] if isinstance(key, str)]
     if fault["type"] == "extra_forbidden":
-        raise InputError(_unknown_key(keys))
+        return _unknown_key(keys)
     name = ".".join(keys) or "The file"
     if fault["type"] == "missing":
-        raise InputError(f"The key {name!r} is missing. Add it.")
+        return f"The key {name!r} is missing. Add it."
     if fault["type"] == "value_error":
-        raise InputError(f"{name} {fault['ctx']['error']}")
+        return f"{name} {fault['ctx']['error']}"
     wanted = "should be a table" if fault["type"] == "model_type" else fault["msg"].removeprefix("Input ")
-    raise InputError(f"{name} {wanted}, not {excerpt(fault['input'])}. Correct that value.")
+    return f"{name} {wanted}, not {excerpt(fault['input'])}. Correct that value."
 
 
 def _unknown_key(keys: list[str]) -> str:
@@ -192,7 +199,7 @@ def _unknown_key(keys: list[str]) -> str:
     table: Any = Document
     for name in path:
         annotation = table.model_fields[name].annotation
-        table = (typing.get_args(annotation) or [annotation])[0]
+        table = (typing.get_args(annotation) or [annotation])[0]  # The table in `Table | None` or `list[Table]`.
     where = f"in [{'.'.join(path)}]" if path else "at the top of the file"
     if key in Document.model_fields:
         return f"Unknown key {key!r} {where}. Move it to the top of the file, above every table."

@@ -15,18 +15,25 @@ from ...base.arrays import Array, Immutable
 from ...base.errors import InputError
 from ...base.names import excerpt, suggest
 from .intervals import FUNCTIONS, OPERATIONS
-from .landmarks import Landmarks, Parts, Step, find_landmarks, watch
+from .landmarks import Landmarks, find_landmarks
+from .parts import Parts, Step, watch
 
+# Far past what is typed, and within what Python's parser takes quickly and without overflowing its stack.
 MAX_LENGTH = 20_000
 MAX_BRACKETS = 100
 MAX_DEPTH = 500
 
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 _SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
-_SYNONYMS = {"ln": "log", "Abs": "abs", "minimum": "min", "maximum": "max", "pow": "**"} | {
-    "arc" + name[1:]: name for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
-}
+_SYNONYMS = {"ln": "log", "Abs": "abs", "minimum": "min", "maximum": "max", "pow": "**"}
+_SYNONYMS |= {"arc" + name[1:]: name for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")}
 _ANY_COUNT = ("min", "max", "hypot")
+_STRAY = re.compile(r"[^A-Za-z0-9_ .,()*/+-]")
+_NUMBER_THEN_NAME = re.compile(
+    r"(?<![\w.]) (\d[\d_]*\.?\d* | \.\d+) ([eE][+-]?\d+)?"  # A number,
+    r"(?![eE][+-]?\d) [A-Za-z]\w*",  # and letters that are not its exponent.
+    re.VERBOSE,
+)
 _ALLOWED = "Use numbers, + - * / **, brackets and functions such as exp(x)."
 
 
@@ -56,7 +63,8 @@ class Formula(Immutable):
                     stack[-arity:] = [value(*stack[-arity:])]
                 else:
                     stack.append(arrays[step] if isinstance(step, int) else step)
-        return np.full(np.broadcast_shapes(*(array.shape for array in arrays)), stack[0])
+        shape = np.broadcast_shapes(*(array.shape for array in arrays))
+        return np.full(shape, stack[0])
 
     def landmarks(self, lower: ArrayLike, upper: ArrayLike) -> Landmarks:
         """Points of the box on features that a coarse sample misses: narrow peaks, dips, ridges, zeros and poles."""
@@ -70,6 +78,7 @@ class Formula(Immutable):
             return watch(self._steps, centres, half)
 
     def _require(self, count: int) -> None:
+        """It may use only the first `count` variables."""
         if missing := sorted(self.used - set(self.variables[:count])):
             raise InputError(
                 f"The formula {excerpt(self.text)} uses {missing[0]}, which does not exist here. "
@@ -85,11 +94,12 @@ def parse(text: str) -> ast.expr:
     if len(text) > MAX_LENGTH:
         raise InputError(f"has {len(text):,} characters, past the limit of {MAX_LENGTH:,}. Use a Python callable.")
     text = " ".join(text.split()).replace("^", "**").replace("−", "-")
-    if stray := re.search(r"[^A-Za-z0-9_ .,()*/+-]", text):
+    if stray := _STRAY.search(text):
         raise InputError(f"is not plain arithmetic: it holds {stray[0]!r}. {_ALLOWED}")
-    if np.cumsum([(letter == "(") - (letter == ")") for letter in text]).max(initial=0) > MAX_BRACKETS:
+    open_brackets = np.cumsum([(letter == "(") - (letter == ")") for letter in text])
+    if open_brackets.max(initial=0) > MAX_BRACKETS:
         raise InputError(f"is nested past the limit of {MAX_BRACKETS} brackets. Simplify it.")
-    if joined := re.search(r"(?<![\w.])(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d+)?(?![eE][+-]?\d)[A-Za-z]\w*", text):
+    if joined := _NUMBER_THEN_NAME.search(text):
         raise InputError(f"is not plain arithmetic at {excerpt(joined[0])}. Write each product with *, as in 2*x.")
     try:
         return ast.parse(text, mode="eval").body
@@ -122,6 +132,7 @@ def _postfix(tree: ast.expr, variables: tuple[str, ...]) -> tuple[Step, ...]:
 
 
 def _leaf(node: ast.Constant | ast.Name, variables: tuple[str, ...]) -> Step:
+    """The index of a variable, or the value of a constant."""
     if isinstance(node, ast.Name):
         if node.id in variables:
             return variables.index(node.id)
@@ -130,7 +141,7 @@ def _leaf(node: ast.Constant | ast.Name, variables: tuple[str, ...]) -> Step:
         raise InputError(f"uses the unknown name {excerpt(node.id)}. {suggest(node.id, [*variables, *_CONSTANTS])}")
     if type(node.value) not in (int, float):
         raise InputError(f"is not plain arithmetic: it holds {excerpt(node.value)}. {_ALLOWED}")
-    return _finite(float(str(node.value)))
+    return _finite(float(str(node.value)))  # Through text, a huge whole number becomes inf and does not raise.
 
 
 def _parts(node: ast.expr) -> list[ast.expr | str]:
@@ -143,19 +154,25 @@ def _parts(node: ast.expr) -> list[ast.expr | str]:
         case ast.UnaryOp(ast.UAdd(), operand):
             return [operand]
         case ast.Call(ast.Name(written), arguments, []):
-            if written not in FUNCTIONS and written not in _SYNONYMS:
-                raise InputError(f"calls the unknown function {excerpt(written)}. {suggest(written, FUNCTIONS)}")
-            name = _SYNONYMS.get(written, written)
-            arity = OPERATIONS[name].arity
-            if len(arguments) != arity and not (name in _ANY_COUNT and len(arguments) > arity):
-                raise InputError(f"gives {written} {len(arguments)} arguments, but it takes {arity}.")
-            parts: list[ast.expr | str] = [*arguments[:arity], name]
-            for argument in arguments[arity:]:
-                parts += [argument, name]
-            return parts
+            return _parts_of_call(written, arguments)
         case ast.Call(ast.Attribute(ast.Name("np" | "numpy" | "math" as module), name)):
             raise InputError(f"is not plain arithmetic. Write {name}(...) without '{module}.'.")
     raise InputError(f"is not plain arithmetic at character {node.col_offset + 1}. {_ALLOWED}")
+
+
+def _parts_of_call(written: str, arguments: list[ast.expr]) -> list[ast.expr | str]:
+    """`_parts` of a function. Further arguments are taken one by one: max(a, b, c) is max(max(a, b), c)."""
+    if written not in FUNCTIONS and written not in _SYNONYMS:
+        raise InputError(f"calls the unknown function {excerpt(written)}. {suggest(written, FUNCTIONS)}")
+    name = _SYNONYMS.get(written, written)
+    arity = OPERATIONS[name].arity
+    fits = len(arguments) >= arity if name in _ANY_COUNT else len(arguments) == arity
+    if not fits:
+        raise InputError(f"gives {written} {len(arguments)} arguments, but it takes {arity}.")
+    parts: list[ast.expr | str] = [*arguments[:arity], name]
+    for argument in arguments[arity:]:
+        parts += [argument, name]
+    return parts
 
 
 def _apply(name: str, operands: list[list[Step]]) -> list[Step]:
@@ -164,8 +181,10 @@ def _apply(name: str, operands: list[list[Step]]) -> list[Step]:
     if len(constants) == len(operands):
         with np.errstate(all="ignore"):
             return [_finite(float(OPERATIONS[name].value(*constants)))]
-    if (name == "**" and _same(operands[1], [2.0])) or (name == "*" and _same(*operands)):
-        name, operands = "square", operands[:1]
+    is_square = (name == "**" and _same(operands[1], [2.0])) or (name == "*" and _same(*operands))
+    if is_square:
+        name = "square"
+        operands = operands[:1]
     steps = operands[0]
     for more in operands[1:]:
         steps += more

@@ -16,33 +16,61 @@ Interval = tuple[Any, Any]
 
 
 class Operation(NamedTuple):
+    """The number of its arguments, its value on numbers, and its bounds on intervals."""
+
     arity: int
     value: Callable[..., Any]
     bounds: Callable[..., Interval]
 
 
 def _hull(*values: Array) -> Interval:
+    """The smallest interval that holds all the values."""
     return functools.reduce(np.minimum, values), functools.reduce(np.maximum, values)
 
 
+def _is_constant(a: Interval) -> bool:
+    """A constant has one object for both its ends."""
+    return a[0] is a[1]
+
+
+def _holds_zero(a: Interval) -> Array:
+    low, high = a
+    return (low <= 0) & (high >= 0)
+
+
 def _magnitude(a: Interval) -> Interval:
-    return np.maximum(np.maximum(a[0], -a[1]), 0.0), np.maximum(-a[0], a[1])
+    """The bounds of |a|."""
+    low, high = a
+    least = np.maximum(np.maximum(low, -high), 0.0)
+    most = np.maximum(-low, high)
+    return least, most
 
 
-def _unbounded(where: Array, a: Interval) -> Interval:
-    return np.where(where, -np.inf, a[0]), np.where(where, np.inf, a[1])
+def _unbounded(has_pole: Array, a: Interval) -> Interval:
+    """The interval, or the whole line where it has a pole."""
+    low, high = a
+    return np.where(has_pole, -np.inf, low), np.where(has_pole, np.inf, high)
 
 
 def _reaches(a: Interval, point: float, period: float) -> Array:
     """Whether the interval holds point + k·period for a whole k."""
-    return np.ceil((a[0] - point) / period) <= (a[1] - point) / period
+    low, high = a
+    first = np.ceil((low - point) / period)
+    return first <= (high - point) / period
 
 
 def _rising(function: Callable[..., Any], arity: int = 1) -> Operation:
-    return Operation(arity, function, lambda *a: (function(*(b[0] for b in a)), function(*(b[1] for b in a))))
+    """A function that rises with each argument."""
+
+    def bounds(*arguments: Interval) -> Interval:
+        lows, highs = zip(*arguments, strict=True)
+        return function(*lows), function(*highs)
+
+    return Operation(arity, function, bounds)
 
 
 def _falling(function: Callable[..., Any]) -> Operation:
+    """A function that falls with its argument."""
     return Operation(1, function, lambda a: (function(a[1]), function(a[0])))
 
 
@@ -53,35 +81,53 @@ def _even(function: Callable[..., Any], arity: int = 1) -> Operation:
 
 
 def _wave(function: Callable[..., Any], crest: float) -> Operation:
+    """The sine or the cosine, which is 1 at `crest`."""
+    trough = crest + np.pi
+
     def bounds(a: Interval) -> Interval:
         low, high = _hull(function(a[0]), function(a[1]))
-        trough = crest + np.pi
-        return np.where(_reaches(a, trough, 2 * np.pi), -1.0, low), np.where(_reaches(a, crest, 2 * np.pi), 1.0, high)
+        low = np.where(_reaches(a, trough, 2 * np.pi), -1.0, low)
+        high = np.where(_reaches(a, crest, 2 * np.pi), 1.0, high)
+        return low, high
 
     return Operation(1, function, bounds)
 
 
 def _corners(function: Callable[..., Any], a: Interval, b: Interval) -> Interval:
-    """The bounds of a function that is monotone in each argument. A constant has one object for both its ends."""
-    return _hull(*(function(s, t) for s in a[a[0] is a[1] :] for t in b[b[0] is b[1] :]))
+    """The bounds of a function that is monotone in each argument."""
+    ends_of_a = a[:1] if _is_constant(a) else a
+    ends_of_b = b[:1] if _is_constant(b) else b
+    return _hull(*(function(s, t) for s in ends_of_a for t in ends_of_b))
+
+
+def _difference(a: Interval, b: Interval) -> Interval:
+    return a[0] - b[1], a[1] - b[0]
 
 
 def _quotient(a: Interval, b: Interval) -> Interval:
     bounds = _corners(np.divide, a, b)
-    return bounds if b[0] is b[1] else _unbounded((b[0] <= 0) & (b[1] >= 0), bounds)
+    return bounds if _is_constant(b) else _unbounded(_holds_zero(b), bounds)
 
 
-def _power(a: Interval, b: Interval) -> Interval:
-    if b[0] is not b[1] or b[0] % 1:
-        low, high = _corners(np.power, a, b)
-        return np.where(a[0] < 0, np.nan, low), high
-    if b[0] % 2 == 0:
-        return _corners(np.power, _magnitude(a), b)
-    return _unbounded((b[0] < 0) & (a[0] <= 0) & (a[1] >= 0), _corners(np.power, a, b))
+def _power(base: Interval, exponent: Interval) -> Interval:
+    is_whole = _is_constant(exponent) and exponent[0] % 1 == 0
+    if not is_whole:  # It is undefined for a negative base.
+        low, high = _corners(np.power, base, exponent)
+        return np.where(base[0] < 0, np.nan, low), high
+    if exponent[0] % 2 == 0:
+        return _corners(np.power, _magnitude(base), exponent)
+    has_pole = (exponent[0] < 0) & _holds_zero(base)
+    return _unbounded(has_pole, _corners(np.power, base, exponent))
+
+
+def _tangent(a: Interval) -> Interval:
+    has_pole = _reaches(a, np.pi / 2, np.pi)
+    return _unbounded(has_pole, (np.tan(a[0]), np.tan(a[1])))
 
 
 def _angle(y: Interval, x: Interval) -> Interval:
-    cut = (x[0] <= 0) & (y[0] <= 0) & (y[1] >= 0)
+    """The bounds of atan2, which jumps from π to −π across the negative x-axis."""
+    cut = (x[0] <= 0) & _holds_zero(y)
     low, high = _corners(np.arctan2, y, x)
     return np.where(cut, -np.pi, low), np.where(cut, np.pi, high)
 
@@ -100,7 +146,7 @@ def _erfc(x: Array) -> Array:
 
 OPERATORS = {
     "+": _rising(np.add, 2),
-    "-": Operation(2, np.subtract, lambda a, b: (a[0] - b[1], a[1] - b[0])),
+    "-": Operation(2, np.subtract, _difference),
     "*": Operation(2, np.multiply, functools.partial(_corners, np.multiply)),
     "/": Operation(2, np.divide, _quotient),
     "**": Operation(2, np.power, _power),
@@ -115,7 +161,7 @@ FUNCTIONS = {
     },
     "sin": _wave(np.sin, np.pi / 2),
     "cos": _wave(np.cos, 0.0),
-    "tan": Operation(1, np.tan, lambda a: _unbounded(_reaches(a, np.pi / 2, np.pi), (np.tan(a[0]), np.tan(a[1])))),
+    "tan": Operation(1, np.tan, _tangent),
     "asin": _rising(np.arcsin),
     "acos": _falling(np.arccos),
     "atan": _rising(np.arctan),

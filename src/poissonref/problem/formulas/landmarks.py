@@ -5,23 +5,25 @@ its own scale, however little it adds to the whole: a box is halved while interv
 change within it by a fair share of all the change seen so far.
 """
 
-import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...base.arrays import Array
-from .intervals import JUMPS, OPERATIONS, Interval
-
-Step = str | int | float  # An operation, the index of a variable, or a constant.
+from .parts import Step, watch
 
 MAX_LANDMARKS = 4000
-_FIRST_BOXES = 1000
-_BOXES_A_LEVEL = 256
-_LEVELS = 36
-_SHARE = 0.3
+"""Every fit is checked at each of them, which at this number costs about as much as a small fit."""
+
+_MOST_EXTREMES = MAX_LANDMARKS * 3 // 4  # The rest is kept for tracing ridges.
+_FIRST_BOXES = 1000  # NumPy takes hardly longer for this many than for one.
+_BOXES_A_LEVEL = 256  # Those that are halved, so that every level costs about as much as the first.
+_BOXES_A_PART = 4  # At least: both ends of its argument's range, and two between.
+_LEVELS = 36  # The last boxes are about 1e-12 of the domain, which no mesh goes below.
+_SHARE = 0.3  # A part is resolved once it changes within a box by less than this share of its range.
 _NARROW = 100  # The first mesh has about this many sample points along a side of the domain.
+_TYPED_DIGITS = 8  # A coordinate that was typed has no more, relative to the size of the domain.
 
 
 class Landmarks(NamedTuple):
@@ -34,17 +36,19 @@ class Landmarks(NamedTuple):
 
 def find_landmarks(steps: Sequence[Step], lower: Array, upper: Array) -> Landmarks:
     """The centres of the boxes that had to be halved, with the extremes of each part among them."""
+    coordinates = len(lower)
     axes = sorted({step for step in steps if isinstance(step, int) and upper[step] > lower[step]})
     if not axes:
-        return Landmarks(np.empty((0, len(lower))), np.zeros(0), False)
+        return Landmarks(np.empty((0, coordinates)), np.zeros(0), False)
+
     side = round(_FIRST_BOXES ** (1 / len(axes)))
-    half = np.zeros(len(lower))
+    half = np.zeros(coordinates)
     half[axes] = (upper - lower)[axes] / (2 * side)
-    centres = (lower + upper) / 2 + half * _offsets(axes, len(lower), side)
-    children = _offsets(axes, len(lower), 2)
+    centres = (lower + upper) / 2 + half * _offsets(axes, coordinates, side)
+    children = _offsets(axes, coordinates, 2)
+    family = 1  # The boxes that came from one box of the level before.
     least = np.inf
     most = -np.inf
-    family = 1  # The boxes that came from one box of the level before.
     visited = []
     extremes = []
     for level in range(_LEVELS):
@@ -58,68 +62,38 @@ def find_landmarks(steps: Sequence[Step], lower: Array, upper: Array) -> Landmar
             allowed = _SHARE * (most - least)
             allowed[-1] = 1.0  # The logarithm of the whole has a scale of its own.
             unresolved = ~(parts.widths <= allowed[:, None])
+
         # A place where a part is undefined needs one witness, not a trace of its whole outline.
-        unresolved &= np.repeat(defined.reshape(len(defined), -1, family).all(axis=2), family, axis=1)
-        extremes.append(centres[np.unique([lows.argmin(axis=1), highs.argmax(axis=1), defined.argmin(axis=1)])])
+        family_is_defined = defined.reshape(len(defined), -1, family).all(axis=2)
+        unresolved &= np.repeat(family_is_defined, family, axis=1)
+
+        witnesses = [lows.argmin(axis=1), highs.argmax(axis=1), defined.argmin(axis=1)]
+        extremes.append(centres[np.unique(witnesses)])
         if level:
             visited.append(centres)
         if not unresolved.any():
             break
+
         half = half / 2
         family = len(children)
-        centres = (centres[_choose(unresolved, parts.arguments), None] + half * children).reshape(-1, len(lower))
+        halved = centres[_choose(unresolved, parts.arguments)]
+        centres = (halved[:, None] + half * children).reshape(-1, coordinates)
+
     if unresolved.any():  # A zero or a pole usually lies at round coordinates, which halving approaches and never hits.
-        extremes.append(np.round(extremes[-1], 8 - int(np.floor(np.log10((upper - lower).max())))))
-    # The finest extremes matter most, and the rest are thinned evenly.
-    points = np.concatenate(extremes[::-1])[: MAX_LANDMARKS * 3 // 4]
-    rest = np.concatenate([points[:0], *visited])
-    points = np.concatenate([points, rest[:: len(rest) // (MAX_LANDMARKS - len(points)) + 1]])
+        magnitude = int(np.floor(np.log10((upper - lower).max())))
+        extremes.append(np.round(extremes[-1], _TYPED_DIGITS - magnitude))
 
     allowed[parts.jumps] = 0.0  # Two steps of a staircase can enclose a wall, however many steps it has.
-    narrow = (level > 0 and side * 2**level > _NARROW) or parts.jumps.any()
-    return Landmarks(points.clip(lower, upper), allowed, bool(narrow))
+    is_narrow = (level > 0 and side * 2**level > _NARROW) or parts.jumps.any()
+    return Landmarks(_thinned(extremes, visited).clip(lower, upper), allowed, bool(is_narrow))
 
 
 def _offsets(axes: list[int], coordinates: int, side: int) -> Array:
     """The centres of a grid of side × side × … boxes about the origin, in half widths."""
-    offsets = np.zeros((side ** len(axes), coordinates))
-    offsets[:, axes] = 2 * np.indices([side] * len(axes)).reshape(len(axes), -1).T + 1 - side
+    places = np.indices([side] * len(axes)).reshape(len(axes), -1).T
+    offsets = np.zeros((len(places), coordinates))
+    offsets[:, axes] = 2 * places + 1 - side
     return offsets
-
-
-class Parts(NamedTuple):
-    """The nonlinear parts of a formula on boxes, with a row for each part and a column for each box.
-
-    The last part is the logarithm of the whole, which changes quickly wherever the whole comes near zero.
-    """
-
-    values: Array  # At the centres.
-    widths: Array  # Of the bounds.
-    arguments: list[Array]  # At the centres.
-    jumps: Array  # (parts,) whether each is a step function.
-    whole: Interval  # The bounds of the formula itself.
-
-
-def watch(steps: Sequence[Step], centres: Array, half: Array) -> Parts:
-    """Run the formula on the boxes centres ± half, where `half` is one row or has a row for each box."""
-    variables = [(x, (x - h, x + h)) for x, h in zip(np.ascontiguousarray(centres.T), half.T, strict=True)]
-    stack: list[Any] = []
-    watched = []
-    for step in itertools.chain(steps, ["log"]):
-        if not isinstance(step, str):
-            stack.append(variables[step] if isinstance(step, int) else (step, (step, step)))
-            continue
-        operation = OPERATIONS[step]
-        arguments, bounds = zip(*stack[-operation.arity :], strict=True)
-        value = operation.value(*arguments)
-        low, high = operation.bounds(*bounds)
-        stack[-operation.arity :] = [(value, (low, high))]
-        varying = [argument for argument in arguments if not isinstance(argument, float)]
-        scaling = (step == "*" and len(varying) == 1) or (step == "/" and isinstance(arguments[1], float))
-        if not scaling and step not in ("+", "-", "negative"):
-            watched.append((value, high - low, varying[-1], step in JUMPS))
-    values, widths, keys, jumps = zip(*watched, strict=True)
-    return Parts(np.array(values), np.array(widths), list(keys), np.array(jumps), whole=bounds[0])
 
 
 def _choose(unresolved: Array, keys: list[Array]) -> Array:
@@ -128,12 +102,22 @@ def _choose(unresolved: Array, keys: list[Array]) -> Array:
     A part spreads its share over the range of its argument, and favours both ends, since peaks lie there.
     """
     parts = np.flatnonzero(unresolved.any(axis=1))
-    share = max(_BOXES_A_LEVEL // len(parts), 4)
-    ranks = (1 - np.cos(np.linspace(0, np.pi, share))) / 2
+    share = max(_BOXES_A_LEVEL // len(parts), _BOXES_A_PART)
+    quantiles = (1 - np.cos(np.linspace(0, np.pi, share))) / 2
     chosen = []
     for part in parts:
         boxes = np.flatnonzero(unresolved[part])
         if len(boxes) > share:
-            boxes = boxes[np.argsort(keys[part][boxes])[np.rint(ranks * (len(boxes) - 1)).astype(int)]]
+            order = np.argsort(keys[part][boxes])
+            ranks = np.rint(quantiles * (len(boxes) - 1)).astype(int)
+            boxes = boxes[order[ranks]]
         chosen.append(boxes)
     return np.unique(np.concatenate(chosen))
+
+
+def _thinned(extremes: list[Array], visited: list[Array]) -> Array:
+    """At most `MAX_LANDMARKS` of the points of all levels. The finest extremes matter most, and the rest go evenly."""
+    kept = np.concatenate(extremes[::-1])[:_MOST_EXTREMES]
+    rest = np.concatenate([kept[:0], *visited])
+    stride = len(rest) // (MAX_LANDMARKS - len(kept)) + 1
+    return np.concatenate([kept, rest[::stride]])

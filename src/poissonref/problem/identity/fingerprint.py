@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array
 from ...geometry.ties import power_of_ten_below, rounded_to_whole
-from ..fields.field import Field
+from ..fields.field import INTEGRAL_TOLERANCE, Field
 from ..labels.measure import Measure
 from ..labels.sources import Sources
 
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from ..problem import Problem
 
 _ULP = float(np.finfo(float).eps)
-_FINEST_STEP = 3e-10
-_COARSEST_STEP = 3e-6
+_FINEST_STEP = 3e-10  # Numbers that differ in their first nine digits get different hashes.
+_COARSEST_STEP = 3e-6  # However many or noisy they are, so do those that differ in their first five.
 _ODDS = 3e4  # Between those steps, rounding changes the hash of an array about once in this many times, at most.
-_INTEGRAL_NOISE = 1e-8  # The tolerance of `Field.integrals`.
-_CELLS_FOR_VALUES = 512
+_CELLS_FOR_VALUES = 512  # A callable is known by its values in this many cells, and by its integral.
+_MOST_STEPS = 2.0**62  # They are hashed as 64-bit integers.
 _NUMBER = re.compile(r"(?<![\w.])(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 
 
@@ -96,14 +96,15 @@ def _field_parts(field: Field | None, noise: float) -> Iterator[Any]:
         largest = abs(values).max() or 1.0
         yield _relative_steps(largest, noise)
         yield _relative_steps(values, noise) if field.positive else _steps(values / largest, noise)
-        yield _steps(field.integrals[0] / largest, _INTEGRAL_NOISE)  # It shows what is too narrow for the points.
+        yield _steps(field.integrals[0] / largest, INTEGRAL_TOLERANCE)  # It shows what is too narrow for the points.
 
 
 def _steps(values: ArrayLike, noise: float) -> Array:
     """Values as whole multiples of a step. Many numbers, or noisy ones, need a larger step to keep the hash steady."""
     array = np.atleast_1d(values)
     step = np.clip(_ODDS * array.size * noise, _FINEST_STEP, _COARSEST_STEP)
-    return rounded_to_whole(np.clip(array / 10.0 ** power_of_ten_below(step), -(2.0**62), 2.0**62))
+    multiples = array / 10.0 ** power_of_ten_below(step)
+    return rounded_to_whole(np.clip(multiples, -_MOST_STEPS, _MOST_STEPS))
 
 
 def _relative_steps(values: ArrayLike, noise: float) -> Array:

@@ -23,6 +23,7 @@ _ULPS = 16  # Of a coordinate, which is what counts far from the origin.
 _FIT_ROUNDING = 1e-11  # A least-squares fit of high degree magnifies the rounding of the values.
 _QUADRATURE = 1e-5  # Two meshes of one curved domain agree on an integral at least this well.
 _MISFITS = 10  # A fit's own estimate of its error is rough where the function jumps.
+_CHECK_ORDER = 3  # Of the Gauss points at which two fits are compared. No real change vanishes at all of them.
 _NO_PROBES = Probes(np.zeros(0, np.int64), np.zeros((0, 4)), np.zeros(0))
 
 
@@ -57,7 +58,8 @@ def _close(first: ArrayLike, second: ArrayLike, slack: float | Array) -> bool:
 
 def _same_method(stored: Problem, given: Problem) -> bool:
     """With its parameters, and with the labels themselves unless only g − ḡ counts."""
-    one, other = stored.method, given.method
+    one = stored.method
+    other = given.method
     if one.name != other.name or one.parameters.keys() != other.parameters.keys():
         return False
     if not all(_close(value, other.parameters[key], ROUNDING * abs(value)) for key, value in one.parameters.items()):
@@ -107,7 +109,9 @@ def _lies_in(inner: Domain, outer: Domain, slack: float) -> bool:
         return outer.scale * outer.find(outer.to_unit(points)).distance.max()
 
     rim = inner.from_unit(mesh.points[np.unique(inner.boundary_vertices)])
-    return bool((outer.boundary_distance(rim) <= slack).all()) and max(mesh.in_chunks(farthest, len(places))) <= slack
+    if (outer.boundary_distance(rim) > slack).any():
+        return False
+    return max(mesh.in_chunks(farthest, len(places))) <= slack
 
 
 def _same_field(stored: Field | None, given: Field | None, slack: float) -> bool:
@@ -126,7 +130,8 @@ def _fits_alike(stored: Fitted, given: Field, slack: float) -> bool:
     with serial_blas:
         fit = given.fit(mesh, stored.degree, _NO_PROBES)
     change = Polynomials((fit.coefficients - stored.coefficients)[:, None], mesh.dim, stored.degree)
-    changes = change(*each_with_each(np.arange(len(mesh)), gauss_rule(mesh.dim, 3)[0])).reshape(len(mesh), -1)
+    places = each_with_each(np.arange(len(mesh)), gauss_rule(mesh.dim, _CHECK_ORDER)[0])
+    changes = change(*places).reshape(len(mesh), -1)
     size = fit.magnitude if given.positive else fit.magnitude.max()
     slope = (fit.highest - fit.lowest) / (mesh.sizes * stored.domain.scale)
     if (abs(changes).max(axis=1) > _FIT_ROUNDING * size + slope * slack).any():

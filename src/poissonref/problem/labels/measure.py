@@ -17,10 +17,26 @@ from ..fields.field import Function
 
 @public
 class Measure(Immutable):
-    """Atoms, plus a density on the domain, plus mass along polylines, plus a multiple of the sampling density ρ.
+    """The signed measure Σ cᵢ δ_zᵢ + f dx + Σ mⱼ (arc length on γⱼ) / |γⱼ| + rho · ρ dx.
 
-    `density` is a formula or a callable, taken as it is, with respect to length, area or volume. `polylines` holds
-    pairs (vertices, mass): the mass is spread evenly along the line. `Problem` checks that the total is zero.
+    `Problem` checks that its total is zero.
+
+    Parameters
+    ----------
+    points, weights
+        The zᵢ, of shape (m, d), and the cᵢ, of shape (m,).
+    density
+        f, as a formula or a callable. It is taken as it is, with respect to length, area or volume.
+    polylines
+        Pairs (vertices of γⱼ, mⱼ). The mass is spread evenly along the line.
+    rho
+        The multiple of the sampling density ρ.
+
+    Examples
+    --------
+    >>> problem = pr.Problem(pr.Box([0], [2]), pr.Measure([0.5], [1], rho=-1))
+    >>> problem.source_density([1.5])
+    array([-0.5])
     """
 
     classes = None
@@ -55,7 +71,15 @@ class Measure(Immutable):
         return np.array([*self.weights, *(mass for _, mass in self.polylines), self.rho])
 
     def segments(self) -> tuple[Array, Array, Array]:
-        """The starts, ends and masses of the straight pieces of all polylines. There must be one."""
+        """The straight pieces of all polylines, of which there must be one.
+
+        Returns
+        -------
+        starts, ends : numpy.ndarray
+            Of shape (pieces, d).
+        masses : numpy.ndarray
+            The share of each piece in its polyline's mass.
+        """
         pieces = []
         for vertices, mass in self.polylines:
             lengths = np.linalg.norm(np.diff(vertices, axis=0), axis=1)
@@ -64,15 +88,34 @@ class Measure(Immutable):
         return starts, ends, masses
 
     def line_atoms(self, count: int) -> tuple[Array, Array, float]:
-        """The midpoints and masses of short pieces of the polylines, and the cost of moving the mass there."""
+        """Atoms at the middles of short pieces of the polylines, and the cost Σ |mass| · length / 4 of moving there.
+
+        Parameters
+        ----------
+        count
+            The least number of pieces, over all polylines.
+
+        Returns
+        -------
+        points, weights : numpy.ndarray
+            The atoms.
+        cost : float
+            A bound on W₁ between them and the polylines.
+        """
         starts, ends, masses = self.segments()
-        lengths = np.linalg.norm(ends - starts, axis=1)
+        sides = ends - starts
+        lengths = np.linalg.norm(sides, axis=1)
         pieces = np.ceil(count * lengths / lengths.sum()).astype(int)
+
         segment = np.repeat(np.arange(len(pieces)), pieces)
-        along = (np.arange(len(segment)) - (np.cumsum(pieces) - pieces)[segment] + 0.5) / pieces[segment]
+        first_pieces = np.cumsum(pieces) - pieces
+        place_in_segment = np.arange(len(segment)) - first_pieces[segment]
+        along = (place_in_segment + 0.5) / pieces[segment]
+        points = starts[segment] + along[:, None] * sides[segment]
+
         weights = masses[segment] / pieces[segment]
         cost = abs(weights) @ (lengths[segment] / pieces[segment]) / 4
-        return starts[segment] + along[:, None] * (ends - starts)[segment], weights, float(cost)
+        return points, weights, float(cost)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "density": cloudpickle.dumps(self.density)}  # It may be a lambda.
@@ -81,8 +124,8 @@ class Measure(Immutable):
         super().__setstate__({**state, "density": cloudpickle.loads(state["density"])})
 
     def __repr__(self) -> str:
-        parts = [f"{len(self.points)} atoms", f"{len(self.polylines)} polylines"]
-        return f"Measure({', '.join(parts)}, density={self.density!r}, rho={self.rho:g})"
+        counts = f"{len(self.points)} atoms, {len(self.polylines)} polylines"
+        return f"Measure({counts}, density={self.density!r}, rho={self.rho:g})"
 
 
 def _polyline(line: tuple[ArrayLike, float], number: int) -> tuple[Array, float]:
@@ -90,7 +133,8 @@ def _polyline(line: tuple[ArrayLike, float], number: int) -> tuple[Array, float]
         given, mass = line
     except (TypeError, ValueError):
         raise InputError(f"Polyline {number} must be a pair (vertices, mass).") from None
-    vertices, total = as_points(given, f"The vertices of polyline {number}"), as_finite(mass, "A polyline's mass")
+    vertices = as_points(given, f"The vertices of polyline {number}")
+    total = as_finite(mass, "A polyline's mass")
     if total.ndim or not np.diff(vertices, axis=0).any():
         raise InputError(f"Polyline {number} needs at least two different vertices, and one number as its mass.")
     return frozen(vertices), float(total)

@@ -14,6 +14,7 @@ from ...base.named_columns import as_class_values, class_order, stated_classes
 from ...base.names import class_key
 from ...base.public import public
 from ...base.rounding import is_single, unbalanced_column
+from ...geometry.ties import TINY
 from .unlabelled import require_all_labelled, require_values_labelled
 
 MAX_SOURCES = 10_000_000
@@ -57,7 +58,8 @@ class Sources(Immutable):
         self.single_precision = is_single(self.points, points)
         classes = stated_classes(weights) if classes is None else classes
         self.classes = None if classes is None else tuple(classes)
-        self.weights = frozen(_balanced(as_class_values(weights, len(self.points), self.classes, "The source weights")))
+        checked = as_class_values(weights, len(self.points), self.classes, "The source weights")
+        self.weights = frozen(_balanced(checked))
         if self.classes is not None and self.weights.shape[1:] != (len(self.classes),):
             raise InputError(
                 f"Weights of shape {self.weights.shape} need one column for each of the classes {classes}."
@@ -100,13 +102,29 @@ class Sources(Immutable):
         Returns
         -------
         Sources
+
+        Examples
+        --------
+        >>> sources = pr.Sources.from_classes([[0, 0], [1, 0]], ["dog", "cat"])
+        >>> sources.classes, sources.weights.tolist()
+        (('cat', 'dog'), [[-0.5, 0.5], [0.5, -0.5]])
         """
         places = _source_points(points)
         names, indicators = one_hot(classes, len(places), places)
         return labelled(points, indicators, names)
 
     def ordered(self, classes: Sequence[Any] | None) -> Sources:
-        """The same sources with their columns in the order of `classes`, if both have names."""
+        """The same sources with their columns in the order of `classes`, if both have names.
+
+        Parameters
+        ----------
+        classes
+            The names of the columns, or None.
+
+        Returns
+        -------
+        Sources
+        """
         order = class_order(self.classes, classes)
         if order is None:
             return self
@@ -130,7 +148,9 @@ def one_hot(classes: ArrayLike, count: int, points: Array | None, every_node: bo
 
     The `points`, if they have coordinates, and whether they are `every_node` of a graph, help to judge a class −1.
     """
-    given = np.asarray(np.asarray(classes) if hasattr(classes, "__array__") else classes, dtype=object)
+    if hasattr(classes, "__array__"):
+        classes = np.asarray(classes)  # A tensor cannot be asked for objects.
+    given = np.asarray(classes, dtype=object)  # So that a list of numbers and text does not become all text.
     if given.shape != (count,):
         raise InputError(f"The classes must have shape ({count},), one for each point, but have shape {given.shape}.")
     try:
@@ -139,7 +159,7 @@ def one_hot(classes: ArrayLike, count: int, points: Array | None, every_node: bo
             raise InputError(f"The class in row {missing[0]} is missing (None or NaN). Give it or remove the point.")
         distinct, index = np.unique(given, return_inverse=True)
     except TypeError:
-        hint = " If -1 means unlabelled, give only the labelled points." * ("-1" in map(str, given))
+        hint = " If -1 means unlabelled, give only the labelled points." if "-1" in map(str, given) else ""
         raise InputError(f"The classes cannot be sorted. Make them all numbers or all text.{hint}") from None
     distinct, index = _one_spelling_each(distinct, index)
     as_count(len(distinct), "The number of classes", most=MAX_CLASSES)
@@ -166,7 +186,8 @@ def _balanced(weights: Array) -> Array:
             f"The sources are unbalanced: the weights{where} sum to {np.atleast_1d(total)[column]:.6g}, and the "
             "Neumann problem needs a sum of zero. Subtract their mean, as Sources.from_labels does."
         )
-    return weights - (abs(total) > _BALANCED * size) * abs(weights) * total / np.maximum(size, 1e-300)
+    is_off = abs(total) > _BALANCED * size
+    return weights - is_off * abs(weights) * total / np.maximum(size, TINY)  # Each gives in proportion to its size.
 
 
 def _moderate(values: Array) -> Array:
