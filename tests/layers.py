@@ -142,7 +142,7 @@ def layered(shape, text, breaks, limit=None, labels=None, as_callable=False, lan
     """
     import re
 
-    from poissonref.problem.formulas.formula import Formula
+    from poissonref.formulas.formula import Formula
 
     shape, limit, rho = SHAPES[shape], limit or pr.Limit(), Formula(text, "s")
     formula = Formula(re.sub(r"\bs\b", shape.coordinate, text))

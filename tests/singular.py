@@ -58,7 +58,7 @@ def quadrants(contrast, centre=0j, turn=0.0, power=2.0, as_callable=False):
     A Möbius map moves the crossing to `centre` and bends the jumps, and carries the solution with it. The series
     converges where `converges(points)`.
     """
-    from poissonref.problem.formulas.formula import Formula
+    from poissonref.formulas.formula import Formula
 
     rotation, radius = np.exp(1j * turn), 0.5**0.5
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from poissonref import InputError
-from poissonref.problem.formulas.formula import Formula
-from poissonref.problem.formulas.intervals import FUNCTIONS, OPERATIONS
+from poissonref.formulas.formula import Formula
+from poissonref.formulas.intervals import FUNCTIONS, OPERATIONS
 
 
 @pytest.mark.parametrize(

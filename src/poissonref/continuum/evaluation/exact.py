@@ -12,7 +12,7 @@ from ...base.arrays import Array, format_point
 from ...base.errors import InputError
 from ...base.names import excerpt
 from ...geometry.charts.subdivision import Subdivision
-from ...problem.formulas.formula import Formula
+from ...formulas.formula import Formula
 from ...problem.problem import Problem
 from .evaluator import Evaluator, Singularities
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...base.arrays import as_count, as_positive
 from ...geometry.domain import Domain
-from ...problem.formulas.formula import Formula
+from ...formulas.formula import Formula
 from ...problem.graph_settings import SETTINGS
 
 WHOLE = 1e-9

@@ -19,7 +19,7 @@ from ...geometry.charts.simplex import padded
 from ...geometry.charts.subdivision import HALVING, Subdivision, threshold
 from ...geometry.domain import Domain
 from ...geometry.ties import TINY
-from ..formulas.formula import Formula
+from ...formulas.formula import COORDINATES, Formula
 from .fitted import Fitted
 from .fitting import Fit, Probes, fit_on_mesh, fitting_rule
 
@@ -77,7 +77,7 @@ class Field:
 
     def _parsed(self, text: str) -> Formula:
         formula = Formula(text)
-        coordinates = "xyz"[: self.domain.ambient]
+        coordinates = COORDINATES[: self.domain.ambient]
         if extra := sorted(formula.used - set(coordinates)):
             raise InputError(
                 f"{self.name} {text!r} uses {extra[0]}, but the domain has only the coordinates "

@@ -15,7 +15,7 @@ from ...geometry.shapes.round import Ball, Sphere
 from ...io.files import PathLike
 from ...io.reading import input_file, read_text
 from ...io.tables import read_labels
-from ..formulas.formula import Formula
+from ...formulas.formula import Formula
 from ..labels.measure import Measure
 from ..labels.sources import Sources
 from ..method import Method

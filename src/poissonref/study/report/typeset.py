@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from ...geometry.domain import Domain
-from ...problem.formulas.formula import parse
+from ...formulas.formula import parse
 from .curves import SIZES, SYMBOLS, describe, show
 
 GREEK = {"ε": r"\varepsilon", "α": r"\alpha"}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Array
+from ..base.arrays import Array
 from .parts import Step, watch
 
 MAX_LANDMARKS = 4000
@@ -34,8 +34,11 @@ class Landmarks(NamedTuple):
     narrow: bool  # Whether any feature is narrow enough to fall between the points of a Gauss rule.
 
 
-def find_landmarks(steps: Sequence[Step], lower: Array, upper: Array) -> Landmarks:
-    """The centres of the boxes that had to be halved, with the extremes of each part among them."""
+def find_landmarks(steps: Sequence[Step], lower: Array, upper: Array, jumps: bool = True) -> Landmarks:
+    """The centres of the boxes that had to be halved, with the extremes of each part among them.
+
+    Without `jumps`, only the features of the formula's smooth pieces count.
+    """
     coordinates = len(lower)
     axes = sorted({step for step in steps if isinstance(step, int) and upper[step] > lower[step]})
     if not axes:
@@ -53,7 +56,7 @@ def find_landmarks(steps: Sequence[Step], lower: Array, upper: Array) -> Landmar
     extremes = []
     for level in range(_LEVELS):
         with np.errstate(all="ignore"):
-            parts = watch(steps, centres, half)
+            parts = watch(steps, centres, half, jumps)
             defined = np.isfinite(parts.values)
             lows = np.where(defined, parts.values, np.inf)
             highs = np.where(defined, parts.values, -np.inf)
@@ -84,7 +87,7 @@ def find_landmarks(steps: Sequence[Step], lower: Array, upper: Array) -> Landmar
         extremes.append(np.round(extremes[-1], _TYPED_DIGITS - magnitude))
 
     allowed[parts.jumps] = 0.0  # Two steps of a staircase can enclose a wall, however many steps it has.
-    is_narrow = (level > 0 and side * 2**level > _NARROW) or parts.jumps.any()
+    is_narrow = (level > 0 and side * 2**level > _NARROW) or (jumps and parts.jumps.any())
     return Landmarks(_thinned(extremes, visited).clip(lower, upper), allowed, bool(is_narrow))
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Array
+from ..base.arrays import Array
 
 Interval = tuple[Any, Any]
 
@@ -132,6 +132,22 @@ def _angle(y: Interval, x: Interval) -> Interval:
     return np.where(cut, -np.pi, low), np.where(cut, np.pi, high)
 
 
+def _comparison(holds: np.ufunc) -> Operation:
+    """a < b or a ≤ b, as 1 or 0. As in NumPy, it is 0 where a side is undefined."""
+
+    def bounds(a: Interval, b: Interval) -> Interval:
+        is_defined = ~(np.isnan(a[0]) | np.isnan(b[1]))
+        return 1.0 * (holds(a[1], b[0]) & is_defined), 1.0 - holds(b[1], a[0]) * (b[1] != a[0])
+
+    return Operation(2, lambda a, b: 1.0 * holds(a, b), bounds)
+
+
+def _choice(condition: Interval, a: Interval, b: Interval) -> Interval:
+    either = np.minimum(a[0], b[0]), np.maximum(a[1], b[1])
+    low, high = (np.where(condition[0] > 0, a[end], np.where(condition[1] > 0, either[end], b[end])) for end in (0, 1))
+    return low, high
+
+
 def _erf(x: Array) -> Array:
     from scipy.special import erf
 
@@ -152,6 +168,11 @@ OPERATORS = {
     "**": Operation(2, np.power, _power),
     "negative": _falling(np.negative),
     "square": _even(np.square),
+    "<": _comparison(np.less),
+    "<=": _comparison(np.less_equal),
+    "and": _rising(np.minimum, 2),
+    "or": _rising(np.maximum, 2),
+    "not": _falling(lambda a: 1.0 - a),
 }
 
 FUNCTIONS = {
@@ -176,7 +197,9 @@ FUNCTIONS = {
     "hypot": _even(np.hypot, 2),
     "min": _rising(np.minimum, 2),
     "max": _rising(np.maximum, 2),
+    "where": Operation(3, lambda condition, a, b: np.where(condition > 0, a, b), _choice),
 }
 
 OPERATIONS = OPERATORS | FUNCTIONS
-JUMPS = ("sign", "floor", "ceil")
+CONDITIONS = ("<", "<=", "and", "or", "not")
+JUMPS = ("sign", "floor", "ceil", *CONDITIONS)

@@ -1,0 +1,222 @@
+"""Where a formula jumps or kinks: the zero sets of smooth formulas, its levels.
+
+A formula is made of smooth branches. abs(a) has the branches a and −a, and switches between them where a branch of a
+is zero. So abs(r − 1) < w has the levels r − 1 − w and 1 − r − w, and each of them is easy to find however thin the
+wall between them is. A level also runs on where the formula takes no notice of it, which `changes_between` tells.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..base.arrays import Array
+from .formula import Formula, enclose, evaluate
+from .intervals import JUMPS, OPERATIONS
+from .parts import Step
+
+Steps = tuple[Step, ...]
+
+MOST_LEVELS = 1000
+"""Finding each takes some milliseconds. It is also the most branches that one part of a formula may have."""
+
+_ASIDE = 1e-4  # Of the domain's size. So far from a level, two branches that meet there differ by more than rounding.
+_GENERAL_DIRECTION = np.sqrt([2.0, 3.0, 5.0]) % 1  # No level of a formula runs along it.
+_PLAIN_JUMP = 1e-3  # A smooth formula does not change by this share between two points that are next to each other.
+
+
+class TooManyLevels(Exception):
+    """The formula switches on more than `MOST_LEVELS` levels."""
+
+
+class _Part(NamedTuple):
+    """A part of a formula."""
+
+    steps: Steps
+    branches: list[Steps] | None  # None if they are too many. That matters only under a switch.
+    jumps: list[Steps]
+    kinks: list[Steps]
+
+
+def levels(formula: Formula, lower: Array, upper: Array) -> list[Steps]:
+    """Smooth formulas whose zero sets hold all the jumps and kinks that the formula has in this box."""
+    box = list(zip(lower, upper, strict=True))
+    stack: list[_Part] = []
+    for step in formula.steps:
+        if isinstance(step, str):
+            arity = OPERATIONS[step].arity
+            stack[-arity:] = [_applied(step, stack[-arity:], box)]
+        else:
+            stack.append(_Part((step,), [(step,)], [], []))
+    factors = (factor for level in stack[0].jumps + stack[0].kinks for factor in _solutions(level, 0.0))
+    found = [level for level in _distinct(factors) if _may_vanish(level, box)]
+    if len(found) > MOST_LEVELS:
+        raise TooManyLevels
+    return found
+
+
+def changes_between(formula: Formula, first: Array, second: Array, size: float) -> Array:
+    """Whether the formula has different branches at each pair of neighbouring points, in a domain of this size."""
+    aside = first + _ASIDE * size * _GENERAL_DIRECTION[: first.shape[1]]
+    here, branch_here = _with_branch(formula.steps, first, aside)
+    there, branch_there = _with_branch(formula.steps, second, aside)
+    is_same_branch = (branch_here == branch_there) | (np.isnan(branch_here) & np.isnan(branch_there))
+    return ~is_same_branch | (abs(here - there) > _PLAIN_JUMP * (abs(here) + abs(there)))  # That is for atan2.
+
+
+def _with_branch(steps: Steps, points: Array, others: Array) -> tuple[Array, Array]:
+    """The value at the points, and the value at the others of the branch that holds at the points."""
+    stack: list[tuple[Any, Any]] = []
+    with np.errstate(all="ignore"):
+        for step in steps:
+            if not isinstance(step, str):
+                stack.append((points[:, step], others[:, step]) if isinstance(step, int) else (step, step))
+                continue
+            arity, function, _ = OPERATIONS[step]
+            arguments, continued = zip(*stack[-arity:], strict=True)
+            value = function(*arguments)
+            if step in JUMPS:
+                branch = value
+            elif step == "abs":
+                branch = np.where(arguments[0] < 0, -continued[0], continued[0])
+            elif step in ("min", "max"):
+                branch = np.where(value == arguments[0], *continued)
+            else:
+                branch = function(*continued)
+            stack[-arity:] = [(value, branch)]
+    value, branch = stack[0]
+    return np.broadcast_to(value, len(points)), np.broadcast_to(branch, len(points))
+
+
+def _applied(name: str, operands: list[_Part], box: list[tuple[float, float]]) -> _Part:
+    steps = (*itertools.chain(*(operand.steps for operand in operands)), name)
+    jumps = [level for operand in operands for level in operand.jumps]
+    kinks = [level for operand in operands for level in operand.kinks]
+    first = operands[0]
+    last = operands[-1]
+    # Under a step function a kink shows only as a corner, where two of the step's own levels cross. So it is dropped.
+    match name:
+        case "<" | "<=":
+            return _Part(steps, [(0.0,), (1.0,)], jumps + _differences(first, last), [])
+        case "and" | "or" | "not":
+            return _Part(steps, [(0.0,), (1.0,)], jumps, [])
+        case "sign":
+            return _Part(steps, [(-1.0,), (1.0,)], jumps + _branches(first), [])
+        case "floor" | "ceil":
+            whole = _whole_numbers(first.steps, box)
+            return _Part(steps, whole, jumps + _differences(first, first._replace(branches=whole)), [])
+        case "abs":
+            both = _branches(first) + [(*branch, "negative") for branch in _branches(first)]
+            return _Part(steps, both, jumps, kinks + _branches(first))
+        case "min" | "max":
+            return _Part(steps, _either(first, last), jumps, kinks + _differences(first, last))
+        case "where":
+            return _Part(steps, _either(operands[1], last), jumps, kinks)
+        case "atan2":
+            return _Part(steps, _combined(name, operands), jumps + _branches(first), kinks)
+    return _Part(steps, _combined(name, operands), jumps, kinks)
+
+
+def _branches(part: _Part) -> list[Steps]:
+    if part.branches is None or len(part.branches) > MOST_LEVELS:
+        raise TooManyLevels
+    return part.branches
+
+
+def _either(a: _Part, b: _Part) -> list[Steps] | None:
+    return None if a.branches is None or b.branches is None else _distinct([*a.branches, *b.branches])
+
+
+def _combined(name: str, operands: list[_Part]) -> list[Steps] | None:
+    """The operation on each choice of branches."""
+    choices = [operand.branches for operand in operands if operand.branches is not None]
+    if len(choices) < len(operands) or math.prod(map(len, choices)) > MOST_LEVELS:
+        return None
+    return [(*itertools.chain(*choice), name) for choice in itertools.product(*choices)]
+
+
+def _differences(a: _Part, b: _Part) -> list[Steps]:
+    return _branches(a._replace(branches=_combined("-", [a, b])))
+
+
+def _whole_numbers(steps: Steps, box: list[tuple[float, float]]) -> list[Steps]:
+    low, high = enclose(steps, box)
+    if not high - low < MOST_LEVELS:
+        raise TooManyLevels
+    return [(float(number),) for number in range(math.floor(low), math.ceil(high) + 1)]
+
+
+def _distinct(formulas: Any) -> list[Steps]:
+    """By their text, which tells variable 2 from the number 2.0."""
+    return list({repr(steps): steps for steps in formulas}.values())
+
+
+def _is_constant(steps: Sequence[Step]) -> bool:
+    return not any(isinstance(step, int) for step in steps)
+
+
+def _may_vanish(level: Steps, box: list[tuple[float, float]]) -> bool:
+    low, high = enclose(level, box)
+    return not (_is_constant(level) or low > 0 or high < 0)
+
+
+def _solutions(steps: Steps, value: float) -> Iterator[Steps]:
+    """Levels whose zero sets make up {steps = value}, with the outer operations undone.
+
+    That separates the sheets of x·y = 0 and of (r − 1)² = w², and turns exp(−(x/w)²) = ½ into two straight lines.
+    """
+    waiting = [(steps, value)]
+    while waiting:
+        steps, value = waiting.pop()
+        if math.isfinite(value) and not _is_constant(steps):
+            with np.errstate(all="ignore"):
+                simpler = _undone(steps, value)
+            if simpler is None:
+                yield (*steps, value + 0.0, "-")
+            else:
+                waiting += [(part, float(target)) for part, target in simpler]
+
+
+def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:
+    """Equations that together mean steps = value, or None if the last operation cannot be undone."""
+    name = steps[-1]
+    if name in _INVERSES:
+        return [(steps[:-1], solution) for solution in _INVERSES[str(name)](value)]
+    if name not in ("+", "-", "*", "/", "**"):
+        return None
+    a, b = _operands(steps)
+    if _is_constant(b):
+        c = evaluate(b, [])
+        if name == "**":
+            root = abs(value) ** (1 / c)
+            return [(a, root), (a, -root)]  # The wrong sign gives a level that the formula takes no notice of.
+        return [(a, {"+": value - c, "-": value + c, "*": value / c, "/": value * c}[str(name)])]
+    if _is_constant(a) and name != "**":
+        c = evaluate(a, [])
+        return [(b, {"+": value - c, "-": c - value, "*": value / c, "/": c / value}[str(name)])]
+    if name in ("*", "/") and value == 0:
+        return [(a, 0.0), (b, 0.0)]
+    return None
+
+
+_INVERSES = {
+    "negative": lambda value: [-value],
+    "square": lambda value: [np.sqrt(value), -np.sqrt(value)],
+    "sqrt": lambda value: [value**2] if value >= 0 else [],
+    "exp": lambda value: [np.log(value)],
+    "log": lambda value: [np.exp(value)],
+    "tanh": lambda value: [np.arctanh(value)],
+}
+
+
+def _operands(steps: Steps) -> tuple[Steps, Steps]:
+    """The two operands of the last step."""
+    start = len(steps) - 1
+    missing = 1
+    while missing:
+        start -= 1
+        step = steps[start]
+        missing += OPERATIONS[step].arity - 1 if isinstance(step, str) else -1
+    return steps[:start], steps[start:-1]
