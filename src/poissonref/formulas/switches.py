@@ -184,9 +184,11 @@ def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:
     name = steps[-1]
     if name in _INVERSES:
         return [(steps[:-1], solution) for solution in _INVERSES[str(name)](value)]
-    if name not in ("+", "-", "*", "/", "**"):
+    if name not in ("+", "-", "*", "/", "**", "atan2"):
         return None
     a, b = _operands(steps)
+    if name == "atan2":
+        return [((*a, math.cos(value), "*", *b, math.sin(value), "*", "-"), 0.0)]
     if _is_constant(b):
         c = evaluate(b, [])
         if name == "**":
@@ -198,6 +200,9 @@ def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:
         return [(b, {"+": value - c, "-": c - value, "*": value / c, "/": c / value}[str(name)])]
     if name in ("*", "/") and value == 0:
         return [(a, 0.0), (b, 0.0)]
+    if name in ("+", "-") and "sqrt" in (a[-1], b[-1]):  # Squared, the level goes on where the root is undefined.
+        root, rest = (b, (*a, value, "-")) if b[-1] == "sqrt" else (a, (value, *b, "-" if name == "+" else "+"))
+        return [((*rest, "square", *root[:-1], "-"), 0.0)] if "sqrt" not in rest else None
     return None
 
 

@@ -1,0 +1,54 @@
+"""A planar domain, meshed again so that its cells follow the jumps and kinks of formulas."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...formulas.formula import Formula
+from ..charts.atlas import Atlas
+from ..charts.locate import EXACT
+from ..charts.simplex import padded
+from ..frame import Frame
+from ..meshing.facets import other_corners
+from .arcs import BOUNDARY, Arcs, follow, joined, through
+from .levels import accuracy_in, levels_of, sides_of, switches_across, traced
+from .network import network
+from .triangles import fill
+
+
+def fitted_plane(atlas: Atlas, frame: Frame, formulas: Sequence[Formula]) -> tuple[Atlas, float] | None:
+    """The new atlas, and how far its edges may be from the curves. It is None if nothing switches inside."""
+    levels = [level for formula in formulas for level in levels_of(formula, frame)]
+    if not levels:
+        return None
+
+    def is_inside(points: Array) -> Array:
+        return atlas.locator(padded(points, 3), EXACT).roots >= 0
+
+    def is_wanted(arcs: Arcs) -> Array:
+        left, right = sides_of(arcs)
+        switches = np.any([switches_across(formula, frame, arcs) for formula in formulas], axis=0)
+        return switches & is_inside(left[:, 0]) & is_inside(right[:, 0])
+
+    with np.errstate(all="ignore"):
+        arcs = network(joined([_boundary(atlas, accuracy_in(frame)), traced(levels, frame)]), levels, is_wanted)
+        if (arcs.owners == BOUNDARY).all():
+            return None
+        triangles, is_kept = fill(arcs, is_inside)
+    return triangles.atlas(is_kept), float(arcs.errors.max())
+
+
+def _boundary(atlas: Atlas, accuracy: float) -> Arcs:
+    starts, ends = atlas.points[atlas.boundary_vertices.T, :2]
+    if len(atlas.planes):  # The unit circle.
+        return follow(lambda x, _: x / np.linalg.norm(x, axis=1, keepdims=True), starts, ends, BOUNDARY, accuracy)
+
+    roots, opposite = atlas.boundary_facets
+    corners = np.eye(4)[other_corners(2)[opposite]]
+
+    def on_facets(t: Array) -> Array:
+        at = np.column_stack([1 - t, t]) @ corners
+        return atlas.mesh.frames(np.repeat(roots, len(t)), at.reshape(-1, 4)).x[:, :2].reshape(len(roots), -1, 2)
+
+    return through(on_facets, BOUNDARY, accuracy)._replace(starts=starts, ends=ends)

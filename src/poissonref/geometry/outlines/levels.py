@@ -1,0 +1,58 @@
+"""Formulas and callables as levels in the unit coordinates of a plane."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...formulas.formula import Formula, enclose, evaluate
+from ...formulas.switches import Steps, changes_between, levels
+from ..frame import Frame
+from .arcs import Arcs, joined
+from .network import CLEARANCE
+from .tracing import Level, trace
+
+_ROUNDINGS = 400  # An arc follows its curve to so many roundings of a position. That is 1e-13 near the origin.
+_AROUND = 0.1  # In unit coordinates. Levels are looked for so far beyond the box, which is further than they are traced.
+
+
+def accuracy_in(frame: Frame) -> float:
+    """How closely arcs follow a curve."""
+    return _ROUNDINGS * np.finfo(float).eps * max(float(abs(frame.bounds).max()) / frame.scale / 4, 1.0)
+
+
+def levels_of(formula: Formula, frame: Frame) -> list[Level]:
+    """Those on which the formula switches."""
+    lower, upper = frame.bounds + _AROUND * frame.scale * np.array([[-1], [1]])
+    return [_level(steps, frame) for steps in levels(formula, lower, upper)]
+
+
+def level_of_callable(function: Callable[[Array], Array], frame: Frame) -> Level:
+    return Level(lambda x: function(frame.origin + frame.scale * x))
+
+
+def traced(found: list[Level], frame: Frame) -> Arcs:
+    """The arcs of all these levels, each owned by its level's number."""
+    box = (frame.bounds - frame.origin) / frame.scale
+    return joined([trace(level, box, owner, accuracy_in(frame)) for owner, level in enumerate(found)])
+
+
+def switches_across(formula: Formula, frame: Frame, arcs: Arcs) -> Array:
+    """Whether the formula jumps or kinks across the middle of each arc."""
+    left, right = (frame.origin + frame.scale * x[:, 0] for x in sides_of(arcs))
+    return changes_between(formula, left, right, frame.scale)
+
+
+def sides_of(arcs: Arcs) -> tuple[Array, Array]:
+    """A point just to the left of each arc's middle, and one just to the right."""
+    return arcs.beside(np.array([0.5]), CLEARANCE * arcs.errors)
+
+
+def _level(steps: Steps, frame: Frame) -> Level:
+    def coordinates(x: Array) -> list[Array]:
+        return list((frame.origin + frame.scale * x).T)
+
+    def bounds(lower: Array, upper: Array) -> tuple[Array, Array]:
+        return enclose(steps, list(zip(coordinates(lower), coordinates(upper), strict=True)))
+
+    return Level(lambda x: evaluate(steps, coordinates(x)), bounds)
