@@ -222,7 +222,7 @@ class Reference(Immutable):
             Of shapes (n, d) and (n,).
         """
         order = _ORDER if order is None else as_count(order, "The order", most=_HIGHEST_ORDER)
-        return graded_rule(self.problem.domain, self.evaluator, order)
+        return graded_rule(self.evaluator, order)
 
     def to_skfem(self) -> tuple[skfem.CellBasis, Array, SingularPart]:
         """u = R + χS, with the remainder R as a finite-element function of scikit-fem.

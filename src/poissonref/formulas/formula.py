@@ -185,7 +185,9 @@ def _parts(node: ast.expr) -> list[ast.expr | str]:
         case ast.UnaryOp(ast.UAdd(), operand):
             return [operand]
         case ast.Compare(left, operators, others) if all(type(operator) in _COMPARISONS for operator in operators):
-            return _joined([_comparison(*link) for link in zip([left, *others], operators, others, strict=False)], "and")
+            return _joined(
+                [_comparison(*link) for link in zip([left, *others], operators, others, strict=False)], "and"
+            )
         case ast.BoolOp(operator, operands):
             word = "and" if isinstance(operator, ast.And) else "or"
             return _joined([[_as_condition(operand, word)] for operand in operands], word)
@@ -233,7 +235,9 @@ def _is_condition(node: ast.expr) -> bool:
 
 def _as_condition(node: ast.expr, word: str) -> ast.expr:
     if not _is_condition(node):
-        raise InputError(f"gives `{word}` a number at character {node.col_offset + 1}. Give a condition, such as x > 0.")
+        raise InputError(
+            f"gives `{word}` a number at character {node.col_offset + 1}. Give a condition, such as x > 0."
+        )
     return node
 
 

@@ -40,6 +40,11 @@ class _Part(NamedTuple):
     kinks: list[Steps]
 
 
+def switches(formula: Formula) -> bool:
+    """Whether the formula has more than one branch."""
+    return any(step in (*JUMPS, "abs", "min", "max", "atan2") for step in formula.steps)
+
+
 def levels(formula: Formula, lower: Array, upper: Array) -> list[Steps]:
     """Smooth formulas whose zero sets hold all the jumps and kinks that the formula has in this box."""
     box = list(zip(lower, upper, strict=True))

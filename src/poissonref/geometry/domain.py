@@ -554,6 +554,25 @@ class Domain(Immutable):
         atlas = Atlas(arrays["points"], arrays["cells"], arrays["control"], arrays["planes"])
         return Domain(atlas.dim, frame, atlas, arrays["rounding"], dropped)
 
+    @property
+    def frame(self) -> Frame:
+        """The origin, the scale and the bounds together."""
+        return Frame(self.origin, self.scale, np.array(self.bounds))
+
+    def with_atlas(self, atlas: Atlas) -> Domain:
+        """The same set in the same unit coordinates, with other roots.
+
+        Parameters
+        ----------
+        atlas
+            It must cover Ω up to rounding.
+
+        Returns
+        -------
+        Domain
+        """
+        return Domain(self.dim, self.frame, atlas, self._rounding, self.dropped)
+
     def same_as(self, other: Domain) -> bool:
         """Whether the two have the same geometry on the same mesh, in every bit.
 

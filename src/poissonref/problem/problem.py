@@ -22,6 +22,7 @@ from .fields.atoms import cell_atoms
 from .fields.field import Field, Function
 from .fields.sampling import Envelope
 from .fields.thinning import Thinning
+from .fitting import fitted_mesh, rebalanced
 from .identity.fingerprint import fingerprint
 from .labels.measure import Measure
 from .labels.placing import balanced_measure, placed_measure, placed_sources
@@ -82,7 +83,7 @@ class Problem(Immutable):
     ) -> None:
         if not isinstance(domain, Domain):
             raise InputError(
-                f"The domain must be a Box, Ball, Sphere, Polygon, Mesh or read_domain(path), not {domain!r}."
+                f"The domain must be a Box, Ball, Sphere, Polygon, Implicit, Mesh or read_domain(path), not {domain!r}."
             )
         self.domain = domain
         self.method = as_method(method)
@@ -162,6 +163,8 @@ class Problem(Immutable):
         problem = copy.copy(self)
         problem.__dict__.pop("fingerprint", None)
         problem._pose(self.sources if sources is None else sources, self.limit if limit is None else limit)
+        if problem.source_field or self.source_field:
+            problem.__dict__.pop("_fitted_mesh", None)
         if problem.sources is not self.sources or problem.limit != self.limit:
             problem.__dict__["exact"] = None
         return problem
@@ -197,6 +200,28 @@ class Problem(Immutable):
         """A hash that tells problems apart, and that the last bits of their numbers almost never change."""
         return fingerprint(self)
 
+    @functools.cached_property
+    def _fitted_mesh(self) -> tuple[Domain, Field | None, Field | None] | None:
+        """The domain with roots that follow the formulas, and the density and the source density on it."""
+        found = fitted_mesh(self)
+        if found is None:
+            return None
+        density, source = (field and field.on_fitted_mesh(*found) for field in (self.density_field, self.source_field))
+        return found.domain, density, source
+
+    @property
+    def fitted(self) -> Problem:
+        """The same problem, on a mesh that follows the jumps and kinks of its formulas where one can."""
+        if self._fitted_mesh is None:
+            return self
+        domain, density, source = self._fitted_mesh
+        problem = copy.copy(self)
+        problem.__dict__.update(domain=domain, density_field=density, source_field=source, _fitted_mesh=None)
+        problem.__dict__.pop("_sampler", None)
+        if source and isinstance(self.sources, Measure):
+            problem.__dict__["sources"] = rebalanced(self.sources, source)
+        return problem
+
     @property
     def _unit_volume(self) -> float:
         return self.domain.scale**self.domain.dim
@@ -215,7 +240,7 @@ class Problem(Immutable):
             n values.
         """
         domain = self.domain
-        field = self.density_field
+        field = self.fitted.density_field
         if field is None:
             counts = run_inside(domain, domain.closest, points, "The point", lambda found: len(found.x))
             return np.full(sum(counts), 1 / domain.measure)

@@ -216,6 +216,7 @@ class Survey:
         domain = self.field.domain
         mesh = self.mesh
         rounding = 32 * np.finfo(float).eps * float(abs(np.array(domain.bounds)).max()) / domain.scale
+        rounding += 4 * (self.field.facet_error or 0.0)
         return rounding * mesh.sizes ** (mesh.dim - 1) / mesh.volumes
 
     def _suspects(self) -> Array:
@@ -239,7 +240,7 @@ class Survey:
         field = self.field
         domain = field.domain
         half = domain.scale * (upper - lower)[:, : domain.ambient] / 2
-        parts = field.function.on_boxes(domain.from_unit((lower + upper) / 2), half)
+        parts = field.function.on_boxes(domain.from_unit((lower + upper) / 2), half, jumps=field.facet_error is None)
         quick = ~(parts.widths <= field.landmarks.allowed[:, None])
         if not field.positive:
             quick = quick[:-1]  # The logarithm of the whole means nothing then.

@@ -40,7 +40,7 @@ _NONE = Junctions(np.zeros(0, int), np.zeros((0, 2), int), np.zeros(0), np.zeros
 def find_junctions(equation: Equation, mesh: Subdivision) -> Junctions:
     """The vertices and edges of the mesh at which the density makes a singularity."""
     field = equation.problem.density_field
-    if mesh.dim == 1 or not field or not field.may_be_narrow:
+    if mesh.dim == 1 or not field or not field.may_jump:
         return _NONE
     found = [_at_hinges(equation, mesh), _point_contacts(equation, mesh) if mesh.dim == 3 else _NONE]
     return Junctions(*map(np.concatenate, zip(*found, strict=True)))

@@ -18,7 +18,7 @@ class ComputedSolution(Evaluator):
     knows_its_poles = True
 
     def __init__(self, domain: Domain, solution: Solution) -> None:
-        self.domain = domain
+        self._domain = domain
         self.solution = solution
 
     def values(self, points: Any) -> Array:
@@ -29,6 +29,10 @@ class ComputedSolution(Evaluator):
 
     def describe(self) -> str:
         return f"{len(self.mesh)} cells of degree {self.solution.degree}"
+
+    @property
+    def domain(self) -> Domain:
+        return self._domain
 
     @property
     def mesh(self) -> Subdivision:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ...base.arrays import Array
 from ...geometry.charts.subdivision import Subdivision
+from ...geometry.domain import Domain
 
 
 class Singularities(NamedTuple):
@@ -33,6 +34,11 @@ class Evaluator(abc.ABC):
     @abc.abstractmethod
     def describe(self) -> str:
         """For the reference's repr."""
+
+    @property
+    @abc.abstractmethod
+    def domain(self) -> Domain:
+        """The problem's, with the roots that located points refer to."""
 
     @property
     @abc.abstractmethod

@@ -11,8 +11,9 @@ import numpy as np
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
 from ...base.names import excerpt
-from ...geometry.charts.subdivision import Subdivision
 from ...formulas.formula import Formula
+from ...geometry.charts.subdivision import Subdivision
+from ...geometry.domain import Domain
 from ...problem.problem import Problem
 from .evaluator import Evaluator, Singularities
 
@@ -57,8 +58,12 @@ class ExactSolution(Evaluator):
         return self._differences(self._problem.domain.admitted(points, "The evaluation point"))
 
     @property
+    def domain(self) -> Domain:
+        return self._problem.fitted.domain
+
+    @property
     def mesh(self) -> Subdivision:
-        return self._problem.domain.mesh
+        return self.domain.mesh
 
     @property
     def singularities(self) -> Singularities:

@@ -11,7 +11,6 @@ from ...base.arrays import Array
 from ...base.compiled import in_parallel, serial_blas
 from ...geometry.charts.simplex import gauss_rule
 from ...geometry.charts.subdivision import Subdivision, each_with_each
-from ...geometry.domain import Domain
 from ..singular.angles import ON
 from ..singular.polar import near, polar_rules
 from ..singular.rays import Demands
@@ -29,13 +28,19 @@ _PROFILE_POINTS = 3  # The potential of a mollifier is two orders smoother than 
 _POINTS_A_CHUNK = 16384  # So many fit in the cache.
 
 
-def graded_mesh(domain: Domain, evaluators: list[Evaluator], cells: int, mild: bool) -> tuple[Subdivision, Array]:
+def finest(evaluators: list[Evaluator]) -> Evaluator:
+    """The one whose mesh is refined for the rule."""
+    return max(evaluators, key=lambda evaluator: len(evaluator.mesh))
+
+
+def graded_mesh(evaluators: list[Evaluator], cells: int, mild: bool) -> tuple[Subdivision, Array]:
     """The finest of their meshes, at least as fine as `cells` even cells and with the sources apart, and the sources.
 
     For a `mild` integrand, close sources may share a cell once the mesh has grown by a few cells for each.
     """
+    domain = finest(evaluators).domain
+    mesh = finest(evaluators).mesh
     dim = domain.dim
-    mesh = max((evaluator.mesh for evaluator in evaluators), key=len)
     mesh = mesh.refined(_EDGES[dim - 1] * (mesh.volumes.sum() / cells) ** (1 / dim))
     centres = np.unique(np.vstack([evaluator.singularities.centres for evaluator in evaluators]), axis=0)
     centres = centres[domain.find(centres, ON).roots >= 0]  # Not the mirror images.
@@ -52,7 +57,6 @@ def graded_mesh(domain: Domain, evaluators: list[Evaluator], cells: int, mild: b
 
 
 def over_graded_rule(
-    domain: Domain,
     evaluators: list[Evaluator],
     work: Callable[[Array, Array, Array, Array], Any],
     order: int,
@@ -61,7 +65,7 @@ def over_graded_rule(
     mild: bool = False,
 ) -> list[Any]:
     """Call work(roots, barycentric points, positions, weights) on the pieces of a rule for distance^−power."""
-    mesh, centres = graded_mesh(domain, evaluators, _CELLS, mild)
+    mesh, centres = graded_mesh(evaluators, _CELLS, mild)
     radius = max(evaluator.singularities.radius for evaluator in evaluators)
     demands = Demands(accuracy, order, radius, _PROFILE_POINTS, _FLOOR * min(radius or 1.0, 1.0), power)
     nearest_source = np.zeros(len(mesh), np.int32)
@@ -89,8 +93,9 @@ def over_graded_rule(
     return [result for chunk in chunks for result in chunk]
 
 
-def graded_rule(domain: Domain, evaluator: Evaluator, order: int) -> tuple[Array, Array]:
+def graded_rule(evaluator: Evaluator, order: int) -> tuple[Array, Array]:
     """Points and weights, in the user's units."""
-    pieces = over_graded_rule(domain, [evaluator], lambda _, __, x, dx: (x, dx), order, FINEST[domain.dim - 1])
+    domain = evaluator.domain
+    pieces = over_graded_rule([evaluator], lambda _, __, x, dx: (x, dx), order, FINEST[domain.dim - 1])
     x, weights = map(np.concatenate, zip(*pieces, strict=True))
     return domain.from_unit(x), weights * domain.scale**domain.dim

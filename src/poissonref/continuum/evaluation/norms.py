@@ -1,7 +1,7 @@
 """Integrals of powers of solutions and of their gradients, through the singularities."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from ...base.errors import InputError
 from ...geometry.domain import Domain
 from ..singular.angles import singular_hinges
 from .evaluator import Evaluator
-from .graded import FINEST, over_graded_rule
+from .graded import FINEST, finest, over_graded_rule
 
 _GREATEST_LOG_POWER = 16  # |log r|ᵖ r has its mass near r = e^(−p/2), which beyond this p nears the rule's floor.
 _GREATEST_CORNER_POWER = 1.5  # r^−power is integrable at a corner up to 2, but not on a graded mesh beyond this.
@@ -43,18 +43,23 @@ def integrate_powers(
     if gradient and not is_infinite.all():
         _refuse_sharp_corners(domain, p)
 
+    evaluators = [summand.evaluator for summand in summands]
+    has_other_roots = [not u.domain.same_as(finest(evaluators).domain) for u in evaluators]
+
     def on_piece(roots: Array, at: Array, x: Array, weights: Array) -> tuple[Array, float]:
-        values = [sign * u.values_in(roots, at, x)[..., columns] for sign, u, columns in summands]
-        parts = [abs(np.sum(values, axis=0))]
-        if gradient:
-            slopes = [sign * u.gradients_in(roots, at, x)[..., columns] for sign, u, columns in summands]
-            parts.append(np.linalg.norm(np.sum(slopes, axis=0), axis=1))
+        values: Any = 0.0
+        slopes: Any = 0.0
+        for (sign, u, columns), is_elsewhere in zip(summands, has_other_roots, strict=True):
+            place = (*u.domain.find(x)[:2], x) if is_elsewhere else (roots, at, x)
+            values = values + sign * u.values_in(*place)[..., columns]
+            if gradient:
+                slopes = slopes + sign * u.gradients_in(*place)[..., columns]
+        parts = [np.abs(values), np.linalg.norm(slopes, axis=1)] if gradient else [np.abs(values)]
         size = max(part.max(initial=1e-300) for part in parts)
         return np.sum([weights @ (part / size) ** p for part in parts], axis=0), size
 
     pieces = over_graded_rule(
-        domain,
-        [summand.evaluator for summand in summands],
+        evaluators,
         on_piece,
         order=(5 if dim < 3 else 4) - (tol > _ROUGH),
         accuracy=max(FINEST[dim - 1], _OF_TOLERANCE * tol),

@@ -11,9 +11,10 @@ from ..singular.profile import Profile, tabulated_profile
 
 def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:
     """The known singularity at each source, plus a remainder from finite elements on a mesh that adapts to it."""
+    fitted = problem.fitted
     with serial_blas:
-        attempt = refine(Equation(problem, radius, profile), tol)
+        attempt = refine(Equation(fitted, radius, profile), tol)
     solution = attempt.solution
     if not isinstance(profile, str):
         profile = tabulated_profile(solution.terms.table)
-    return Reference(problem, ComputedSolution(problem.domain, solution), tol, radius, profile, attempt.estimate)
+    return Reference(problem, ComputedSolution(fitted.domain, solution), tol, radius, profile, attempt.estimate)

@@ -22,7 +22,7 @@ def write_vtu(path: PathLike, problem: Problem, evaluator: Evaluator) -> None:
     """Write u and ρ at the vertices of a fine mesh. A vertex on a Dirac source gets the most extreme finite value."""
     import meshio
 
-    domain = problem.domain
+    domain = evaluator.domain
     mesh = _fine_mesh(domain, evaluator)
     points = domain.from_unit(mesh.points)
     found = domain.find(mesh.points)
@@ -39,7 +39,7 @@ def write_vtu(path: PathLike, problem: Problem, evaluator: Evaluator) -> None:
 
 
 def _fine_mesh(domain: Domain, evaluator: Evaluator) -> Subdivision:
-    mesh, centres = graded_mesh(domain, [evaluator], _CELLS[domain.dim - 1], mild=True)
+    mesh, centres = graded_mesh([evaluator], _CELLS[domain.dim - 1], mild=True)
     found = domain.find(centres)
     sizes = np.full(len(centres), mesh.sizes.max() / _FINER_AT_SOURCES)
     return mesh.refined(foci=(found.roots, found.points, sizes), most=2 * len(mesh))

@@ -15,7 +15,8 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     labels        the value of each label, or null
     measure       null, or density: a FIELD, polylines, rho
     exact         a formula for each column, or null. Only with null are there the following:
-    mesh          a MESH
+    fitted        null, or the roots that follow the jumps of the formulas: points, cells, control, planes
+    mesh          a MESH, on those roots or else on the domain's
     degree, coefficients (cells, columns, N): the remainder in the Bernstein basis, with α₁ running fastest
     terms         dim, radius, table, centres, taylor, weights: the singular part
     patches       starts, terms, masks: its cut-offs
@@ -28,6 +29,7 @@ import zipfile
 from typing import Any, NamedTuple
 
 from ...base.errors import InputError
+from ...geometry.charts.atlas import Atlas
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
 from ...io.files import PathLike
@@ -73,6 +75,7 @@ _FITTED = {"degree": "degree", "coefficients": "coefficients", "floors": "floors
 _LIMIT = {"coefficient": "coefficient", "centring": "centring"}
 _ATOMS = {"points": "points", "weights": "weights"}
 _MEASURE = {"polylines": "polylines", "rho": "rho"}
+_ATLAS = {"points": "points", "cells": "cells", "control": "control", "planes": "planes"}
 _DOMAIN = {  # These are keys of `Domain.to_arrays`.
     "origin": "origin",
     "scale": "scale",
@@ -105,7 +108,7 @@ def write_npz(path: PathLike, saved: Saved) -> None:
         "profile": saved.profile if isinstance(saved.profile, str) else None,
     }
     heading = {"format": FORMAT, "version": VERSION, "figures": figures}
-    write_archive(path, heading | _problem_record(saved.problem) | _evaluator_record(saved.evaluator))
+    write_archive(path, heading | _problem_record(saved.problem) | _evaluator_record(saved.problem, saved.evaluator))
 
 
 def read_npz(path: PathLike) -> Saved:
@@ -134,7 +137,7 @@ def _upgraded(record: Record, path: PathLike) -> Record:
             f"{path} has format version {version}, and this release reads up to {VERSION}. Upgrade poissonref."
         )
     if version < 2:  # It had only Poisson learning on a mesh, and did not record the plane of a flat one.
-        record |= {"dropped": [], "method": {"name": "poisson"}, "labels": None, "exact": None}
+        record |= {"dropped": [], "method": {"name": "poisson"}, "labels": None, "exact": None, "fitted": None}
     return record
 
 
@@ -177,11 +180,12 @@ def _problem(record: Record) -> Problem:
     return Problem(domain, sources, _function(domain, record["density"]), limit, method=Method(**record["method"]))
 
 
-def _evaluator_record(evaluator: Evaluator) -> Record:
+def _evaluator_record(problem: Problem, evaluator: Evaluator) -> Record:
     if isinstance(evaluator, ComputedSolution):
         solution = evaluator.solution
         return {
             "exact": None,
+            "fitted": None if evaluator.domain.same_as(problem.domain) else _stored(evaluator.domain.atlas, _ATLAS),
             "mesh": _stored(solution.mesh, _MESH),
             "degree": solution.degree,
             "coefficients": solution.coefficients,
@@ -196,14 +200,17 @@ def _evaluator_record(evaluator: Evaluator) -> Record:
 def _evaluator(problem: Problem, record: Record) -> Evaluator:
     if record["exact"] is not None:
         return ExactSolution(problem, record["exact"])
+    domain = problem.domain
+    if record["fitted"] is not None:
+        domain = domain.with_atlas(Atlas(**_arguments(record["fitted"], _ATLAS)))
     solution = Solution(
-        mesh=_mesh(problem.domain, record["mesh"]),
+        mesh=_mesh(domain, record["mesh"]),
         degree=record["degree"],
         coefficients=record["coefficients"],
         terms=Terms(**_arguments(record["terms"], _TERMS)),
         patches=Patches(**_arguments(record["patches"], _PATCHES)),
     )
-    return ComputedSolution(problem.domain, solution)
+    return ComputedSolution(domain, solution)
 
 
 def _mesh(domain: Domain, record: Record) -> Subdivision:

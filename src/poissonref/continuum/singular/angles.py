@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
 
 ON = 1e-13  # A source this close to a facet lies on it.
+_WITHIN = 1e-10  # So far into a cell, a point is clear of a jump along its facet.
+_CONTINUOUS = 1e-6  # Over that distance a smooth coefficient changes by less than this share.
 _NEARLY_WHOLE = 0.08  # r^λ with λ this close to a whole number is so nearly a polynomial that it needs no grading.
 
 
@@ -36,15 +39,15 @@ def cell_shares(mesh: Subdivision, cells: Array, points: Array) -> Array:
     return np.choose(is_on.sum(axis=1), [1.0, 0.5, on_two_facets, on_three_facets])
 
 
-def angle_shares(mesh: Subdivision, found: Located) -> Array:
-    """The share of the full angle that the roots of `mesh` fill around each point."""
+def conductances(mesh: Subdivision, found: Located, coefficient: Callable[[Array], Array]) -> Array:
+    """Σ θ a over the roots around each point, where a root fills the share θ of the full angle, with a on its side."""
     heights = 1 / np.linalg.norm(barycentric_gradients(mesh, found.roots, found.points), axis=2)
     at = found.points[:, : mesh.dim + 1]
     at = np.where(at * heights > ON, at, 0.0)
-    shares = np.ones(len(at))
+    totals = coefficient(found.x)
     rows = np.flatnonzero((at == 0).any(axis=1))
     if not len(rows):
-        return shares
+        return totals
 
     def incidence(cells: Array, values: Array) -> sparse.csr_array:
         starts = np.arange(0, cells.size + 1, mesh.dim + 1)
@@ -60,8 +63,12 @@ def angle_shares(mesh: Subdivision, found: Located) -> Array:
 
     is_same_vertex = mesh.cells[cell][:, :, None] == vertices[point][:, None, :]
     in_cell = (is_same_vertex * at[point][:, None, :]).sum(axis=2)
-    shares[rows] = np.bincount(point, cell_shares(mesh, cell, padded(in_cell)), len(rows))
-    return shares
+    within = in_cell + (_WITHIN / mesh.sizes[cell]).clip(max=1)[:, None] * (1 / (mesh.dim + 1) - in_cell)
+    sides = coefficient(mesh.frames(cell, padded(within)).x)
+    # Without a jump, a is taken at the point itself, so that u has exactly the strength of its term.
+    sides = np.where(abs(sides / totals[rows][point] - 1) < _CONTINUOUS, totals[rows][point], sides)
+    totals[rows] = np.bincount(point, cell_shares(mesh, cell, padded(in_cell)) * sides, len(rows))
+    return totals
 
 
 class Hinges(NamedTuple):

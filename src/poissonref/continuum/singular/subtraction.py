@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 from ...base.arrays import Array
 from ...geometry.charts.locate import Located
 from ...geometry.domain import Domain
-from .angles import angle_shares
+from .angles import conductances
 from .coefficient import Coefficient
 from .images import mirror_images
 from .polar import near, polar_rules
@@ -50,10 +50,11 @@ def choose_terms(
         is_partial = is_cut | (domain.dim < domain.ambient)
         shares = np.ones(count)
         shares[is_partial] = _mollifier_masses(domain, terms, atoms.x[is_partial])
+        around = shares * coefficient(atoms.x)
     else:
         is_cut = np.zeros(count, bool)
-        shares = angle_shares(domain.mesh, atoms)
-    strengths = weights / (shares * coefficient(atoms.x))[:, None]
+        around = conductances(domain.mesh, atoms, coefficient)
+    strengths = weights / around[:, None]
 
     images, parents = mirror_images(domain, atoms, np.flatnonzero(~is_cut))
     origins = np.append(np.arange(count), parents)

@@ -5,8 +5,8 @@ import math
 from typing import Any
 
 from ...base.arrays import as_count, as_positive
-from ...geometry.domain import Domain
 from ...formulas.formula import Formula
+from ...geometry.domain import Domain
 from ...problem.graph_settings import SETTINGS
 
 WHOLE = 1e-9

@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike
 from ...base.arrays import Array, format_point
 from ...base.compiled import serial_blas
 from ...base.errors import InputError
+from ...formulas.formula import COORDINATES, Formula
 from ...geometry.charts.atlas import CURVED_CELLS
 from ...geometry.charts.simplex import padded
 from ...geometry.charts.subdivision import HALVING, Subdivision, threshold
 from ...geometry.domain import Domain
 from ...geometry.ties import TINY
-from ...formulas.formula import COORDINATES, Formula
 from .fitted import Fitted
 from .fitting import Fit, Probes, fit_on_mesh, fitting_rule
 
@@ -58,6 +58,7 @@ class Field:
         self.domain = domain
         self.name = name
         self.positive = positive
+        self.facet_error: float | None = None  # How closely the roots follow its jumps, if they were made to.
         self._lock = threading.Lock()
         self.function: Any = function
         self.marks = np.zeros((0, domain.ambient)) if landmarks is None else landmarks
@@ -90,6 +91,16 @@ class Field:
         if len(self.marks):
             self.at(self.domain.nearest(self.marks))
 
+    def on_fitted_mesh(self, domain: Domain, facet_error: float) -> Field:
+        """The same function on the same domain, whose roots now follow the jumps and kinks of any formula."""
+        field = Field.__new__(Field)
+        vars(field).update({key: value for key, value in vars(self).items() if key not in ("probes", "integrals")})
+        field.domain = domain
+        if self.text is not None:
+            field.facet_error = facet_error
+            field.landmarks = self.function.landmarks(*domain.bounds, jumps=False)
+        return field
+
     def __getstate__(self) -> bytes:
         return cloudpickle.dumps({key: value for key, value in self.__dict__.items() if key != "_lock"})
 
@@ -108,8 +119,13 @@ class Field:
 
     @property
     def may_be_narrow(self) -> bool:
-        """Whether it may have jumps, or features that fall between the points of a Gauss rule."""
+        """Whether it may have jumps in the roots, or features that fall between the points of a Gauss rule."""
         return self.text is None or self.landmarks.narrow
+
+    @property
+    def may_jump(self) -> bool:
+        """Whether it may have jumps at all, or changes that are as quick."""
+        return self.may_be_narrow or self.facet_error is not None
 
     # Values.
 

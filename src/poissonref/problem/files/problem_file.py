@@ -7,15 +7,16 @@ from typing import Any
 
 from ...base.arrays import Array, as_points
 from ...base.errors import InputError
+from ...formulas.formula import Formula
 from ...geometry.domain import Domain
 from ...geometry.readers.files import read_domain
 from ...geometry.shapes.box import Box
+from ...geometry.shapes.implicit import Implicit
 from ...geometry.shapes.polygon import Polygon
 from ...geometry.shapes.round import Ball, Sphere
 from ...io.files import PathLike
 from ...io.reading import input_file, read_text
 from ...io.tables import read_labels
-from ...formulas.formula import Formula
 from ..labels.measure import Measure
 from ..labels.sources import Sources
 from ..method import Method
@@ -24,7 +25,7 @@ from .schema import DomainTable, LabelsTable, SourcesTable, validate
 
 MAX_BYTES = 2**23
 
-_SHAPES: dict[str, Any] = {"box": Box, "ball": Ball, "sphere": Sphere, "polygon": Polygon}
+_SHAPES: dict[str, Any] = {"box": Box, "ball": Ball, "sphere": Sphere, "polygon": Polygon, "implicit": Implicit}
 
 
 @dataclass(frozen=True)

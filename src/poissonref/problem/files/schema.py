@@ -16,6 +16,7 @@ _SHAPE_KEYS = {
     "ball": ("center", "radius"),
     "sphere": ("center", "radius"),
     "polygon": ("vertices",),
+    "implicit": ("inside", "lower", "upper"),
 }
 _OPTIONAL_SHAPE_KEYS = {"polygon": ("holes",)}
 
@@ -60,6 +61,7 @@ class DomainTable(_Table):
     radius: Number = None
     vertices: Numbers = None
     holes: Numbers = None
+    inside: str | None = None
 
     @model_validator(mode="after")
     def _fits_its_shape(self) -> Self:

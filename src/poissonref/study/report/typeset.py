@@ -5,8 +5,8 @@ import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from ...geometry.domain import Domain
 from ...formulas.formula import parse
+from ...geometry.domain import Domain
 from .curves import SIZES, SYMBOLS, describe, show
 
 GREEK = {"ε": r"\varepsilon", "α": r"\alpha"}
