@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import shapely
-from symmetric_cases import CASES, by_an_ulp, circle, symmetric_problem, unit_samples
+from symmetric_cases import CASES, DOMAINS, by_an_ulp, circle, exactly, symmetric_problem, unit_samples
 
 import poissonref as pr
-from poissonref.geometry.ties import snapped
+from poissonref.base.ties import snapped
 
 RELEASED = json.loads((Path(__file__).parents[1] / "data" / "sample-sums-0.1.0.json").read_text())
 
@@ -43,3 +43,14 @@ def test_a_polygon_keeps_its_true_outline(count):
     assert polygon.measure == pytest.approx(truth.area, rel=1e-13)
     assert shapely.distance(shapely.points(rim), truth.boundary).max() < 1e-14
     assert np.array_equal(pr.Polygon(by_an_ulp(0)(outline)).mesh.cells, polygon.mesh.cells)
+
+
+@pytest.mark.parametrize(
+    "density", ["1.05 + sin(20*pi*x)*sin(20*pi*y)", "0.1 + exp(-2000*(hypot(x - 0.5, y - 0.5) - 0.3)^2)"]
+)
+def test_rounding_does_not_choose_between_mirror_images_of_a_feature(density):
+    def sample(nudge):
+        sources = pr.Sources([[0.1, 0.2], [0.7, 0.4]], [1, -1])
+        return unit_samples(pr.Problem(DOMAINS["ell"](nudge), sources, density), [3808])
+
+    assert abs(sample(by_an_ulp(0)) - sample(exactly)).max() < 1e-9

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, as_scalar
 from ..base.errors import InputError
 from ..base.public import public
+from ..base.ties import TINY
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.membership import run_inside
-from ..geometry.ties import TINY
 from ..io.files import PathLike
 from .fields.atoms import cell_atoms
 from .fields.field import Field, Function

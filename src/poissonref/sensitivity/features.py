@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from ..base.arrays import Array
 from ..continuum.adapt.roughness import survey_of
 from ..geometry.charts.subdivision import Subdivision
+from ..problem.fields.survey import Samples, Survey
 from ..problem.problem import Problem
-from ..problem.survey import Samples, Survey
 from .linear_elements import LinearElements
 
 _CELLS = (6000, 6000, 16_000)  # By dimension, the even mesh on which the search starts.

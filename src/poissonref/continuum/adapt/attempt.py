@@ -10,7 +10,7 @@ from ...base.compiled import in_parallel
 from ...geometry.charts.simplex import bernstein_at_gauss, elevation, gauss_rule
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.field import Field
-from ...problem.survey import Survey
+from ...problem.fields.survey import Survey
 from ..elements.mapping import Geometry
 from ..elements.mesh import exact_mesh
 from ..elements.space import Space

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...problem.survey import Samples, Survey
+from ...problem.fields.survey import Samples, Survey
 
 EXTENDS = 100  # A feature that cuts this many cells is a line or a sheet. A small inclusion or a peak is soon resolved.
 _EXAMINED = 64  # The cells that stand for all, in the shape of the feature.

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from ...base.arrays import Array
 from ...geometry.charts.simplex import differentiate, elevation
-from ...problem.survey import LARGEST_EXPONENT, Samples, Survey
+from ...problem.fields.survey import LARGEST_EXPONENT, Samples, Survey
 from .level import Level
 
 _GARBLED = 0.02  # With a larger mean residual in log a, the fit says little about the cell, and only the sample counts.

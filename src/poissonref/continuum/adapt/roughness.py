@@ -10,8 +10,8 @@ import numpy as np
 from ...base.arrays import Array
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.field import Field
+from ...problem.fields.survey import Samples, Survey
 from ...problem.limit import Limit
-from ...problem.survey import Samples, Survey
 from .level import Level
 from .means import Bound, Means
 

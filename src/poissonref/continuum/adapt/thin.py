@@ -11,8 +11,8 @@ import numpy as np
 from ...base.arrays import Array
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.field import Field
+from ...problem.fields.survey import Survey
 from ...problem.limit import Limit
-from ...problem.survey import Survey
 from .forecast import EXTENDS, SURROUNDING
 from .roughness import survey_of
 

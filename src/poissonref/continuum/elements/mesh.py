@@ -7,6 +7,7 @@ import numpy as np
 import skfem
 
 from ...base.arrays import Array
+from ...geometry.meshing.rows import row_keys
 from .mapping import ExactMapping, Geometry
 
 
@@ -62,10 +63,7 @@ class _Exact(skfem.Mesh):
     def build_entities(t: Array, indices: list[list[int]], sort: bool = True) -> tuple[Array, Array]:
         """The edges or facets, by sorting integer keys, which is many times quicker than scikit-fem's sort of rows."""
         entities = np.sort(np.hstack([t[index] for index in indices]), axis=0)
-        vertices = int(t.max()) + 1
-        numbers = entities[0].astype(np.int64)
-        for row in entities[1:] if len(entities) > 1 else entities:
-            _, first, numbers = np.unique(numbers * vertices + row, return_index=True, return_inverse=True)
+        _, first, numbers = np.unique(row_keys(entities.T), return_index=True, return_inverse=True)
         return entities[:, first], numbers.reshape(len(indices), -1)
 
 

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from ...base.arrays import Array
 from ...base.compiled import bare, inner
-from ..ties import TINY
+from ...base.ties import TINY
 from .chart import Chart, flat_simplex, frames, project, straighten
 from .vectors import ZERO, Barycentric, Vector, barycentric, combine, distance, dot, plus, vector
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import bare, in_parallel
-from ..ties import TIE
+from ...base.ties import TIE
 from .bisection import UNSPLIT, Cells, edges_of, halves, new_vertices, on_halves
 from .chart import Chart, Frames, frames
 from .simplex import gauss_rule

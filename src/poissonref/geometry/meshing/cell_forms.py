@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.ties import snapped
 from ..charts.simplex import padded
-from ..ties import snapped
 from .cell_types import CELL_TYPES, Block, CellType
 from .facets import other_corners
 from .refusals import refuse

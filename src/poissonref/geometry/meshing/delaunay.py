@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from ...base.arrays import Array
-from ..ties import snapped
+from ...base.ties import snapped
 from .plane import Construction, circumcentre, cross, dot, equally_far, foot, in_circle, length, middle, share_along
 
 SMALLEST_ANGLE = math.radians(25)  # Refinement comes to an end in practice for angles up to about 30°.

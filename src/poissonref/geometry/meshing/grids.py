@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from ...base.arrays import Array
-from ..ties import snapped
+from ...base.ties import snapped
 
 _NEARLY_CUBICAL = 1.5  # The ratio of a cell's sides that bisection turns into well-shaped simplices.
 _ENOUGH_CELLS = 256  # A very thin box keeps flat cells, since cubes would be too many.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.ties import first_largest
 from ..charts.simplex import lattice
-from ..ties import first_largest
 from .cell_forms import inner_angles
 from .cell_types import PYRAMID_BASES, Block, CellType, pyramid_weights
 from .rows import equal_rows

@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike
 from ...base.arrays import Array, format_point
 from ...base.compiled import serial_blas
 from ...base.errors import InputError
+from ...base.ties import TINY
 from ...geometry.charts.atlas import CURVED_CELLS
 from ...geometry.charts.simplex import padded
 from ...geometry.charts.subdivision import HALVING, Subdivision, threshold
 from ...geometry.domain import Domain
-from ...geometry.ties import TINY
 from ..formulas.formula import Formula
 from .fitted import Fitted
 from .fitting import Fit, Probes, fit_on_mesh, fitting_rule

@@ -4,10 +4,10 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import in_parallel, serial_blas
+from ...base.ties import TIE, shortened
 from ...geometry.charts.simplex import lattice, padded
 from ...geometry.charts.subdivision import HALVING, Subdivision
 from ...geometry.domain import Domain
-from ...geometry.ties import TIE, shortened
 from .field import Field
 from .fitting import Probes
 

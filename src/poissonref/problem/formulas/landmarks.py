@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.ties import TINY, rounded_to_whole
 from .parts import Step, watch
 
 MAX_LANDMARKS = 4000
@@ -23,6 +24,7 @@ _BOXES_A_PART = 4  # At least: both ends of its argument's range, and two betwee
 _LEVELS = 36  # The last boxes are about 1e-12 of the domain, which no mesh goes below.
 _SHARE = 0.3  # A part is resolved once it changes within a box by less than this share of its range.
 _NARROW = 100  # The first mesh has about this many sample points along a side of the domain.
+_STEPS = 1e9  # Values are compared in this many steps: far coarser than rounding, and finer than what matters.
 _TYPED_DIGITS = 8  # A coordinate that was typed has no more, relative to the size of the domain.
 
 
@@ -67,7 +69,7 @@ def find_landmarks(steps: Sequence[Step], lower: Array, upper: Array) -> Landmar
         family_is_defined = defined.reshape(len(defined), -1, family).all(axis=2)
         unresolved &= np.repeat(family_is_defined, family, axis=1)
 
-        witnesses = [lows.argmin(axis=1), highs.argmax(axis=1), defined.argmin(axis=1)]
+        witnesses = [_steady(lows).argmin(axis=1), _steady(highs).argmax(axis=1), defined.argmin(axis=1)]
         extremes.append(centres[np.unique(witnesses)])
         if level:
             visited.append(centres)
@@ -96,6 +98,12 @@ def _offsets(axes: list[int], coordinates: int, side: int) -> Array:
     return offsets
 
 
+def _steady(values: Array) -> Array:
+    """Each row in whole steps of its largest entry, so that rounding does not choose between mirror images."""
+    largest = abs(values).max(axis=-1, keepdims=True, where=np.isfinite(values), initial=TINY)
+    return rounded_to_whole(values / largest * _STEPS)
+
+
 def _choose(unresolved: Array, keys: list[Array]) -> Array:
     """The boxes to halve. Parts share the budget equally, so that a long ridge cannot crowd out a peak.
 
@@ -108,7 +116,7 @@ def _choose(unresolved: Array, keys: list[Array]) -> Array:
     for part in parts:
         boxes = np.flatnonzero(unresolved[part])
         if len(boxes) > share:
-            order = np.argsort(keys[part][boxes])
+            order = np.argsort(_steady(keys[part][boxes]), kind="stable")
             ranks = np.rint(quantiles * (len(boxes) - 1)).astype(int)
             boxes = boxes[order[ranks]]
         chosen.append(boxes)

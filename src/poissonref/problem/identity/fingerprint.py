@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...base.arrays import Array
-from ...geometry.ties import power_of_ten_below, rounded_to_whole
+from ...base.ties import power_of_ten_below, rounded_to_whole
 from ..fields.field import INTEGRAL_TOLERANCE, Field
 from ..labels.measure import Measure
 from ..labels.sources import Sources

@@ -14,7 +14,7 @@ from ...base.named_columns import as_class_values, class_order, stated_classes
 from ...base.names import class_key
 from ...base.public import public
 from ...base.rounding import is_single, unbalanced_column
-from ...geometry.ties import TINY
+from ...base.ties import TINY
 from .unlabelled import require_all_labelled, require_values_labelled
 
 MAX_SOURCES = 10_000_000

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Array
+from .arrays import Array
 
 # Lengths or angles this close, relatively, are equal. Rounding is below it in cells of 1e-8 of their coordinates.
 TIE = 1e-7

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..base.compiled import in_parallel
-from ..geometry.charts.simplex import Polynomials, gauss_rule, padded
-from ..geometry.charts.subdivision import SMALLEST, Subdivision, each_with_each
-from .fields.field import Field
-from .fields.fitting import Probes, fitting_rule
+from ...base.arrays import Array
+from ...base.compiled import in_parallel
+from ...base.ties import TINY
+from ...geometry.charts.simplex import Polynomials, gauss_rule, padded
+from ...geometry.charts.subdivision import SMALLEST, Subdivision, each_with_each
+from .field import Field
+from .fitting import Probes, fitting_rule
 
 _ABRUPT = 0.01  # A jump leaves a residual of a tenth of its height or more. A smooth function leaves less than this.
 _STRATA = (64, 16, 8)  # By dimension, the boxes along a side of a cell. They give it about 100 sample points.
@@ -28,6 +29,7 @@ _UNSEEN = 2.0  # A set of points has missed a feature if another point has this 
 _DEEPEST_INSET = 0.01  # Of a cell that is hardly larger than rounding.
 _DIRECTIONS = 16  # The points on a sphere that measure a feature's thickness,
 _FAIR_PART = 1 / 3  # and the share of them that lies in a wall as thick as the radius. Beside a jump it is a half.
+_ULPS = 32  # Far more roundings than lie between a cell's coordinates and a position.
 _RUN = 256  # The cells that are sampled at once.
 LARGEST_EXPONENT = 200.0  # So that sums of squares of excesses stay finite.
 
@@ -76,7 +78,7 @@ class Survey:
         self.degree = degree
         self.powers = powers
         self.accuracy = accuracy
-        self._size = 1.0 if field.positive else max(field.integrals[1] / mesh.volumes.sum(), 1e-300)
+        self._size = 1.0 if field.positive else max(field.integrals[1] / mesh.volumes.sum(), TINY)
         parts = zip(*mesh.in_chunks(self._fit, len(fitting_rule(mesh.dim, degree)[0])), strict=True)
         # `extremes` (2, cells) are the furthest that the function was seen above and below its fit, at `witnesses`.
         self.coefficients, self.misfit, self._variation, extremes, witnesses = map(np.concatenate, parts)
@@ -215,7 +217,7 @@ class Survey:
         """A generous bound on the rounding of a position, as a share of each cell's least height."""
         domain = self.field.domain
         mesh = self.mesh
-        rounding = 32 * np.finfo(float).eps * float(abs(np.array(domain.bounds)).max()) / domain.scale
+        rounding = _ULPS * np.finfo(float).eps * float(abs(np.array(domain.bounds)).max()) / domain.scale
         return rounding * mesh.sizes ** (mesh.dim - 1) / mesh.volumes
 
     def _suspects(self) -> Array:
