@@ -66,6 +66,12 @@ class Domain(Immutable):
         `ambient` does not count these. Points may be given with them or without, and are returned without.
     bounds, diameter
         The corners of a box that holds Ω, and the length of its diagonal.
+
+    Examples
+    --------
+    >>> circle = pr.Sphere([0, 0], 1)
+    >>> circle.dim, circle.ambient, round(circle.measure, 6)
+    (1, 2, 6.283185)
     """
 
     def __init__(

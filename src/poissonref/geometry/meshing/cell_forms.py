@@ -10,6 +10,10 @@ from .facets import other_corners
 from .refusals import refuse
 from .rows import distinct_cells, equal_rows, match_rows, row_keys
 
+_SAMPLED_CELLS = 200  # All cells of a block have one order of nodes, which this many show.
+_FAR_NEARER = 4  # In squared distance. A cell in the standard order is never so bent that another order wins by this.
+_STRAIGHT_ANGLE = np.pi - 1e-6  # At a wider corner, the map of a quadrilateral has next to no Jacobian.
+
 
 def without_repeated_corners(kind: CellType, cells: Array) -> list[Block]:
     """Solids under their true types. Many codes write a wedge, pyramid or tetrahedron as a collapsed hexahedron."""
@@ -22,14 +26,18 @@ def without_repeated_corners(kind: CellType, cells: Array) -> list[Block]:
         triangles, quads = ([face for face in faces if len(face) == size] for size in (3, 4))
         shape = (len(corners), len(triangles), len(quads))
         if shape == (4, 4, 0):
-            name, columns = "tetra", corners
+            name = "tetra"
+            columns = corners
         elif shape == (5, 4, 1):
-            name, columns = "pyramid", list(dict.fromkeys(quads[0] + corners))
+            name = "pyramid"
+            columns = list(dict.fromkeys(quads[0] + corners))
         elif shape == (6, 2, 3) and len({*triangles[0], *triangles[1]}) == 6:
             edges = [{face[k - 1], face[k]} for face in quads for k in range(4)]
-            name, columns = "wedge", triangles[0] + [b for a in triangles[0] for b in triangles[1] if {a, b} in edges]
+            name = "wedge"
+            columns = triangles[0] + [b for a in triangles[0] for b in triangles[1] if {a, b} in edges]
         else:
-            name, columns = kind.name, list(range(kind.corners))
+            name = kind.name
+            columns = list(range(kind.corners))
         blocks.append((CELL_TYPES[name], cells[rows][:, columns]))
     return blocks
 
@@ -68,12 +76,12 @@ def in_standard_order(points: Array, kind: CellType, cells: Array) -> Array:
         return cells
     from scipy.optimize import linear_sum_assignment
 
-    sample = points[cells[:: len(cells) // 200 + 1]]
+    sample = points[cells[:: len(cells) // _SAMPLED_CELLS + 1]]
     sample = sample - sample[:, :1]
     expected = kind.middles @ sample[:, : kind.corners]
     costs = ((expected[:, :, None] - sample[:, None, kind.corners :]) ** 2).sum(axis=(0, 3))
     places, order = linear_sum_assignment(costs)
-    if costs[places, order].sum() >= costs.trace() / 4:
+    if costs[places, order].sum() >= costs.trace() / _FAR_NEARER:
         return cells
     return np.hstack([cells[:, : kind.corners], cells[:, kind.corners + order]])
 
@@ -83,7 +91,7 @@ def split_faces(points: Array, faces: Array) -> list[Block]:
     convex: Array = np.zeros(len(faces), dtype=bool)
     if faces.shape[1] == 4:
         angles = inner_angles(points[faces])
-        convex = np.asarray(((angles > 0) & (angles < np.pi - 1e-6)).all(axis=1))
+        convex = np.asarray(((angles > 0) & (angles < _STRAIGHT_ANGLE)).all(axis=1))
     triangles = faces if faces.shape[1] == 3 else _triangulate(points, faces[~convex])
     return [(CELL_TYPES["triangle"], triangles), (CELL_TYPES["quad"], faces[convex])]
 

@@ -9,11 +9,18 @@ from .refusals import hanging, refuse
 from .soundness import orientations
 
 _BATCH = 256  # Cells whose samples fit in the cache.
+_FACET_BATCH = 16 * _BATCH  # A facet is only compared at its nodes.
+_MOST_STEPS = 8  # Of the lattice on which the Jacobian is sampled, which then has 165 points in a solid.
+_FOLDED = 1e-6  # Of the mean Jacobian. It may reach zero, as at a collapsed corner, but not fall below by this.
+_FLAT = 1e-14  # A mean Jacobian below this share of the cell's size to the power dim is rounding.
+_MISMATCH = 1e-6  # Of a facet's size. Its two sides may differ by this, as printed coordinates do.
+_STRAIGHT = 1e-11  # A bend below this share of a cell's size is left over from arithmetic.
+_ROUNDINGS = 4  # A node of the lattice is a combination of about this many rounded coordinates.
 
 
 def curved_orientations(nodes: Array, dim: int, degree: int) -> Array:
     """The mean orientation of each cell. A cell whose Jacobian vanishes inside it, or changes sign, is refused."""
-    steps = min(2 * degree + 1, 8)
+    steps = min(2 * degree + 1, _MOST_STEPS)
     samples = lattice(dim, steps) / steps
     slopes = (bernstein(dim, degree - 1, samples) @ derivatives(dim, degree)).swapaxes(0, 1)
     interpolation = np.linalg.inv(bernstein(dim, degree, lattice(dim, degree) / degree))
@@ -27,7 +34,8 @@ def curved_orientations(nodes: Array, dim: int, degree: int) -> Array:
         scale = np.ptp(offsets, axis=0).reshape(-1, len(cells)).max(axis=0) ** dim
         squares = (mean**2).sum(axis=1)
         least = np.einsum("csa,ca->cs", directions, mean).min(axis=1)
-        if (folded := (least < -1e-6 * squares) | (np.sqrt(squares) <= 1e-14 * scale)).any():
+        folded = (least < -_FOLDED * squares) | (np.sqrt(squares) <= _FLAT * scale)
+        if folded.any():
             raise refuse(
                 "degenerate",
                 "the curved cell at {} is flat or folds over itself",
@@ -40,11 +48,13 @@ def curved_orientations(nodes: Array, dim: int, degree: int) -> Array:
 
 def require_matching_facets(nodes: Array, facets: Facets, degree: int, rounding: float) -> None:
     """Two cells that share the corners of a facet must bend it alike."""
-    for pairs in np.split(facets.shared, range(16 * _BATCH, len(facets.shared), 16 * _BATCH)):
+    noise = 2 * _ROUNDINGS * rounding
+    for pairs in np.split(facets.shared, range(_FACET_BATCH, len(facets.shared), _FACET_BATCH)):
         first, second = (facet_nodes(nodes, side, facets.vertices.shape[1], degree) for side in pairs.T)
-        if (gaps := abs(first - second)).max(initial=0) <= 8 * rounding:
+        gaps = abs(first - second)
+        if gaps.max(initial=0) <= noise:
             continue
-        apart = gaps.max(axis=(1, 2)) > 1e-6 * np.ptp(first, axis=1).max(axis=1) + 8 * rounding
+        apart = gaps.max(axis=(1, 2)) > _MISMATCH * np.ptp(first, axis=1).max(axis=1) + noise
         if apart.any():
             raise hanging(first[apart.argmax()])
 
@@ -70,4 +80,4 @@ def _all_flat(nodes: Array, indices: Array, rounding: float) -> bool:
     offsets = nodes - corners[:, :1]
     basis = np.linalg.qr((corners[:, 1:] - corners[:, :1]).swapaxes(1, 2)).Q
     departures = abs(offsets - offsets @ basis @ basis.swapaxes(1, 2)).max(axis=(1, 2))
-    return bool((departures <= 1e-11 * abs(offsets).max(axis=(1, 2)) + 4 * rounding).all())
+    return bool((departures <= _STRAIGHT * abs(offsets).max(axis=(1, 2)) + _ROUNDINGS * rounding).all())

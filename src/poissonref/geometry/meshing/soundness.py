@@ -1,6 +1,7 @@
 """The checks that simplices form one manifold, conforming mesh. Each refusal names its fault and where it is."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,6 +11,14 @@ from .facets import Facets, other_corners
 from .refusals import FACET_NAMES, hanging, refuse
 from .rows import row_keys
 from .welding import FLAT, FLAT_ULPS, pieces
+
+_OPPOSITE = 1 - 1e-13  # Two cells whose directions have this cosine lie on each other.
+# A node touches a facet within a share of its cell's height and some roundings, but never past the last share.
+_TOUCHING = 1e-4
+_ROUNDINGS = 4
+_MOST_SLACK = 0.02
+_BESIDE_FINE_CELLS = 4  # A probe among small cells must touch within this many times their own slack.
+_PAIRS_AT_ONCE = 500_000  # Of facets and probes, which then take about 100 MB.
 
 
 def orientations(edges: Array) -> Array:
@@ -25,15 +34,20 @@ def orientations(edges: Array) -> Array:
 
 def heights(points: Array, cells: Array) -> tuple[Array, Array]:
     """The least height and the longest edge of each straight simplex."""
-    corners, dim = points[cells], cells.shape[1] - 1
+    dim = cells.shape[1] - 1
+    corners = points[cells]
     pairs = itertools.combinations(range(dim + 1), 2)
     longest = np.max([np.linalg.norm(corners[:, a] - corners[:, b], axis=1) for a, b in pairs], axis=0)
 
     def content(corners: Array) -> Array:
         return np.linalg.norm(orientations(corners[:, 1:] - corners[:, :1]), axis=1)
 
-    base = longest ** (dim - 1) if dim < 3 else np.max([content(corners[:, k]) for k in other_corners(3)], axis=0)
-    return np.divide(content(corners), base, out=np.zeros(len(cells)), where=base > 0), longest
+    if dim < 3:
+        largest_facet = longest ** (dim - 1)
+    else:
+        largest_facet = np.max([content(corners[:, face]) for face in other_corners(3)], axis=0)
+    least = np.divide(content(corners), largest_facet, out=np.zeros(len(cells)), where=largest_facet > 0)
+    return least, longest
 
 
 def flat_cells(points: Array, cells: Array) -> Array:
@@ -46,8 +60,9 @@ def folded_facets(directions: Array, facets: Facets) -> Array:
     """The shared facets that have both their cells on the same side. `directions` holds the cells' orientations."""
     cells, opposite = np.divmod(facets.shared, facets.vertices.shape[1] + 1)
     units = directions / np.linalg.norm(directions, axis=1, keepdims=True)
-    agreement = (units[cells[:, 0]] * units[cells[:, 1]]).sum(axis=1) * (1 - 2 * (opposite.sum(axis=1) % 2))
-    return facets.shared[agreement > 1 - 1e-13, 0]
+    cosines = (units[cells[:, 0]] * units[cells[:, 1]]).sum(axis=1)
+    signs = 1 - 2 * (opposite.sum(axis=1) % 2)  # A cell gives its facet k the orientation (−1)^k.
+    return facets.shared[cosines * signs > _OPPOSITE, 0]
 
 
 def require_unfolded(points: Array, directions: Array, facets: Facets) -> None:
@@ -65,38 +80,54 @@ def require_conforming(points: Array, cells: Array, facets: Facets, place: Array
 
     Vertices with the same `place` are known to touch, and are let be.
     """
-    from scipy.spatial import KDTree
-
     dim = cells.shape[1] - 1
     rim = facets.vertices[facets.boundary]
     if dim == 1 or not len(rim):
         return
     corners = points[rim]
-    centres, edges = corners.mean(axis=1), corners[:, 1:] - corners[:, :1]
-    size = heights(points, cells[facets.boundary // (dim + 1)])[0]
-    slack = np.minimum(1e-4 * size + 4 * rounding, 0.02 * size)
+    centres = corners.mean(axis=1)
+    edges = corners[:, 1:] - corners[:, :1]
+    to_local = np.linalg.pinv(edges)
+    height = heights(points, cells[facets.boundary // (dim + 1)])[0]
+    slack = np.minimum(_TOUCHING * height + _ROUNDINGS * rounding, _MOST_SLACK * height)
+
+    # The probes are the vertices and then the centres. Those with one of a facet's own identities may lie on it.
     vertices = np.unique(rim)
     probes = np.concatenate([points[vertices], centres])
-    owners = np.concatenate([vertices, len(points) + np.arange(len(rim))])
-    identities = np.concatenate([place[vertices], -1 - row_keys(np.sort(place[rim], axis=1))])
-    own = np.column_stack([place[rim], identities[len(vertices) :]])
-    finest = np.r_[np.full(len(points), np.inf), slack]  # A tiny cell beside a large one is no hanging node.
-    np.minimum.at(finest, rim, slack[:, None])
-    inverse = np.linalg.pinv(edges)
-    tree = KDTree(probes)
+    facet_identities = -1 - row_keys(np.sort(place[rim], axis=1))
+    identities = np.concatenate([place[vertices], facet_identities])
+    own = np.column_stack([place[rim], facet_identities])
+
+    # A tiny cell beside a large one is no hanging node.
+    vertex_slack = np.full(len(points), np.inf)
+    np.minimum.at(vertex_slack, rim, slack[:, None])
+    probe_slack = _BESIDE_FINE_CELLS * np.concatenate([vertex_slack[vertices], slack])
+
     radii = np.linalg.norm(corners - centres[:, None], axis=2).max(axis=1) + slack
-    work = np.cumsum(tree.query_ball_point(centres, radii, return_length=True))
-    for batch in np.split(np.arange(len(rim)), np.flatnonzero(np.diff(work // 500_000)) + 1):
-        near = tree.query_ball_point(centres[batch], radii[batch], return_sorted=False)
-        facet, probe = np.repeat(batch, list(map(len, near))), np.fromiter(itertools.chain(*near), dtype=np.int64)
-        foreign = (own[facet] != identities[probe, None]).all(axis=1)
-        facet, probe = facet[foreign], probe[foreign]
+    for facet, probe in _within_balls(probes, centres, radii):
+        is_foreign = (own[facet] != identities[probe, None]).all(axis=1)
+        facet = facet[is_foreign]
+        probe = probe[is_foreign]
         offsets = probes[probe] - corners[facet, 0]
-        local = np.einsum("pa,pad->pd", offsets, inverse[facet]).clip(0)
+        local = np.einsum("pa,pad->pd", offsets, to_local[facet]).clip(0)
         local /= np.maximum(local.sum(axis=1, keepdims=True), 1)
         gaps = np.linalg.norm(offsets - np.einsum("pd,pda->pa", local, edges[facet]), axis=1)
-        if len(touching := probe[gaps <= np.minimum(slack[facet], 4 * finest[owners[probe]])]):
+        touching = probe[gaps <= np.minimum(slack[facet], probe_slack[probe])]
+        if len(touching):
             raise hanging(probes[touching.min()])
+
+
+def _within_balls(points: Array, centres: Array, radii: Array) -> Iterator[tuple[Array, Array]]:
+    """The pairs of a ball and a point in it, in batches."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(points)
+    pairs_so_far = np.cumsum(tree.query_ball_point(centres, radii, return_length=True))
+    starts = np.flatnonzero(np.diff(pairs_so_far // _PAIRS_AT_ONCE)) + 1
+    for batch in np.split(np.arange(len(centres)), starts):
+        found = tree.query_ball_point(centres[batch], radii[batch], return_sorted=False)
+        balls = np.repeat(batch, list(map(len, found)))
+        yield balls, np.fromiter(itertools.chain(*found), dtype=np.int64)
 
 
 def require_no_split_faces(points: Array, quadrilaterals: Array, facets: Facets) -> None:
@@ -127,6 +158,8 @@ def require_one_manifold(points: Array, cells: Array, facets: Facets, place: Arr
     dim = cells.shape[1] - 1
     owners, opposite = np.divmod(facets.shared, dim + 1)
     count, piece = pieces(len(cells), *owners.T)
+
+    # A fan is a set of corners at one vertex whose cells are linked through facets. Each vertex must have just one.
     corners = owners[:, :, None] * (dim + 1) + other_corners(dim)[opposite]
     fans, fan = pieces(cells.size, corners[:, 0].ravel(), corners[:, 1].ravel())
     pinch = None

@@ -32,25 +32,38 @@ def weld(points: Array, blocks: list[Array], tolerance: float) -> Array:
     """
     from scipy.spatial import KDTree
 
-    order = np.lexsort(points.T)
-    fresh = np.r_[True, (np.diff(points[order], axis=0) != 0).any(axis=1)]
-    first = np.empty(len(points), dtype=np.int64)
-    first[order] = order[fresh][np.cumsum(fresh) - 1]
+    first = _first_equal(points)
     sizes = None
     while len(kept := np.flatnonzero(first == np.arange(len(points)))) > 1:
-        gaps, nearest = KDTree(points[kept], balanced_tree=False).query(
-            points[kept], [2], distance_upper_bound=tolerance
-        )
+        tree = KDTree(points[kept], balanced_tree=False)
+        gaps, nearest = tree.query(points[kept], [2], distance_upper_bound=tolerance)
         near = np.flatnonzero(np.isfinite(gaps))
-        if len(near):
-            sizes = _shortest_edges(points, [first[cells] for cells in blocks]) if sizes is None else sizes
-            here, there = kept[near], kept[nearest[near, 0]]
-            near = np.flatnonzero(gaps[near, 0] <= _FAR_CLOSER * np.minimum(sizes[here], sizes[there]))
         if not len(near):
             break
-        piece = pieces(len(points), here[near], there[near])[1]
-        first = np.unique(piece, return_index=True)[1][piece[first]]
+        if sizes is None:
+            sizes = _shortest_edges(points, [first[cells] for cells in blocks])
+        here = kept[near]
+        there = kept[nearest[near, 0]]
+        coincide = gaps[near, 0] <= _FAR_CLOSER * np.minimum(sizes[here], sizes[there])
+        if not coincide.any():
+            break
+        first = _first_linked(len(points), here[coincide], there[coincide])[first]
     return first
+
+
+def _first_equal(points: Array) -> Array:
+    """For each point, the first that equals it exactly."""
+    order = np.lexsort(points.T)
+    is_new = np.r_[True, (np.diff(points[order], axis=0) != 0).any(axis=1)]
+    first = np.empty(len(points), dtype=np.int64)
+    first[order] = order[is_new][np.cumsum(is_new) - 1]
+    return first
+
+
+def _first_linked(count: int, first: Array, second: Array) -> Array:
+    """For each node of a graph with these links, the first node of its piece."""
+    piece = pieces(count, first, second)[1]
+    return np.unique(piece, return_index=True)[1][piece]
 
 
 def along_cracks(blocks: list[Block], place: Array) -> Array | None:
@@ -77,8 +90,7 @@ def along_cracks(blocks: list[Block], place: Array) -> Array | None:
         lips.append(outer[_pairs_of_equal_sets(place[outer])].swapaxes(1, 2).reshape(-1, 2))
     if pieces(count, *np.concatenate(neighbours).T)[0] > 1:
         return None
-    piece = pieces(len(place), *np.concatenate(lips).T)[1]
-    return np.unique(piece, return_index=True)[1][piece]
+    return _first_linked(len(place), *np.concatenate(lips).T)
 
 
 def _pairs_of_equal_sets(rows: Array) -> Array:

@@ -70,6 +70,13 @@ def read_domain(path: PathLike) -> Mesh | Polygon:
     InputError
         If the file is damaged, or describes cells by a construct that is not read, or if the mesh is disconnected,
         non-manifold, non-conforming, degenerate or empty. Reading never prints or exits.
+
+    Examples
+    --------
+    >>> import pathlib
+    >>> _ = pathlib.Path("triangle.obj").write_text("v 0 0 0\\nv 4 0 0\\nv 0 3 0\\nf 1 2 3\\n")
+    >>> pr.read_domain("triangle.obj")
+    Mesh(dim=2, 1 cells, measure=6)
     """
     file = input_file(path, MAX_BYTES)
     reader = importlib.import_module(f".{_format_of(file)}", __package__)
