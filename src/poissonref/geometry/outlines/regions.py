@@ -104,7 +104,7 @@ class _Region:
                 "The region is empty: the condition holds nowhere in the box. Check the condition and the box. A "
                 "level-set function must be negative inside."
             )
-        return arcs.only(is_in_box.all(axis=1))
+        return arcs.only(np.asarray(is_in_box.all(axis=1)))
 
     def _outside_the_rim(self) -> Array:
         """Points just outside the box at which the condition holds."""

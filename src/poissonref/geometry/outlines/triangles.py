@@ -1,7 +1,7 @@
 """Curved triangles between the arcs of a network."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,7 +91,7 @@ def _triangulated(arcs: Arcs) -> Triangles:
 def _constrained_delaunay(points: Array, edges: Array) -> Array:
     import pythoncdt as cdt
 
-    mesh = cdt.Triangulation(cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.NOT_ALLOWED, 0.0)
+    mesh: Any = cdt.Triangulation(cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.NOT_ALLOWED, 0.0)
     mesh.insert_vertices(np.ascontiguousarray(points))
     try:
         mesh.insert_edges(np.ascontiguousarray(edges, np.uint32))
