@@ -206,8 +206,8 @@ def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:
     if name in ("*", "/") and value == 0:
         return [(a, 0.0), (b, 0.0)]
     if name in ("+", "-") and "sqrt" in (a[-1], b[-1]):  # Squared, the level goes on where the root is undefined.
-        root, rest = (b, (*a, value, "-")) if b[-1] == "sqrt" else (a, (value, *b, "-" if name == "+" else "+"))
-        return [((*rest, "square", *root[:-1], "-"), 0.0)] if "sqrt" not in rest else None
+        under, rest = (b, (*a, value, "-")) if b[-1] == "sqrt" else (a, (value, *b, "-" if name == "+" else "+"))
+        return [((*rest, "square", *under[:-1], "-"), 0.0)] if "sqrt" not in rest else None
     return None
 
 

@@ -13,9 +13,7 @@ from .network import CLEARANCE
 from .tracing import Level, trace
 
 _ROUNDINGS = 400  # An arc follows its curve to so many roundings of a position. That is 1e-13 near the origin.
-_AROUND = (
-    0.1  # In unit coordinates. Levels are looked for so far beyond the box, which is further than they are traced.
-)
+_AROUND = 0.1  # In unit coordinates. Levels are looked for so far beyond the box, further than they are traced.
 
 
 def accuracy_in(frame: Frame) -> float:

@@ -65,7 +65,7 @@ def trace(level: Level, box: Array, owner: int, accuracy: float) -> Arcs:
 
 @functools.cache
 def _first_mesh(side: int) -> Subdivision:
-    axes = [np.linspace(*ends, side + 1) for ends in _SQUARE.T]
+    axes = [np.linspace(low, high, side + 1) for low, high in _SQUARE.T]
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
     lowest = np.arange(len(points)).reshape(side + 1, -1)[:-1, :-1].reshape(-1, 1)
     cells = np.concatenate([lowest + [0, 1, side + 2], lowest + [0, side + 1, side + 2]])
@@ -191,7 +191,7 @@ def _corners(level: Level, line: Array, sizes: Array) -> Array:
     normals = turned(steps[rows]) * (sizes[rows] / lengths[rows])[:, None]
     corners = onto_level(level, feet, normals)
     # A singular point stays where it is, and a closed line stays closed.
-    stays = np.isnan(corners).any(axis=1)
+    stays = np.isnan(corners[:, 0])
     stays[[0, -1]] |= sizes[[0, -1]] == TINY
     corners[stays] = feet[stays]
     if (line[0] == line[-1]).all():
