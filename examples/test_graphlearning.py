@@ -24,4 +24,4 @@ def test_conjugate_gradients_converge():
 
 def test_gradient_descent_stops_early():
     with pytest.raises(AssertionError, match="do not solve the graph equation"):
-        assert_converges(poisson_learning(solver="gradient_descent"), conventions.graphlearning)
+        assert_converges(poisson_learning(solver="gradient_descent"), conventions.graphlearning, sizes=(500, 1500))

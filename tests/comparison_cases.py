@@ -3,6 +3,8 @@
 import functools
 import math
 
+import numpy as np
+
 import poissonref as pr
 
 PAIR = pr.Sources([[-0.5, 0], [0.5, 0]], [1, -1])
@@ -40,3 +42,28 @@ def solved(name, **options):
     values = graph.poisson(reference(name).problem)
     values.flags.writeable = False
     return reference(name), graph, values
+
+
+def correct_runs(count):
+    """Seeded correct solutions on each problem in turn, compared with their graph and on its bare points."""
+    rng = np.random.default_rng(0)
+    done = 0
+    while done < count:
+        exact = reference(list(PROBLEMS)[done % len(PROBLEMS)])
+        kernel = str(rng.choice(["uniform", "epanechnikov", "gaussian"]))
+        neighbours = rng.uniform(50, 150) * (2 if kernel == "gaussian" else 1)
+        graph = graph_of(exact.problem, rng.integers(1500, 4000), neighbours, kernel, rng, rng.random() < 0.5)
+        if not graph.components.any():
+            done += 1
+            values = graph.poisson(exact.problem, tol=1e-6)
+            yield pr.compare(exact, graph, values), pr.compare(exact, graph.points, values)
+
+
+def is_large(comparison):
+    return comparison.relative_error() > 0.3
+
+
+def is_misjudged(comparison):
+    """A correct solution must have no finding, or with a large error just one, which does not blame the solver."""
+    allowed = (["bandwidth"], ["neighbours"], ["labels"], ["error"]) if is_large(comparison) else ([],)
+    return list(comparison.findings) not in allowed

@@ -5,20 +5,28 @@ import re
 import runpy
 import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import poissonref as pr
+from poissonref.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
+SMALLER = {"tutorial-student": {"n = [2000, 8000, 32000]": "n = [1000, 4000, 16000]", "trials = 12": "trials = 4"}}
+"""This study takes a minute as it is printed. With POISSONREF_WHOLE_MANUAL set, it runs at that size."""
+
 
 def blocks(page):
-    return re.findall(r"^```(python|toml|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    text = page.read_text(encoding="utf-8")
+    if not os.environ.get("POISSONREF_WHOLE_MANUAL"):
+        for printed, smaller in SMALLER.get(page.stem, {}).items():
+            assert printed in text
+            text = text.replace(printed, smaller)
+    return re.findall(r"^```(python|toml|console)\n(.*?)^```", text, re.M | re.S)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
@@ -32,7 +40,8 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
             exec(compile(text, page.name, "exec"), names)
         elif language == "console":
             for command in re.findall(r"^\$ (poissonref.*)", text, re.M):
-                subprocess.run([sys.executable, "-m", *shlex.split(command, comments=True)], check=True)
+                result = CliRunner().invoke(main, shlex.split(command, comments=True)[1:], catch_exceptions=False)
+                assert result.exit_code == 0, result.output
         elif name := re.match(r"# (\S+\.\w+)\n", text):
             Path(name[1]).write_text(text, encoding="utf-8")
 

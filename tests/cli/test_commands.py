@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -235,19 +234,17 @@ def test_a_full_disk_under_standard_output_is_one_message():
     assert result.returncode == 2 and "No space" in result.stderr and "Traceback" not in result.stderr
 
 
-def python(*arguments, **environment):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, env=os.environ | environment, check=True)
-
-
 def test_help_imports_nothing_heavy():
-    result = python("-X", "importtime", "-m", "poissonref", "compare", "--help")
+    command = [sys.executable, "-X", "importtime", "-m", "poissonref", "compare", "--help"]
+    result = subprocess.run(command, capture_output=True, check=True)
     assert b"--solution" in result.stdout
     assert not any(name in result.stderr for name in (b"numpy", b"numba", b"scipy", b"pydantic"))
 
 
 def test_a_terminal_without_unicode_gets_the_table():
-    result = python("-m", "poissonref", "compare", "p.toml", PYTHONIOENCODING="cp1252")
-    assert b"fitted amplitude" in result.stdout
+    result = CliRunner(charset="cp1252").invoke(main, ["compare", "p.toml"], catch_exceptions=False)
+    assert result.exit_code == 0
+    assert b"fitted amplitude" in result.stdout_bytes and b"\\u03b5 = 0.12" in result.stdout_bytes
 
 
 def test_compiling_is_announced_once(monkeypatch):

@@ -46,8 +46,12 @@ PROBLEMS = {
 }
 
 
-@functools.cache
 def exact(name, limit=None):
+    return solved_once(name, limit or pr.Limit())
+
+
+@functools.cache
+def solved_once(name, limit):
     return pr.solve(PROBLEMS[name]().replace(limit=limit), 1e-3)
 
 

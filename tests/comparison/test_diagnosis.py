@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from comparison_cases import PAIR, PROBLEMS, graph_of, reference, solved
+from comparison_cases import PAIR, correct_runs, graph_of, is_large, is_misjudged, reference, solved
 from scipy.sparse.linalg import LinearOperator, cg
 
 import poissonref as pr
@@ -19,25 +19,11 @@ def findings(exact, graph, values):
     return [pr.compare(exact, nodes, values, convention).findings for nodes, convention in views(graph)]
 
 
-def test_two_hundred_correct_runs_raise_an_alarm_only_for_a_large_error():
-    rng, runs, alarms, large = np.random.default_rng(0), 0, [], 0
-    while runs < 200:
-        exact = reference(list(PROBLEMS)[runs % len(PROBLEMS)])
-        kernel = str(rng.choice(["uniform", "epanechnikov", "gaussian"]))
-        neighbours = rng.uniform(50, 150) * (2 if kernel == "gaussian" else 1)
-        graph = graph_of(exact.problem, rng.integers(1500, 4000), neighbours, kernel, rng, rng.random() < 0.5)
-        if not graph.components.any():
-            runs += 1
-            values = graph.poisson(exact.problem, tol=1e-6)
-            for nodes in (graph, graph.points):
-                comparison = pr.compare(exact, nodes, values)
-                if comparison.relative_error() > 0.3:
-                    large += nodes is graph
-                    assert list(comparison.findings) in (["bandwidth"], ["neighbours"], ["labels"], ["error"])
-                else:
-                    alarms += [(runs, sentence) for sentence in comparison.diagnosis]
-    assert alarms == []
-    assert 0 < large < 10
+def test_correct_runs_raise_an_alarm_only_for_a_large_error():
+    """scripts/check_diagnosis.py goes on to 200 runs."""
+    runs = list(correct_runs(45))
+    assert [comparison.diagnosis for run in runs for comparison in run if is_misjudged(comparison)] == []
+    assert 0 < sum(is_large(with_graph) for with_graph, _ in runs) < 0.05 * len(runs)
 
 
 def test_harmless_differences_raise_no_alarm():

@@ -9,6 +9,10 @@ from scipy.sparse.linalg import cg
 import poissonref as pr
 from poissonref.testing import assert_converges
 
+CORNERS = pr.Sources.from_classes([[0.25, 0.25], [0.75, 0.3], [0.45, 0.8]], [0, 1, 2])
+SQUARE = pr.Problem(pr.Box([0, 0], [1, 1]), CORNERS, "exp(x + y/2)")
+"""One of the three standard problems, which alone must show each fault."""
+
 
 def correct(points, eps, sources, kernel="uniform"):
     assert (points[: len(sources)] == sources.points).all()
@@ -58,7 +62,7 @@ def test_each_way_to_state_a_convention(convention):
 )
 def test_a_faulty_solver_fails_with_the_diagnosis(solver, convention, message):
     with pytest.raises(AssertionError, match=message):
-        assert_converges(solver, convention)
+        assert_converges(solver, convention, problems={"square": SQUARE})
 
 
 def test_a_stated_kernel_passes_and_so_does_single_precision():
@@ -73,7 +77,7 @@ def test_a_tolerance_that_is_given_bounds_the_error():
         assert_converges(correct, problems={"disk": reference("disk").problem}, tolerance=0.01)
 
 
-@pytest.mark.parametrize(("drift", "message"), [(60_000, "does not fall"), (30_000, "above the tolerance of 0.15")])
+@pytest.mark.parametrize(("drift", "message"), [(30_000, "does not fall"), (15_000, "above the tolerance of 0.15")])
 def test_on_an_unknown_graph_the_error_must_be_small_and_fall(drift, message):
     problem = reference("disk").problem.replace(limit=pr.Limit(0, 1))
     exact = pr.solve(problem)
@@ -82,7 +86,7 @@ def test_on_an_unknown_graph_the_error_must_be_small_and_fall(drift, message):
         return np.nan_to_num(exact(points), posinf=0, neginf=0) * (1 + len(points) / drift)
 
     with pytest.raises(AssertionError, match=message):
-        assert_converges(drifting, problems={"disk": problem})
+        assert_converges(drifting, problems={"disk": problem}, sizes=(300, 3000))
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_the_weights_are_those_of_the_definition(dim):
     for kernel, symmetrise, bandwidth in itertools.product(PROFILES, JOINS, widths):
         directed = is_neighbour * np.maximum(PROFILES[kernel](distances / widths[bandwidth]), 0)
         graph = pr.Graph.knn(points, k, kernel=kernel, symmetrise=symmetrise, bandwidth=bandwidth)
-        assert graph.matrix().toarray() == pytest.approx(JOINS[symmetrise](directed, directed.T), abs=1e-12)
+        assert abs(graph.matrix().toarray() - JOINS[symmetrise](directed, directed.T)).max() <= 1e-12
 
 
 @pytest.fixture(scope="module")
