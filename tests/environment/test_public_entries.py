@@ -1,6 +1,5 @@
 """Every entry works under the caller's floating-point settings, and refuses when memory runs out."""
 
-import functools
 import inspect
 import subprocess
 import sys
@@ -9,20 +8,10 @@ import weakref
 import environment_tour
 import numpy as np
 import pytest
+from exports import exports, function_in
 
 import poissonref as pr
 from poissonref.base.public import public
-
-
-def exports():
-    """Everything that `__init__.pyi` exports, and what its exported modules do."""
-    for name in pr.__all__:
-        entry = getattr(pr, name)
-        if inspect.ismodule(entry):
-            own = [key for key, item in vars(entry).items() if getattr(item, "__module__", None) == entry.__name__]
-            yield from (getattr(entry, key) for key in getattr(entry, "__all__", own) if not key.startswith("_"))
-        else:
-            yield entry
 
 
 def functions_of(entry):
@@ -34,9 +23,7 @@ def functions_of(entry):
         ]
         members = [inspect.getattr_static(entry, name) for name in names]
     for member in members:
-        if isinstance(member, functools.cached_property):
-            member = member.func
-        function = getattr(member, "fget", getattr(member, "__func__", member))
+        function = function_in(member)
         if inspect.isfunction(function):
             yield function
 
