@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import graphlearning
 import numpy as np
 import pandas
 import pytest
@@ -81,6 +80,7 @@ def test_each_symmetrisation_gives_the_error_of_its_dense_matrix(symmetrise, joi
     ],
 )
 def test_a_solution_on_graphlearning_s_knn_graph_scores_as_ours_does(kernel, option, settings, knn_reference):
+    graphlearning = pytest.importorskip("graphlearning")
     points = knn_reference.problem.sample(500, 0)
     weights = graphlearning.weightmatrix.knn(points, 40, kernel=kernel).toarray()
     np.savez("u.npz", points=points, u=dense_solution(weights, points, 1))

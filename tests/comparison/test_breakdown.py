@@ -133,6 +133,14 @@ def test_what_cannot_be_broken_down():
             call()
 
 
+def test_the_splits_refuse_a_method_whose_equation_is_not_linear_in_its_source(monkeypatch):
+    comparison = pr.compare(*solved("disk"))
+    monkeypatch.delattr("poissonref.graph.methods.poisson.solve_source")
+    for split in (comparison.split_by_step, comparison.split_bias_noise):
+        with pytest.raises(pr.InputError, match="has another equation"):
+            split()
+
+
 def test_a_breakdown_converts_and_pickles():
     breakdown = pickle.loads(pickle.dumps(pr.compare(*solved("disk")).by_label_distance(200)))
     figures = json.loads(json.dumps(breakdown.to_dict(), allow_nan=False))

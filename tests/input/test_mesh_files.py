@@ -127,7 +127,7 @@ def test_a_binary_stl_may_start_with_solid(tmp_path):
         ("a.inp", b"*Heading\n", "empty"),
         ("a.mhs", b"1", "names no mesh format"),
         ("a.ply", b"ply\nformat ascii 1.0\n", "cut short"),
-        ("a.vol.gz", gzip.compress(b"mesh3d\ndimension\n3\npoints\n"), "cut short"),
+        ("a.vol.gz", gzip.compress(b"mesh3d\ndimension\n3\npoints\n", mtime=0), "cut short"),
         ("a.obj", "v 0 0 0\n".encode("utf-16"), "UTF-16"),
         ("a.geojson", b"{}", "names no mesh format"),
         ("a.wkt", b"POLYGON EMPTY", "empty"),

@@ -237,11 +237,11 @@ def test_gzip_is_unpacked_up_to_the_limit_and_no_further(tmp_path, monkeypatch):
     ("name", "content", "message"),
     [
         ("a.csv", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary file.*image/png"),
-        ("a.csv", gzip.compress(b"0.5,0.5"), "binary file.*gzip"),
+        ("a.csv", gzip.compress(b"0.5,0.5", mtime=0), "binary file.*gzip"),
         ("a.csv.bz2", bz2.compress(b"0.5,0.5"), "binary file.*bzip2"),
         ("a.pkl", pickle.dumps(POINTS), r"binary file \(.pkl"),
         ("a.csv.gz", b"0.5,0.5", "not packed with gzip"),
-        ("a.csv.gz", gzip.compress(b""), "empty"),
+        ("a.csv.gz", gzip.compress(b"", mtime=0), "empty"),
         ("a.mat", b"# Created by Octave\n# name: x\n# type: scalar\n1\n" * 9, "save -v7"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
