@@ -27,6 +27,11 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
     assert attempted and not failed
 
 
+def inherits_docstring(owner, name):
+    """An override may leave the description to its base, as `help` then does."""
+    return not function_in(vars(owner)[name]).__doc__ and any(hasattr(base, name) for base in owner.__bases__)
+
+
 def public_names():
     """Each exported function and class, and each public member that a class has from this package."""
     for entry in filter(callable, exports()):
@@ -35,7 +40,7 @@ def public_names():
             if owner.__module__.startswith("poissonref."):
                 for name, member in vars(owner).items():
                     is_public = not name.startswith("_") or name in ("__call__", "__getitem__")
-                    if is_public and inspect.isfunction(function_in(member)):
+                    if is_public and inspect.isfunction(function_in(member)) and not inherits_docstring(owner, name):
                         yield f"{owner.__name__}.{name}", member
 
 
