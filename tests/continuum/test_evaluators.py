@@ -88,3 +88,14 @@ def test_the_present_version_has_the_keys_of_its_stored_example(tmp_path):
     stored = Path(__file__).parents[1] / "data" / "flat-reference-format-2.npz"
     pr.Reference.load(stored).save(tmp_path / "again.npz")
     assert keys_of(tmp_path / "again.npz") == keys_of(stored)
+
+
+@pytest.mark.parametrize("as_callable", [False, True])
+def test_the_norm_of_an_exact_reference_sees_a_narrow_peak(as_callable):
+    problem = pr.Problem(pr.Box([0, 0], [1, 1]), pr.Measure(density="0"))
+    peak = "exp(-((x - 0.437)^2 + (y - 0.612)^2) / 1e-6)"
+    if as_callable:
+        peak = lambda x: np.exp(-((x - [0.437, 0.612]) ** 2).sum(axis=1) / 1e-6)  # noqa: E731
+    reference = pr.Reference.exact(problem, peak)
+    assert reference.norm(1) == pytest.approx(math.pi * 1e-6, rel=1e-5)
+    assert reference.norm(2, gradient=True) ** 2 == pytest.approx(math.pi * (1 + 1e-6 / 2), rel=1e-4)

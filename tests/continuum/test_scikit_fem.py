@@ -2,6 +2,7 @@
 
 import math
 
+import meshio
 import numpy as np
 import pytest
 import skfem
@@ -168,3 +169,20 @@ def test_an_exact_reference_has_nothing_to_hand_over():
     problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]))
     with pytest.raises(pr.InputError, match="exact"):
         pr.Reference.exact(problem, "1/2 - x").to_skfem()
+
+
+@pytest.mark.parametrize("name", ["circle", "disk", "sphere", "ball"])
+def test_naming_parts_keeps_the_geometry_and_moving_them_is_refused(name, tmp_path):
+    mesh = mesh_of(name)
+    named = mesh.with_boundaries({"right": lambda x: x[0] > 1}).with_subdomains({"all": lambda x: x[0] > -9})
+    basis = skfem.Basis(named.refined(), mesh.elem(), quadrature=quadrature(mesh.dim(), 8))
+    assert basis.dx.sum() == pytest.approx(GEOMETRIES[name][1])
+    named.save(tmp_path / "mesh.vtu")
+    assert len(meshio.read(tmp_path / "mesh.vtu").points) == mesh.nvertices
+    with pytest.raises(pr.InputError, match="exact geometry"):
+        skfem.Basis(mesh.scaled([2.0] * len(mesh.p)), mesh.elem())
+
+
+def test_a_flat_mesh_may_be_moved():
+    mesh = mesh_of("L").scaled([2, 2])
+    assert skfem.Basis(mesh, mesh.elem()).dx.sum() == pytest.approx(12)

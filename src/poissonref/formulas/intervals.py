@@ -168,6 +168,7 @@ OPERATORS = {
     "**": Operation(2, np.power, _power),
     "negative": _falling(np.negative),
     "square": _even(np.square),
+    "odd power": _rising(lambda a, p: np.sign(a) * abs(a) ** p, 2),  # Only for a constant p > 0.
     "<": _comparison(np.less),
     "<=": _comparison(np.less_equal),
     "and": _rising(np.minimum, 2),

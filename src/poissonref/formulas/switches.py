@@ -179,9 +179,18 @@ def _solutions(steps: Steps, value: float) -> Iterator[Steps]:
             with np.errstate(all="ignore"):
                 simpler = _undone(steps, value)
             if simpler is None:
-                yield (*steps, value + 0.0, "-")
+                yield (*_continued(steps), value + 0.0, "-")
             else:
                 waiting += [(part, float(target)) for part, target in simpler]
+
+
+def _continued(steps: Steps) -> Steps:
+    """With each root and fractional power continued as an odd function, so that the level does not end at its zero."""
+    continued: list[Step] = []
+    for step in steps:
+        is_fractional = step == "**" and isinstance(exponent := continued[-1], float) and exponent > 0 and exponent % 1
+        continued += [0.5, "odd power"] if step == "sqrt" else ["odd power" if is_fractional else step]
+    return tuple(continued)
 
 
 def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:

@@ -1,5 +1,7 @@
 """Cells of a domain as a scikit-fem mesh whose own mapping is the exact one."""
 
+import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,30 +9,52 @@ import numpy as np
 import skfem
 
 from ...base.arrays import Array
+from ...base.errors import InputError
 from ...geometry.meshing.rows import row_keys
 from .mapping import ExactMapping, Geometry
+
+
+_Mixin: Any = object  # As a subclass of skfem.Mesh it would hide the fields of the class that it is mixed with.
 
 
 def exact_mesh(geometry: Geometry) -> skfem.Mesh:
     """The mesh of `geometry`. Any basis on it lies on the exact geometry, and so does any refinement of it."""
     cells = geometry.cells
     points = np.ascontiguousarray(geometry.seen(cells.points))
-    mesh = _MESHES[cells.dim](points, np.ascontiguousarray(cells.cells.T))
-    mesh.geometry = geometry
-    return mesh
+    return _MESHES[cells.dim](points, np.ascontiguousarray(cells.cells.T), geometry=geometry)
 
 
-class _Exact(skfem.Mesh):
-    """What a mesh of any dimension does differently. One that scikit-fem derives by moving or removing is flat."""
+class _Exact(_Mixin):
+    """What a mesh of any dimension does differently. scikit-fem copies `geometry` into each mesh that it derives."""
 
     geometry: Geometry | None = None
 
+    @functools.cached_property
+    def _own_geometry(self) -> Geometry | None:
+        """None for a flat mesh that was moved or cut down, on which scikit-fem's own mapping is exact."""
+        if self.geometry is None:
+            return None
+        cells = self.geometry.cells
+        if np.array_equal(self.t, cells.cells.T) and np.array_equal(self.p, self.geometry.seen(cells.points)):
+            return self.geometry
+        if cells.chart.bulge.any() or len(self.p) > cells.dim:
+            raise InputError(
+                "This mesh was moved or cut down, so it no longer lies on the exact geometry. Use the whole mesh, with "
+                "`elements=` or `facets=` for a part, or change the problem's domain."
+            )
+        return None
+
     def _mapping(self) -> skfem.Mapping:
-        return super()._mapping() if self.geometry is None else ExactMapping(self, self.geometry)
+        return super()._mapping() if self._own_geometry is None else ExactMapping(self, self._own_geometry)
+
+    def save(self, *arguments: Any, **options: Any) -> None:
+        """The flat cells. scikit-fem knows a file's type of cell only from its own classes."""
+        flat = _STOCK[self.dim()](self.p, self.t, _boundaries=self.boundaries, _subdomains=self.subdomains)
+        flat.save(*arguments, **options)
 
     def element_finder(self, mapping: skfem.Mapping | None = None) -> Callable[..., Array]:
         """The domain's own search. scikit-fem's fails on curved cells, and takes memory in points × cells."""
-        geometry = self.geometry
+        geometry = self._own_geometry
         if geometry is None:
             return super().element_finder(mapping)
 
@@ -47,9 +71,10 @@ class _Exact(skfem.Mesh):
 
     def refined(self, times_or_ix: Any = 1) -> skfem.Mesh:
         """Split every edge so many times, or bisect the listed cells."""
-        if self.geometry is None:
+        geometry = self._own_geometry
+        if geometry is None:
             return super().refined(times_or_ix)
-        cells = self.geometry.cells
+        cells = geometry.cells
         if np.ndim(times_or_ix):
             marked = np.zeros(len(cells), bool)
             marked[times_or_ix] = True
@@ -57,7 +82,7 @@ class _Exact(skfem.Mesh):
         else:
             for _ in range(times_or_ix):
                 cells = cells.split(np.ones(cells.lengths.shape, bool))[0]
-        return exact_mesh(self.geometry._replace(cells=cells))
+        return exact_mesh(geometry._replace(cells=cells))
 
     @staticmethod
     def build_entities(t: Array, indices: list[list[int]], sort: bool = True) -> tuple[Array, Array]:
@@ -67,13 +92,20 @@ class _Exact(skfem.Mesh):
         return entities[:, first], numbers.reshape(len(indices), -1)
 
 
-class _MeshLine(_Exact, skfem.MeshLine1): ...
+@dataclasses.dataclass(repr=False)
+class _MeshLine(_Exact, skfem.MeshLine1):
+    geometry: Geometry | None = None
 
 
-class _MeshTri(_Exact, skfem.MeshTri1): ...
+@dataclasses.dataclass(repr=False)
+class _MeshTri(_Exact, skfem.MeshTri1):
+    geometry: Geometry | None = None
 
 
-class _MeshTet(_Exact, skfem.MeshTet1): ...
+@dataclasses.dataclass(repr=False)
+class _MeshTet(_Exact, skfem.MeshTet1):
+    geometry: Geometry | None = None
 
 
+_STOCK = {1: skfem.MeshLine1, 2: skfem.MeshTri1, 3: skfem.MeshTet1}
 _MESHES = {1: _MeshLine, 2: _MeshTri, 3: _MeshTet}

@@ -1,5 +1,6 @@
 """A solution that the user knows, as a formula or a callable."""
 
+import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from ...base.names import excerpt
 from ...formulas.formula import Formula
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
+from ...problem.fields.field import Field
 from ...problem.problem import Problem
 from .evaluator import Evaluator, Singularities
 
@@ -24,6 +26,11 @@ STEP = 1e-6
 
 NORMAL = 1e-3
 """A direction in which steps along the domain are shorter than this share of a full step is normal to it."""
+
+# The mesh for integrals. A Gauss rule has about twice the digits of a fit with as many points.
+_DEGREE = 4
+_MISFIT = 1e-4
+_EVALUATIONS = 2_000_000
 
 
 class ExactSolution(Evaluator):
@@ -61,9 +68,20 @@ class ExactSolution(Evaluator):
     def domain(self) -> Domain:
         return self._problem.fitted.domain
 
-    @property
+    @functools.cached_property
     def mesh(self) -> Subdivision:
-        return self.domain.mesh
+        """Refined until polynomials follow each column, so that a narrow feature is in its integrals."""
+        mesh = self.domain.mesh
+        for column in range(self._columns):
+            marks = None if self.formulas is None else self.formulas[column].landmarks(*self.domain.bounds).points
+            values = functools.partial(self._away_from_sources, column=column)
+            field = Field(self.domain, values, "The exact solution", positive=False, landmarks=marks)
+            mesh = field.resolved(_MISFIT, mesh, _DEGREE, budget=_EVALUATIONS).mesh
+        return mesh
+
+    def _away_from_sources(self, x: Array, column: int) -> Array:
+        """The rules are graded at the sources anyway."""
+        return np.nan_to_num(self._at(x)[:, column], posinf=0.0, neginf=0.0)
 
     @property
     def singularities(self) -> Singularities:
@@ -133,7 +151,7 @@ class ExactSolution(Evaluator):
         return "exact: " + ("a callable" if self.formulas is None else ", ".join(f.text for f in self.formulas))
 
     def __getstate__(self) -> bytes:
-        return cloudpickle.dumps({key: value for key, value in vars(self).items() if key != "_lock"})
+        return cloudpickle.dumps({key: value for key, value in vars(self).items() if key not in ("_lock", "mesh")})
 
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(cloudpickle.loads(state), _lock=threading.Lock())

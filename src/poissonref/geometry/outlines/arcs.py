@@ -22,6 +22,7 @@ BOUNDARY = -1  # The owner of an arc that belongs to no level.
 
 _NODES = (1 - np.cos(np.linspace(0, np.pi, 2 * DEGREE + 1))) / 2  # Twice as many as a fit needs, so its error shows.
 _MIDDLE = DEGREE
+_NEAR_SINGULARITY = 1e-5  # On a shorter arc a point may fail to find the curve, which is singular close by.
 _NOISY = 1e-10  # A curve that comes from a formula with cancellation is known no better than this.
 _STALLED = 8.0  # Halving an arc lowers its error 2⁹ times. If it does not by this factor, the error is noise.
 
@@ -140,7 +141,10 @@ def follow(project: Projection, starts: Array, ends: Array, owner: int, accuracy
         arcs, middles = _closest_arcs(project, straight(starts, ends, owner), accuracy)
         errors = arcs.errors.copy()
         is_close = (errors <= accuracy) | ((errors <= _NOISY) & (_STALLED * errors > earlier))
-        is_tiny = ~is_close & (arcs.lengths < TINY)
+        is_lost = np.isnan(middles[:, 0])
+        is_tiny = ~is_close & (arcs.lengths < np.where(is_lost, _NEAR_SINGULARITY, TINY))
+        if (is_lost & ~is_tiny).any():
+            raise Unmeshable("it breaks off", starts[(is_lost & ~is_tiny).argmax()])
         arcs.bends[is_tiny] = 0
         arcs.errors[is_tiny] = accuracy
         done.append(arcs.only(is_close | is_tiny))
@@ -168,8 +172,7 @@ def _closest_arcs(project: Projection, chords: Arcs, accuracy: float) -> tuple[A
 
     accuracies = np.full(chords.count, accuracy)
     points, errors = onto_curve(chords, _NODES)
-    is_lost = np.isnan(points[:, _MIDDLE])
-    middles = np.where(is_lost, (chords.starts + chords.ends) / 2, points[:, _MIDDLE])
+    middles = points[:, _MIDDLE]
     arcs = chords
     for refit in range(_REFITS + 1):
         if (errors <= accuracy / 8).all():

@@ -12,13 +12,14 @@ from .arcs import Arcs, joined
 from .network import CLEARANCE
 from .tracing import Level, trace
 
-_ROUNDINGS = 400  # An arc follows its curve to so many roundings of a position. That is 1e-13 near the origin.
+_ACCURACY = 1e-13  # An arc follows its curve so closely, in unit coordinates,
+_ROUNDINGS = 16  # or to so many roundings of the user's, which is more far from the origin.
 _AROUND = 0.1  # In unit coordinates. Levels are looked for so far beyond the box, further than they are traced.
 
 
 def accuracy_in(frame: Frame) -> float:
     """How closely arcs follow a curve."""
-    return _ROUNDINGS * np.finfo(float).eps * max(float(abs(frame.bounds).max()) / frame.scale / 4, 1.0)
+    return max(_ACCURACY, _ROUNDINGS * float(np.finfo(float).eps * abs(frame.bounds).max()) / frame.scale)
 
 
 def levels_of(formula: Formula, frame: Frame) -> list[Level]:

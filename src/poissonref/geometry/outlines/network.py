@@ -36,9 +36,9 @@ def network(arcs: Arcs, levels: Sequence[Level], is_wanted: Callable[[Arcs], Arr
     """The boundary's arcs, and the parts of the others that are wanted. That is asked once between two junctions."""
     pairs = _close_pairs(arcs)
     is_same_curve = _lies_on_level(arcs, levels, pairs)
-    is_repeated = np.zeros(arcs.count, bool)
-    is_repeated[pairs[is_same_curve & (arcs.owners[pairs[:, 0]] != BOUNDARY), 0]] = True
-    pairs = pairs[~is_same_curve & ~is_repeated[pairs].any(axis=1)]
+    is_repeated = _is_repeated(arcs, pairs[is_same_curve, 0])
+    is_along_boundary = is_same_curve & (arcs.owners[pairs[:, 0]] == BOUNDARY)
+    pairs = pairs[~is_along_boundary & ~is_repeated[pairs].any(axis=1)]
     renumbered = np.cumsum(~is_repeated) - 1
     arcs = arcs.only(~is_repeated)
 
@@ -73,6 +73,13 @@ def _lies_on_level(arcs: Arcs, levels: Sequence[Level], pairs: Array) -> Array:
         signs = np.sign(levels[owner].values(left.reshape(-1, 2))) * np.sign(levels[owner].values(right.reshape(-1, 2)))
         lies_on[rows] = (signs < 0).reshape(len(rows), -1).all(axis=1)
     return lies_on
+
+
+def _is_repeated(arcs: Arcs, on_other_level: Array) -> Array:
+    """Whether each arc is in a run that mostly lies on another level. A run that only touches one does so briefly."""
+    runs = _runs(arcs)
+    shared = np.bincount(runs, arcs.lengths * np.isin(np.arange(arcs.count), on_other_level))
+    return (shared > np.bincount(runs, arcs.lengths) / 2)[runs] & (arcs.owners != BOUNDARY)
 
 
 def _common_points(arcs: Arcs, pairs: Array) -> tuple[Array, Array, Array]:

@@ -25,7 +25,7 @@ _SQUARE = np.array([[-1.0731234, -1.0517891], [1.0412349, 1.0626692]])
 _MARGIN = 0.03  # Curves are traced so far beyond the box, so that those along its sides are whole.
 _FIRST_SIDE = 8  # Cells along a side, if bounds show what lies between their points,
 _FIRST_SIDE_UNBOUNDED = 192  # and otherwise.
-_MOST_CELLS = 300_000
+_MOST_CELLS = 200_000  # About a second of work.
 
 _SAMPLES = np.array([[6, 0, 0], [0, 6, 0], [0, 0, 6], [3, 3, 0], [3, 0, 3], [0, 3, 3], [2, 2, 2]]) / 6
 _LINEAR = 0.05  # Of its range on a cell. A function that departs less from a linear one has one simple arc there.
@@ -34,13 +34,16 @@ _LOOSE = 30.0  # Bounds may be this much wider than the range. Wider ones hint a
 _HIDDEN = 1e-4  # which is looked for down to cells of this size.
 
 _SINGULAR_RADIUS = 20 * TINY  # Within this distance of a corner or a crossing, lines go straight to it.
+_SHORT_OF = 20  # In such radii. The cells grow with the distance, so a line's last point lies within so many.
 _SADDLE_STEP = 1e-5  # Differences over it place a saddle to about 1e-10.
 
 _TURN = 0.5  # The angle by which an arc may turn at first. A circle then needs no further split.
 _DRIFT = 0.3  # Of a cell. A chord that leaves the curve further could end up nearer to another part of it.
 _SECANT_STEPS = 12
 _FIRST_OFFSET = 1e-3  # Of the chord.
-_GREATEST_OFFSET = 0.3  # A zero that is further from the chord belongs to another part of the curve.
+_ROUGHLY = 1e-9  # Of an edge. The lines through the zeros only guide the arcs, but their turns must not be noise.
+_SCANNED = 64
+_GREATEST_OFFSET = 0.3  # A zero that is further from the chord may belong to another part of the curve.
 
 
 class Level(NamedTuple):
@@ -87,7 +90,7 @@ def _resolving_mesh(level: Level, box: Array) -> tuple[Subdivision, Array]:
         if len(mesh) > _MOST_CELLS:
             place = mesh.points[mesh.cells[mesh.sizes.argmin(), 0], :2]
             raise Unmeshable("it has too much detail, or its formula touches zero without changing sign", place)
-        mesh = mesh.refined(np.where(is_refined, 0.55 * mesh.sizes, np.inf))
+        mesh = mesh.refined(np.where(is_refined, 0.55 * mesh.sizes, np.inf), most=_MOST_CELLS + 1)
 
 
 def _is_unclear(level: Level, corners: Array, sizes: Array, box: Array) -> Array:
@@ -143,12 +146,7 @@ def _polylines(level: Level, mesh: Subdivision, singular: Array) -> tuple[list[A
     edges = edges[is_positive[edges[..., 0]] != is_positive[edges[..., 1]]]
     edges, segments = np.unique(edges, axis=0, return_inverse=True)
     a, b = points[edges.T]
-
-    def along(t: Array, rows: Array) -> Array:
-        rows = rows.astype(int)
-        return level.values(a[rows] + t[:, None] * (b[rows] - a[rows]))
-
-    t = find_root(along, (0.0, 1.0), args=(np.arange(len(edges)),), tolerances={"xatol": 1e-9}).x
+    t = _zeros_between(level, a, b, _ROUGHLY)
     zeros = np.column_stack([a + t[:, None] * (b - a), np.linalg.norm(b - a, axis=1)])
     is_kept = np.isfinite(t) & (_nearest(singular, zeros[:, :2])[0] > _SINGULAR_RADIUS)
     segments = segments.reshape(-1, 2)
@@ -164,7 +162,7 @@ def _nearest(singular: Array, points: Array) -> tuple[Array, Array]:
 def _extended(line: Array, singular: Array) -> Array:
     """The line (points, 3), with each end that stops short of a singular point carried on to it."""
     gaps, nearest = _nearest(singular, line[[0, -1], :2])
-    is_short = gaps < 2 * _SINGULAR_RADIUS
+    is_short = gaps < _SHORT_OF * _SINGULAR_RADIUS
     before = [[*singular[nearest[0]], TINY]] if is_short[0] else []
     after = [[*singular[nearest[1]], TINY]] if is_short[1] else []
     return np.vstack([*before, line, *after])
@@ -215,4 +213,27 @@ def onto_level(level: Level, feet: Array, normals: Array) -> Array:
         earlier = s
         earlier_values = values
         s = np.where(is_going, s - steps, s)
-    return feet + np.where((abs(s) < _GREATEST_OFFSET) & np.isfinite(values), s, np.nan)[:, None] * normals
+    is_lost = ~((abs(s) < _GREATEST_OFFSET) & np.isfinite(values)) | is_going
+    if is_lost.any():
+        s[is_lost] = _nearest_zero(level, feet[is_lost], normals[is_lost])
+    return feet + s[:, None] * normals
+
+
+def _nearest_zero(level: Level, feet: Array, normals: Array) -> Array:
+    """The s of the change of sign that is nearest to each foot. Near a corner the secant method may not find it."""
+    s = np.linspace(-1, 1, _SCANNED)
+    values = level.values((feet[:, None] + s[:, None] * normals[:, None]).reshape(-1, 2)).reshape(len(feet), -1)
+    distances = np.where(values[:, :-1] * values[:, 1:] <= 0, abs(s[:-1] + s[1:]), np.inf)
+    nearest = distances.argmin(axis=1)
+    low = feet + s[nearest, None] * normals
+    return s[nearest] + (s[1] - s[0]) * _zeros_between(level, low, low + (s[1] - s[0]) * normals, 1e-15)
+
+
+def _zeros_between(level: Level, a: Array, b: Array, accuracy: float) -> Array:
+    """The t at which a + t (b − a) is a zero. It is NaN unless the ends have different signs."""
+
+    def along(t: Array, rows: Array) -> Array:
+        rows = rows.astype(int)
+        return level.values(a[rows] + t[:, None] * (b[rows] - a[rows]))
+
+    return find_root(along, (0.0, 1.0), args=(np.arange(len(a)),), tolerances={"xatol": accuracy}).x
