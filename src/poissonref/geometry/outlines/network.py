@@ -109,6 +109,7 @@ def _common_points(arcs: Arcs, pairs: Array) -> tuple[Array, Array, Array]:
         directions = np.diff(ends.reshape(-1, 2, 2, 2)[met], axis=2)[:, :, 0]
         directions /= np.linalg.norm(directions, axis=2, keepdims=True)
         sines = abs((turned(directions[:, 0]) * directions[:, 1]).sum(axis=1))
+        sines *= arcs.lengths[pieces.arcs[met]].min(axis=1) > _TANGENT_RADIUS  # Shorter arcs are at a singular point.
         found.append((points, pieces.arcs[met], np.minimum(CLEARANCE * errors[met] / sines, _TANGENT_RADIUS)))
 
         going = may_meet & ~is_straight

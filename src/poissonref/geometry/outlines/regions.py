@@ -19,11 +19,11 @@ from .triangles import Triangles, fill
 Condition = Formula | Callable[[Array], Array]  # A callable is negative inside.
 
 _POINTS_AN_ARC = 65  # The arc between two of them leaves their chord by a 4,000th of its own sagitta.
-_BEYOND = 1e-9  # A region may pass its box by so much, in unit coordinates, and still counts as touching it.
+_BEYOND = 1e-5  # A region may pass its box by so much, in unit coordinates, as the tip of a cusp does.
 _LOOSE_BOX = 0.5  # A region that fills less of its box's longest side is traced again in a box of its own,
 _ROOM = 0.01  # with this share of its size to spare on each side.
 _RIM_POINTS = 1000  # On each side of the box, to see whether the region leaves it.
-_THIN = 1e-9  # In a cell of less height, rounding may put the middle on the wrong side.
+_THIN = 1e-6  # A cell of less height may lie on the wrong side, at a corner that is known only to 1e-7.
 
 
 def region(condition: Condition, box: Frame) -> tuple[Frame, Atlas]:

@@ -43,6 +43,7 @@ _MINOR_SHARE = 1e-3  # A cell whose error is below this share of the largest wai
 _DEGREES = {1: 12, 2: 12, 3: 7}
 _STORED_TOLERANCES = {1: 1e-12, 2: 1e-12, 3: 1e-10}
 _LEAST_DEGREE = 2
+_CLEAR = 10.0  # So many times the error of a fitted facet away from it, a point is on the side where it seems to be.
 
 
 class Field:
@@ -99,6 +100,7 @@ class Field:
         if self.text is not None:
             field.facet_error = facet_error
             field.landmarks = self.function.landmarks(*domain.bounds, jumps=False)
+            field.marks = self.marks[~_are_on_facets(domain, self.marks, _CLEAR * facet_error)]
         return field
 
     def __getstate__(self) -> bytes:
@@ -270,6 +272,13 @@ class Field:
         floors = fit.lowest / 2 if self.positive else np.full(len(fit.mesh), -np.inf)  # A density stays positive.
         misfit = float(fit.misfit @ fit.mesh.volumes)
         return Fitted(self.domain, fit.mesh, fit.degree, fit.coefficients, floors, misfit)
+
+
+def _are_on_facets(domain: Domain, points: Array, distance: float) -> Array:
+    """Whether each point of the domain is so close to a facet of its root that its value may be from the other side."""
+    found = domain.find(domain.to_unit(points))
+    heights = (domain.mesh.volumes / domain.mesh.sizes ** (domain.dim - 1))[found.roots]
+    return (found.distance == 0) & (found.points[:, : domain.dim + 1].min(axis=1) * heights < distance)
 
 
 def _affordable_degree(mesh: Subdivision, budget: int) -> int:
