@@ -46,12 +46,13 @@ def steepest_corners(sketch: Sketch, length: float) -> list[Corner]:
 
 
 def _junctions(sketch: Sketch, first_number: int) -> Hinges:
-    """The hinges at which jumps of the density meet or bend."""
+    """The hinges at which jumps of the density meet or bend, where the mesh follows those jumps."""
     mesh = sketch.elements.mesh
     found = find_junctions(Equation(sketch.problem, 0, "biweight"), mesh)
-    ends = found.ends[found.exact]
-    numbers = first_number + np.unique(ends @ [len(mesh.points), 1], return_inverse=True)[1]
-    return Hinges(found.cells[found.exact], ends[:, : mesh.dim - 1], numbers, found.powers[found.exact])
+    numbers = first_number + np.unique(found.ends @ [len(mesh.points), 1], return_inverse=True)[1]
+    stairs = np.isin(numbers, numbers[sketch.fitted.uneven[found.cells]])
+    kept = found.exact & ~stairs
+    return Hinges(found.cells[kept], found.ends[kept, : mesh.dim - 1], numbers[kept], found.powers[kept])
 
 
 def _corner(sketch: Sketch, hinge: Array, cells: Array, growth: float) -> Corner:

@@ -14,17 +14,20 @@ from ..continuum.adapt.roughness import survey_of
 from ..geometry.charts.subdivision import Subdivision
 from ..problem.fields.survey import Samples, Survey
 from ..problem.problem import Problem
+from .jumps import cut_by_jumps
 from .linear_elements import LinearElements
 
 _CELLS = (6000, 6000, 16_000)  # By dimension, the even mesh on which the search starts.
 _SPARE_CELLS = (6000, 30_000, 40_000)  # For following the density along lines and sheets.
 _SPOT_CELLS = (100, 1000, 2500)  # A feature that makes no more cells uneven is a spot, and is followed to its end.
-_MOST_CELLS = 150_000
+_MOST_CELLS = 150_000  # Even spots are followed no further, so that the factors fit in memory.
 _UNEVEN = (0.05, 0.2, 0.7)  # The change of log a within a cell from which it is split.
+_SUSPECT = 0.05  # And that from which it is examined for a jump.
+_SPLIT = 0.6  # A cell that has been split is smaller than this share of its parent.
 _SMALLEST = 1e-7  # A move within a smaller cell would be lost in rounding.
 _FAINT = 0.01  # A feature that changes a by less is not looked for.
 _THIN = 0.25  # A wall or a dip that fills less of its cell's size does not show in the linear elements.
-_EXAMINED = 200  # The cells with such a feature that are looked at closely,
+_EXAMINED = 100  # The cells with such a feature that are looked at closely,
 _DIRECTIONS = 256  # and the points on a sphere that show which way it runs.
 
 
@@ -36,33 +39,56 @@ class Place(NamedTuple):
     size: float  # The length over which the density changes little there, or that of the cell.
     steepness: float  # Of the potentials, which is about the move's ratio.
     at_feature: bool
+    jump_extent: float = 0.0  # The size of the feature, if it is a jump that cuts cells.
 
 
-def fitted_mesh(problem: Problem) -> tuple[Subdivision, Array, bool]:
-    """A mesh on which a changes little within most cells.
+class FittedMesh(NamedTuple):
+    """A mesh on which a changes little within most cells. The arrays have an entry for each cell."""
 
-    Also the number of the feature in each cell, or −1, and whether a line or a sheet of them is left uneven.
-    """
+    mesh: Subdivision
+    features: Array  # The number of the narrow feature that the cell belongs to, or −1.
+    uneven: Array  # Whether a still changes much within it.
+    jumps: Array  # Whether a jump of a cuts it.
+    jump_extents: Array  # The size of the jump in its feature in the user's units, or 0 if there is none.
+
+
+def fitted_mesh(problem: Problem) -> FittedMesh:
+    """Split the uneven cells: all while there are cells to spare, and then only those at spots."""
     even = mesh = problem.domain.mesh.even(_CELLS[problem.domain.dim - 1])
     field = problem.density_field
     if not field or not field.may_be_narrow:
-        return mesh, np.full(len(mesh), -1), False
+        none = np.zeros(len(mesh), bool)
+        return FittedMesh(mesh, np.full(len(mesh), -1), none, none, np.zeros(len(mesh)))
     dim = mesh.dim
-    while len(mesh) < _MOST_CELLS:
+    while True:
         fit = field.fit(mesh, 1)
         change = abs(problem.limit.coefficient) * np.log(fit.highest / fit.lowest)
-        uneven = (change > _UNEVEN[dim - 1]) & (mesh.sizes > _SMALLEST)
-        if len(mesh) + 2**dim * uneven.sum() > len(even) + _SPARE_CELLS[dim - 1]:
-            parts = _parts(mesh, uneven)
-            uneven &= np.bincount(parts + 1)[parts + 1] <= _SPOT_CELLS[dim - 1]
-        if not uneven.any():
+        uneven = change > _UNEVEN[dim - 1]
+        marked = uneven & (mesh.sizes > _SMALLEST)
+        if len(mesh) + 2**dim * marked.sum() > len(even) + _SPARE_CELLS[dim - 1]:
+            parts = _parts(mesh, marked)
+            marked &= np.bincount(parts + 1)[parts + 1] <= _SPOT_CELLS[dim - 1]
+        if not marked.any() or len(mesh) > _MOST_CELLS:
             break
-        mesh = mesh.refined(np.where(uneven, 0.6 * mesh.sizes, np.inf))
+        mesh = mesh.refined(np.where(marked, _SPLIT * mesh.sizes, np.inf))
     parents = even.descend(mesh.roots, mesh.corners[:, : dim + 1].mean(axis=1))[0]
-    return mesh, _parts(mesh, mesh.sizes < 0.6 * even.sizes[parents]), dim > 1 and bool(change.max() > _UNEVEN[dim - 1])
+    jumps = np.zeros(len(mesh), bool)
+    if dim > 1:  # On a curve a jump has no corners.
+        jumps[cut_by_jumps(problem, mesh, np.flatnonzero(change > _SUSPECT))] = True
+    features = _parts(mesh, jumps | (mesh.sizes < _SPLIT * even.sizes[parents]))
+    return FittedMesh(mesh, features, uneven | jumps, jumps, problem.domain.scale * _extents(mesh, features, jumps))
 
 
-def thin_places(problem: Problem, elements: LinearElements, potentials: Array) -> list[Place]:
+def _extents(mesh: Subdivision, features: Array, marked: Array) -> Array:
+    """For each cell, the size of the set of marked cells in its feature, or 0."""
+    extents = np.zeros(len(mesh))
+    for feature in np.unique(features[marked]):
+        members = features == feature
+        extents[members] = np.ptp(mesh.points[mesh.cells[members & marked].ravel()], axis=0).max()
+    return extents
+
+
+def thin_places(problem: Problem, elements: LinearElements, potentials: Array, features: Array) -> list[Place]:
     """Places inside the walls and dips that are too thin for the mesh. There the flux across them has the least a."""
     field = problem.density_field
     if not field or not field.may_be_narrow:
@@ -82,7 +108,9 @@ def thin_places(problem: Problem, elements: LinearElements, potentials: Array) -
     a = np.exp(power * (levels - np.log(elements.unit_density)))
     fluxes = elements.slopes(potentials)[cells] * np.maximum(elements.conductivity[cells], a)[:, None, None]
     promise = np.linalg.norm(fluxes, axis=1).max(axis=1) / a * (-power * residuals > _FAINT)
-    rows = np.argsort(-promise)[: min(_EXAMINED, np.count_nonzero(promise))]
+    order = np.argsort(-promise)[: np.count_nonzero(promise)]
+    # Where the mesh has caught pieces of a wall, their tiny cells would crowd out those in which it is still thin.
+    rows = np.union1d(order[:_EXAMINED], order[features[cells[order]] < 0][:_EXAMINED])
     widths = survey.widths(cells[rows], points[rows], residuals[rows], mesh.sizes[cells[rows]])
     thin = (widths < _THIN * mesh.sizes[cells[rows]]) & (widths > _SMALLEST / 100)
     return [

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from ..base.arrays import Array
 from ..problem.problem import Problem
 from .features import Place, fitted_mesh, thin_places
+from .jumps import at_small_inclusions
 from .linear_elements import LinearElements
 
 STARTS = 32
@@ -30,12 +31,15 @@ class Sketch:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        mesh, self._features, self.unresolved = fitted_mesh(problem)
+        self.fitted = fitted_mesh(problem)
+        self._features = self.fitted.features
+        mesh = self.fitted.mesh
         self.elements = elements = LinearElements(problem, mesh)
         points = elements.points
         self._pairs = _pairs_across_gaps(elements)
         self._lengths = np.linalg.norm(points[self._pairs[:, 0]] - points[self._pairs[:, 1]], axis=1)
         self._preference = (elements.sizes / elements.sizes.max()) ** PREFER_LARGE
+        self._preference[at_small_inclusions(problem, mesh, self.fitted.jumps, self.fitted.jump_extents)] = 0
         rng = np.random.default_rng(0)
         chances = np.where(self._features < 0, 1.0, mesh.volumes / mesh.volumes.max())
         cells = np.append(elements.conductivity.argmin(), rng.choice(len(mesh), STARTS - 1, p=chances / chances.sum()))
@@ -55,10 +59,13 @@ class Sketch:
         best = best_distinct(cells, np.linalg.norm(slopes, axis=1))
         places = [self._place(cells[row], slopes[row]) for row in best]
         narrow = [self._place(*each) for each in zip(*self._steepest_in_features(), strict=True)]
-        thin = thin_places(self.problem, self.elements, self.potentials)
+        thin = thin_places(self.problem, self.elements, self.potentials, self._features)
         for group in narrow, thin:
             rivals = [place for place in group if place.steepness > FEATURE_RIVAL * places[0].steepness]
             places += sorted(rivals, key=lambda place: -place.steepness)[:CANDIDATES]
+        # A wall that the mesh does not show may outdo them all, and each place at a jump is dear to measure.
+        least = FEATURE_RIVAL * max((place.steepness for place in thin), default=0)
+        places = [place for place in places if place.steepness > least or not place.jump_extent]
         return list({place.centre.tobytes(): place for place in places}.values())
 
     def long_moves(self) -> list[tuple[Array, float]]:
@@ -78,7 +85,9 @@ class Sketch:
         elements = self.elements
         steepness = float(np.linalg.norm(slope))
         centre = self.problem.domain.from_unit(elements.mesh.centres[[cell]])[0]
-        return Place(centre, slope / steepness, elements.sizes[cell], steepness, self._features[cell] >= 0)
+        at_feature = self._features[cell] >= 0
+        extent = self.fitted.jump_extents[cell]
+        return Place(centre, slope / steepness, elements.sizes[cell], steepness, at_feature, extent)
 
     def _search_nearby(self, best: Array, rng: np.random.Generator) -> Array:
         """The alternation settles the direction quickly but hardly shifts the place, so try places nearby."""

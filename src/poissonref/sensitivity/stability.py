@@ -14,7 +14,7 @@ from ..base.public import public
 from ..comparison.scores.nodes import require_matching
 from ..comparison.scores.norms import lp_norm, ratio
 from ..comparison.table import Table, Tabular, plain
-from ..continuum.solve import solve
+from ..continuum.solve import solve_limit
 from ..graph.graph import Graph
 from ..problem.labels.measure import Measure
 from ..problem.labels.sources import Sources
@@ -30,7 +30,26 @@ SHRINKING = (1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)  # Of the default resolution, unti
 
 @public
 class Stability(Immutable, Tabular):
-    """The effect of replacing the sources of a problem. See `stability`."""
+    """Both sides of ‖u_μ − u_ν‖_L¹ ≤ C · W₁(μ, ν) for two sets of sources, and the best C. `stability` makes it.
+
+    Attributes
+    ----------
+    problem
+        The problem with the sources μ.
+    distance
+        W₁(μ, ν), with its `error_bound`.
+    change
+        ‖u_μ − u_ν‖_L¹, summed over the classes.
+    graph_change
+        The same in ℓ¹ on the graph, or None without one.
+
+    Examples
+    --------
+    >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0.2, 0.9], [1, -1]))
+    >>> pr.stability(problem, pr.Sources([0.3, 0.9], [1, -1])).worst_move.round(1)
+    array([[0.5],
+           [0.5]])
+    """
 
     def __init__(
         self, problem: Problem, other: Problem, graph: Graph | None, tol: float | None, resolution: float | None
@@ -44,7 +63,8 @@ class Stability(Immutable, Tabular):
             pair = [problem.replace(sources=balanced(*difference(problem.sources, other.sources)))]
         self._difference = pair[0].sources if len(pair) == 1 else None
         self.graph_change = None if graph is None else _change_on(graph, pair)
-        self.change = float(solve(pair[0], tol).norm(1, other=solve(pair[1], tol) if len(pair) == 2 else None))
+        first, *second = (solve_limit(each, tol, radius=0) for each in pair)
+        self.change = float(first.norm(1, *second))
 
     @property
     def ratio(self) -> float:
@@ -74,12 +94,15 @@ class Stability(Immutable, Tabular):
 
     @property
     def resolution(self) -> float:
-        """The shortest move that `constant` covers: 0 unless one was given or there is a singular corner."""
+        """The shortest move that `constant` covers: 0 unless one was given or there may be a singular corner."""
         return self._worst.resolution
 
     @property
     def growth(self) -> float:
-        """The constant grows like resolution^−growth. This is 0 unless there is a singular corner."""
+        """The constant grows like resolution^−growth. This is 0 unless there is a singular corner.
+
+        It is NaN if no corner is known, but the density jumps inside cells, where the search cannot tell.
+        """
         return self._worst.growth
 
     def to_dict(self) -> dict[str, Any]:
@@ -131,10 +154,15 @@ class Stability(Immutable, Tabular):
         return self._difference is not None and bool((lengths(self._own_moves) >= self._resolution).all())
 
     def _caveat(self) -> str:
+        covered = f"This constant covers the moves no shorter than {self.resolution:.3g}."
+        if np.isnan(self.growth):
+            return (
+                "The density jumps inside cells. If a jump has a corner, or meets another or the boundary, no "
+                f"constant holds for all moves. {covered}"
+            )
         return (
             "No constant holds for all moves, because of a re-entrant corner of the domain or of the density's jumps: "
-            f"there the ratio grows like length^−{self.growth:.2g}. This constant covers the moves no shorter than "
-            f"{self.resolution:.3g}."
+            f"there the ratio grows like length^−{self.growth:.2g}. {covered}"
         )
 
     def _notes(self) -> list[str]:
@@ -175,11 +203,34 @@ def stability(
     tol: float | None = None,
     resolution: float | None = None,
 ) -> Stability:
-    """Replace the sources of `problem` by `sources`, and set the change in the solution against W₁ between them.
+    """Measure both sides of ‖u_μ − u_ν‖_L¹ ≤ C · W₁(μ, ν), and find the best C.
 
-    The result has `distance` (W₁), `change` (the L¹ norm of the difference of the solutions, solved to `tol`) and
-    their `ratio`; `graph_change` and `graph_ratio` for the ℓ¹ norm on `graph`; and the best `constant` with the
-    `worst_move` that reaches it, among the moves no shorter than `resolution`.
+    That is the supremum of ‖G(·, z) − G(·, z′)‖_L¹ / |z − z′| over pairs of points, where G is the Green's function.
+
+    Parameters
+    ----------
+    problem
+        The domain, the density and the sources μ. The labels of its method must be sources, as in Poisson learning.
+    sources
+        The other sources, ν.
+    graph
+        A graph on which the change is measured too, in ℓ¹.
+    tol
+        The relative accuracy of the change, as for `solve`.
+    resolution
+        The length of the shortest move that C has to cover. By default it covers all, or at a singular corner all down
+        to 0.001 of the domain's diameter (0.01 in a solid).
+
+    Returns
+    -------
+    Stability
+
+    Examples
+    --------
+    >>> problem = pr.Problem(pr.Box([0], [1]), pr.Sources([0.2, 0.9], [1, -1]))
+    >>> result = pr.stability(problem, pr.Sources([0.3, 0.9], [1, -1]))
+    >>> round(result.ratio, 3), round(result.constant, 3)
+    (0.356, 0.5)
     """
     if not isinstance(problem, Problem):
         raise InputError(f"stability takes a Problem first, not {type(problem).__name__}.")

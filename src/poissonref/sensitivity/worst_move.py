@@ -9,6 +9,7 @@ from ..base.errors import ConvergenceError, InputError
 from ..problem.problem import Problem
 from .corners import Corner, steepest_corners
 from .features import Place
+from .jumps import SHARE_OF_INCLUSION, SMALL_INCLUSION, on_the_weak_side
 from .moves import TOLERANCE, contracted, lengths, long_enough, move_ratios, stretched
 from .sketch import Sketch
 
@@ -17,7 +18,8 @@ DIPOLE_IN_CELL = 0.25  # and at most relative to the length over which the densi
 RESOLUTION = 1e-3  # The shortest move at a singular corner unless the caller says, relative to the diameter.
 COARSER = 10  # The resolution in a solid is this much coarser. So is the tolerance at its edges, and along jumps.
 CONTENDER = 0.95  # A move at a feature that comes this near to the best is improved as well.
-ROUNDS = 8
+ROUNDS = 8  # Of improving a move,
+ROUNDS_AT_A_JUMP = 1  # and where each has to resolve a jump anew.
 LEAP = 6  # How many steps beyond the measured moves a parabola is trusted.
 NUDGE = 0.1  # Of a move's length: the shift of one end, to turn or to stretch it.
 PUSHED_BACK = 0.02  # An end that the boundary returns to within this share of its shift stays where it was.
@@ -26,7 +28,8 @@ PUSHED_BACK = 0.02  # An end that the boundary returns to within this share of i
 class WorstMove(NamedTuple):
     """The two ends of the move with the largest ratio among those no shorter than `resolution`.
 
-    `growth` is positive if there is a singular corner, where the ratio grows like resolution^−growth.
+    `growth` is positive if there is a singular corner, where the ratio grows like resolution^−growth. It is NaN
+    if there is none that is known, but jumps of the density cut cells and may have some.
     """
 
     constant: float
@@ -40,19 +43,21 @@ class _Candidate(NamedTuple):
     size: float  # The length on which its ratio may change.
     least: float  # The length below which it may not be shortened, or 0.
     feature: bool = False  # Whether it lies at a narrow feature of the density.
+    rounds: int = ROUNDS
 
 
 def worst_move(sketch: Sketch, resolution: float | None, given: Array, shrink: float = 1.0) -> WorstMove:
     """Take candidates from a rough search of the whole domain, then measure and improve them with the real solver.
 
     The moves `given` are candidates too. Without a `resolution`, the default one is multiplied by `shrink`, and holds
-    only if there is a singular corner, and only away from the density's narrow features.
+    only if there may be a singular corner, and only away from the density's narrow features.
     """
     problem = sketch.problem
     domain = problem.domain
     default = shrink * (COARSER if domain.dim == 3 else 1) * RESOLUTION * domain.diameter
     corners = steepest_corners(sketch, resolution or default)
-    least = resolution or (default if corners else 0.0)
+    jumps = bool(sketch.fitted.jumps.any())
+    least = resolution or (default if corners or jumps else 0.0)
     candidates = _candidates(sketch, corners, least, resolution or 0.0)
     candidates += [_Candidate(ends, float(lengths(ends)), least) for ends in given]
     candidates = [each._replace(ends=stretched(domain, each.ends[None], each.least)[0]) for each in candidates]
@@ -60,14 +65,15 @@ def worst_move(sketch: Sketch, resolution: float | None, given: Array, shrink: f
     if not candidates:
         raise InputError(f"resolution = {least:g} is too long for this domain. Use a smaller value.")
 
-    tol = (COARSER if sketch.unresolved or (corners and domain.dim == 3) else 1) * TOLERANCE
+    dear = (domain.dim > 1 and sketch.fitted.uneven.any()) or (domain.dim == 3 and corners)
+    tol = (COARSER if dear else 1) * TOLERANCE
     try:
         ratios = move_ratios(problem, np.array([each.ends for each in candidates]), tol)
         improved = [_improved(problem, candidates[row], ratios[row], tol) for row in _contenders(candidates, ratios)]
     except ConvergenceError as error:
         raise ConvergenceError(f"The search for the stability constant cannot measure its moves. {error}") from None
     constant, ends = max(improved, key=lambda each: each[0])
-    growth = max((corner.growth for corner in corners), default=0.0)
+    growth = max((corner.growth for corner in corners), default=np.nan if jumps else 0.0)
     # A search approaches a supremum from below, and the result is used as an upper bound.
     return WorstMove(constant * (1 + tol / 2), frozen(ends), least, growth)
 
@@ -76,6 +82,9 @@ def _candidates(sketch: Sketch, corners: list[Corner], least: float, least_at_fe
     domain = sketch.problem.domain
     candidates = []
     for place in sketch.places():
+        if place.jump_extent:
+            candidates += _at_a_jump(sketch.problem, place, least, least_at_features)
+            continue
         shortest = least_at_features if place.at_feature and not _at_a_corner(place, corners, least) else least
         length = shortest or _dipole(sketch.problem, place.size)
         ends = place.centre + np.outer([-0.5, 0.5], length * place.direction)
@@ -88,6 +97,21 @@ def _candidates(sketch: Sketch, corners: list[Corner], least: float, least_at_fe
         ways = corner.directions / lengths(corner.directions)
         candidates.append(_Candidate(corner.point + least * ways, corner.cell_size, least))
     return candidates
+
+
+def _at_a_jump(problem: Problem, place: Place, length: float, least: float) -> list[_Candidate]:
+    """A move through the place, in case the jump bends there, and one beside it, which is no shorter than `least`."""
+    unit_move = np.outer([-0.5, 0.5], place.direction)
+    if place.jump_extent < SMALL_INCLUSION * problem.domain.diameter:  # The sketch keeps clear of its rim.
+        length = max(SHARE_OF_INCLUSION * place.jump_extent, least)
+        return [_Candidate(place.centre + length * unit_move, length, length, True, rounds=0)]
+    size = max(place.size, length)
+    through = place.centre + length * unit_move
+    beside = on_the_weak_side(problem, place.centre, place.direction, size)
+    return [
+        _Candidate(through, size, length, True, ROUNDS_AT_A_JUMP),
+        _Candidate(beside, size, max(float(lengths(beside)), least), True, ROUNDS_AT_A_JUMP),
+    ]
 
 
 def _at_a_corner(place: Place, corners: list[Corner], least: float) -> bool:
@@ -115,7 +139,7 @@ def _improved(problem: Problem, candidate: _Candidate, ratio: float, tol: float)
     best = candidate.ends
     step = candidate.size / 2
     shortest = _dipole(problem, candidate.size)
-    for _ in range(ROUNDS):
+    for _ in range(candidate.rounds):
         # Dipoles are dear to integrate. Longer moves rise and fall with them, so they stand in to show the way.
         dipole = not candidate.least and lengths(best) < 2 * shortest
         length = max(step / 2, shortest) if dipole else candidate.least

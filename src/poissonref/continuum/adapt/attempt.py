@@ -31,7 +31,7 @@ _LOWER_QUADRATURE = 4.0  # The lower degree's singular integrals are this much l
 _SOLVER = 10.0  # The linear solver's accuracy over that of the quadrature, whose errors add up over many cells.
 _CORNER_SAFETY = 1.25  # The rate at a corner is that of high degrees, and low ones converge a little more slowly.
 _JUNCTION_SAFETY = 2.0  # Until the cells at a junction are tiny, the error there is twice what the rate predicts.
-_WALL_SAFETY = 2.0  # The rate alone leaves no room there: the error is about what it predicts.
+_WALL_SAFETY = (0.0, 2.0, 1.0)  # By dimension. In the plane the error is all that the rate predicts, in a solid half.
 _OWN = 0.7  # The share of a cell's own unresolved part that is left once its neighbours are mended.
 
 
@@ -133,7 +133,7 @@ class Attempt:
             error = gaps * (self._enlargements @ shares)
 
         # The error at an atom beside a wall stays in the cells there.
-        at_walls = _WALL_SAFETY * self._tail(DIPOLE_POWER)
+        at_walls = _WALL_SAFETY[self.mesh.dim - 1] * self._tail(DIPOLE_POWER)
         cells = cells_at_shallow_atoms(self.equation, self.mesh) & (self._enlargements < at_walls)
         if cells.any():
             self._enlargements[cells] = at_walls

@@ -14,6 +14,8 @@ from .level import ROUNDING, Level
 
 _POINTS = 3000  # In all cells together. They give the norms to a few per cent.
 _BLUR = 0.2  # Of the sources, as a share of the distance between those points. One next to a source would swamp a mean.
+_MEAN_POTENTIAL = 0.1  # About the mean size of the fundamental solution in a domain of volume 1.
+_BALANCED = 1e-6  # Weights add to zero within this share even if they were stored in single precision.
 
 # A class is predicted by its lead over the next. A lead can be far smaller than the columns, and then needs a goal.
 _CLOSE = 100.0  # Leads that are at most this many times smaller are as good as the columns make them.
@@ -93,7 +95,7 @@ def _size_of_terms(equation: Equation, level: Level) -> Array:
 
 def _mean_potential(equation: Equation) -> float:
     """About the mean size of the fundamental solution over the domain."""
-    return 0.1 * float(equation.domain.mesh.volumes.sum()) ** (2 / equation.domain.dim - 1)
+    return _MEAN_POTENTIAL * float(equation.domain.mesh.volumes.sum()) ** (2 / equation.domain.dim - 1)
 
 
 def _are_classes(equation: Equation) -> bool:
@@ -101,7 +103,7 @@ def _are_classes(equation: Equation) -> bool:
     weights = equation.weights
     if weights.shape[1] < 3 or not len(weights):
         return False
-    add_to_zero = abs(weights.sum(axis=1)).max() < 1e-6 * abs(weights).max()
+    add_to_zero = abs(weights.sum(axis=1)).max() < _BALANCED * abs(weights).max()
     return equation.problem.sources.classes is not None or add_to_zero
 
 

@@ -16,6 +16,8 @@ _SHARP_JUNCTION = 0.6
 _STEEP_DEGREE = 7  # From this degree on, the inner rings around a planar corner may shrink by 4 and not by 2.
 _OUTER_RINGS = 3  # These matter most, and only halve.
 _FEW_CELLS = 300  # In a solid with fewer, the cells at a sharp edge are also bisected, as they are still long.
+_ONE_BISECTION = 0.99  # A cell that has to shrink to this share has only its longest edge split.
+_BESIDE_RINGS = 0.7  # A planar cell at a corner shrinks to no less, since the rings make it far smaller anyway.
 
 
 class _Pace(NamedTuple):
@@ -42,7 +44,7 @@ def finer(
     pace = _SOLID if solid else _PLANAR
     excess = np.maximum(excess, 1e-300)
     marked = excess > max(1.0, pace.ignored * excess.max())
-    sizes = np.where(marked, mesh.sizes * np.clip(excess ** (-1 / rates), pace.shrinking, 0.99), math.inf)
+    sizes = np.where(marked, mesh.sizes * np.clip(excess ** (-1 / rates), pace.shrinking, _ONE_BISECTION), math.inf)
 
     atoms = equation.atoms
     holders = mesh.descend(atoms.roots, atoms.points)[0]
@@ -60,7 +62,7 @@ def finer(
             grading = _Grading(base, ends[kept], powers[kept])
             cells = grading.plan(mesh, np.where(marked, excess * pace.overshoot, 0), pace.halvings)
             # The rings do the work there, so those cells shrink little or not at all.
-            least = (0.99 if len(mesh) < _FEW_CELLS else 1) if solid else 0.7
+            least = (_ONE_BISECTION if len(mesh) < _FEW_CELLS else 1) if solid else _BESIDE_RINGS
             sizes[cells] = np.maximum(sizes[cells], least * mesh.sizes[cells])
             gradings.append(grading)
 

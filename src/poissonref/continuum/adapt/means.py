@@ -19,7 +19,7 @@ _GARBLED = 0.02  # With a larger mean residual in log a, the fit says little abo
 _THIN = 0.25  # A wall or a channel fills less than this share of its cell.
 _STRONG = 0.25  # A wall that adds this share to its cell's resistance makes the flux look for a way round.
 _ALIKE = 2.0  # Two values of a within this factor are taken for one material.
-_NOISE = 1.3  # The volume of a hidden wall may be this much more than the samples make it.
+_NOISE = 2.0  # The sample gives the volume of a hidden wall within this factor.
 _BREAKS = 2.0  # A channel conducts like its weakest cell, and the sample gives each within about this factor.
 _PENALTY = 1e-3  # On steep slopes. In a mesh a cell cannot use those that it could by itself.
 _OUTLINE = 2  # The degree of the part of the fit that shows the direction of the layers, without the fit's ripples.
@@ -55,9 +55,8 @@ class Means:
         misfit = np.maximum(samples.means(abs(samples.residuals)), self._seen.means(abs(self._seen.residuals)))
         self._garbled = max(survey.powers) * misfit > _GARBLED
         self._typical = self._seen.means(self._seen.levels)  # Values are relative to this geometric mean.
-        self._unit = np.exp(
-            self._power * (self._typical - np.log(level.equation.coefficient.typical))
-        )  # The solver's a there.
+        relative = self._typical - np.log(level.equation.coefficient.typical)
+        self._unit = np.exp(self._power * relative)  # The solver's a there.
 
     def true_over_seen(self, power: float) -> Array:
         """The true mean of a power of ρ over that by the Gauss rule."""

@@ -27,6 +27,9 @@ _LARGE = 0.2  # From this share of the memory limit on, rounds are dear, and the
 _OPTIMISM = 10.0  # if it misses tol even with this many times the limit.
 _ADVICE = 3.0  # A tolerance is advised only with this much room,
 _USELESS = 0.5  # and only below this.
+_WIDE_RANGE = 6  # Fewer powers of ten in the coefficient cannot be what breaks the linear solver.
+_NEARLY_SMALLEST = 8 * SMALLEST  # The cells that touch one of the smallest size are up to this large.
+_JUNCTION_DOUBT = 2.0  # The forecast of the error at a junction is good to this factor.
 
 _FIT_THE_MESH = "give a Mesh with edges along it"
 
@@ -100,7 +103,7 @@ class Outlook:
         """The refusal when the linear system has no solution in floating point."""
         field = self._equation.problem.density_field
         spread = float(np.ptp(np.log10(field.probes.values))) * abs(self._equation.limit.coefficient) if field else 0
-        if spread > 6:
+        if spread > _WIDE_RANGE:
             cause = f"the coefficient ranges over {spread:.0f} powers of ten, and rounding breaks the linear solver"
             return self.refusal(cause, "raise the density where it is least, or leave those parts out of the domain")
         return self.refusal("the mesh has cells so flat that rounding breaks the linear solver", "mend the mesh")
@@ -108,7 +111,7 @@ class Outlook:
     def stuck(self, attempt: Attempt) -> ConvergenceError:
         """The refusal when the mesh cannot be refined."""
         worst = attempt.blame.shares.argmax()
-        if attempt.mesh.sizes[worst] > 8 * SMALLEST:
+        if attempt.mesh.sizes[worst] > _NEARLY_SMALLEST:
             return self._too_many_cells(attempt)
         return self.refusal(
             f"the solution is so singular at {self._point(attempt.mesh.centres[worst])} that the smallest cells which "
@@ -151,15 +154,15 @@ class Outlook:
             return
         mesh = attempt.mesh
         shares = attempt.blame.shares[junctions.cells] / max(attempt.estimate, 1)
-        left = junctions.exact * shares * (8 * SMALLEST / mesh.sizes[junctions.cells]) ** (2 * junctions.powers)
-        if left.sum() > 2 * self._tol:
+        left = junctions.exact * shares * (_NEARLY_SMALLEST / mesh.sizes[junctions.cells]) ** (2 * junctions.powers)
+        if left.sum() > _JUNCTION_DOUBT * self._tol:
             worst = left.argmax()
             place = self._point(mesh.points[junctions.ends[worst]].mean(axis=0))
             raise self.refusal(
                 f"jumps of the density meet at {place}, where the solution varies like r^{junctions.powers[worst]:.2g}"
                 ", and no cells that floating point allows resolve that",
                 "lower the contrast, or smooth the jumps",
-                reachable=2 * left.sum(),
+                reachable=_JUNCTION_DOUBT * left.sum(),
             )
 
     def _check_layers(self, attempt: Attempt) -> None:

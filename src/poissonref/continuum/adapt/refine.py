@@ -7,6 +7,7 @@ from ...base.errors import ConvergenceError
 from ...geometry.charts.subdivision import Subdivision, threshold
 from ..equation import Equation
 from .attempt import Attempt
+from .confining import confined
 from .grading import finer
 from .outlook import Outlook
 from .start import OVERDRAFT, most_cells, start
@@ -41,7 +42,7 @@ def refine(equation: Equation, tol: float) -> Attempt:
     outlook.check_unfollowed(unfollowed)
     unseen = unfollowed.error if unfollowed else 0.0
     accuracy = _FIRST_QUADRATURE * tol
-    for _ in range(_ROUNDS):
+    for round_number in range(_ROUNDS):
         try:
             attempt = Attempt(equation, mesh, degree, tol, max(accuracy, _FINEST_QUADRATURE), unseen)
         except (ConvergenceError, np.linalg.LinAlgError):
@@ -50,6 +51,11 @@ def refine(equation: Equation, tol: float) -> Attempt:
         outlook.check_classes(attempt)
         if attempt.estimate <= tol and accuracy <= _QUADRATURE_SLACK * needed:
             return attempt
+        if round_number == 0 and attempt.estimate > _FAR_OFF:  # Perhaps it is blind to the density around an atom.
+            equation, mesh = confined(equation, mesh, most_cells(equation, degree) / 2)
+            if equation is not attempt.equation:
+                accuracy = min(accuracy, needed)
+                continue
         outlook.record(attempt)
         if accuracy > _QUADRATURE_SLACK * needed * max(attempt.estimate / tol, 1):  # Too coarse to judge the mesh.
             accuracy = needed

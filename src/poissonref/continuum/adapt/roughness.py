@@ -19,6 +19,7 @@ _NEGLIGIBLE = 0.01  # The share of the tolerance below which a feature is not lo
 _LEAST_POWER = 0.3  # A gap in the density takes some mass away, even where the coefficient does not depend on it.
 _BESIDE = 1 / 3  # The share of a strong wall's resistance that the cells beside it get as well.
 _QUADRATURE = 0.25  # A Gauss rule's error across a small jump or kink, as a share of the mean residual of the fit.
+_POSITIVE_PART = 0.5  # Of ∫|f|, for sources whose total is zero.
 _UNCHANGED = (1, 0, 0)  # As a `Bound`.
 
 
@@ -88,7 +89,7 @@ def _greatest_nearby(mesh: Subdivision, values: Array) -> Array:
 
 
 def source_roughness(survey: Survey, level: Level) -> Array:
-    """Each cell's error in the source density, as a share of its positive part, which is about half of ∫|f|.
+    """Each cell's error in the source density, as a share of its positive part.
 
     Errors of opposite signs do not cancel, since a source in the wrong place is a dipole.
     """
@@ -100,7 +101,7 @@ def source_roughness(survey: Survey, level: Level) -> Array:
     errors = _QUADRATURE * survey.misfit
     judged = survey.each_rough(missed)
     errors[survey.rough] = np.concatenate([[], *judged])
-    return 2 * errors * level.cell_shares[:, 0]
+    return errors * level.cell_shares[:, 0] / _POSITIVE_PART
 
 
 def _shared(errors: Array) -> Array:

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from ...base.arrays import Array
 from ...geometry.charts.subdivision import Subdivision
+from ...geometry.shapes.box import Box
 from ..equation import Equation
 
 DIPOLE_POWER = 0.5  # A dipole's L¹ error falls like degree^−2, as does that of a corner r^λ with this λ.
@@ -19,7 +20,8 @@ def cells_at_shallow_atoms(equation: Equation, mesh: Subdivision) -> Array:
     """Whether each cell lies within its own size of an atom whose depth is small beside that size."""
     atoms = equation.atoms.x
     marked = np.zeros(len(mesh), bool)
-    if mesh.dim == 1 or not len(atoms):
+    images_are_exact = isinstance(equation.domain, Box) and not equation.problem.density_field
+    if mesh.dim == 1 or not len(atoms) or images_are_exact:
         return marked
     walls = equation.domain.find_boundary(atoms, _SHALLOW * mesh.sizes.max())
     shallow = walls.roots >= 0

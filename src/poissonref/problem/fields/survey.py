@@ -22,7 +22,7 @@ from .fitting import Probes, fitting_rule
 
 _ABRUPT = 0.01  # A jump leaves a residual of a tenth of its height or more. A smooth function leaves less than this.
 _STRATA = (64, 16, 8)  # By dimension, the boxes along a side of a cell. They give it about 100 sample points.
-_PURSUED = 24  # The boxes of a cell that are halved at each level. A wall's volume comes out within a factor of two.
+_PURSUED = 48  # The boxes of a cell that are halved at each level. A wall's volume comes out within a factor of two.
 _FOUND = 3.0  # The search of a cell ends once the bounds allow no more than this many times what was found.
 _BEND = 0.5  # How far, relative to its size, a curved cell's tangents may turn from its edges.
 _UNSEEN = 2.0  # A set of points has missed a feature if another point has this many times its greatest residual.
@@ -322,10 +322,15 @@ class _Boxes(NamedTuple):
         return _Boxes(self.owners[kept], self.corners[kept], self.weights[kept], self.side)
 
     def thinned(self, rng: np.random.Generator) -> "_Boxes":
-        """An evenly spaced choice from each cell that has too many. Those chosen take the weight of the others."""
+        """One box at random from each run of a cell that has too many. Those chosen take the weight of the others.
+
+        A choice at even steps would fall in with the order of the halves, and keep only those that a wall clips.
+        """
         chances = np.minimum(_PURSUED / np.bincount(self.owners)[self.owners], 1.0)
-        running = np.floor(np.append(0, np.cumsum(chances)) + rng.random())
-        return self._replace(weights=self.weights / chances).only(np.diff(running) > 0)
+        runs = round(chances.sum())
+        chosen = np.searchsorted(np.cumsum(chances)[:-1], np.arange(runs) + rng.random(runs), side="right")
+        times = np.bincount(chosen, minlength=len(chances))
+        return self._replace(weights=self.weights * times / chances).only(times > 0)
 
     def halved(self) -> "_Boxes":
         dim = self.corners.shape[1]
