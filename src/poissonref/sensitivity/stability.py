@@ -64,7 +64,7 @@ class Stability(Immutable, Tabular):
         self._difference = pair[0].sources if len(pair) == 1 else None
         self.graph_change = None if graph is None else _change_on(graph, pair)
         first, *second = (solve_limit(each, tol, radius=0) for each in pair)
-        self.change = float(first.norm(1, *second))
+        self.change = float(first.norm(1, other=second[0] if second else None))
 
     @property
     def ratio(self) -> float:
