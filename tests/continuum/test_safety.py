@@ -72,3 +72,18 @@ def test_the_bound_on_a_hidden_channel_holds_in_nearly_every_cell(monkeypatch):
     crossed = filled > filled.max() / 4
     true = 1 + filled[crossed] * (height**2 - 1)
     assert np.mean(along.of(np.ones((len(mesh), 1)))[crossed, 0] >= true) > 0.9
+
+
+def test_a_dipole_across_a_long_strip():
+    length = 1000
+    problem = pr.Problem(pr.Box([0, 0], [length, 1]), pr.Sources([[500, 0.2], [500, 0.9]], [1, -1]))
+    reference = pr.solve(problem, 3e-3)
+    far = reference([[0, 0.5], [length, 0.5]])  # There u is zero.
+    assert abs(far).mean() * length < reference.error_estimate * reference.norm(1)
+
+
+def test_a_very_loose_tolerance_still_holds():
+    l_shape = pr.Polygon([[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]])
+    problem = pr.Problem(l_shape, pr.Sources([[1.001, 1], [1, 1.001]], [1, -1]))
+    loose, tight = pr.solve(problem, 0.3), pr.solve(problem, 1e-3)
+    assert tight.norm(1, loose) < 0.3 * tight.norm(1)

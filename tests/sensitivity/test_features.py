@@ -47,8 +47,13 @@ def test_a_narrow_dip_at_the_centre_of_the_disk():
 def test_a_small_round_inclusion_that_conducts_less():
     """Inside it the slope is 2/(1 + a) times that around it."""
     result = unmoved(DISK, "0.75 - 0.25*sign(0.003^2 - x^2 - y^2)")
-    with pytest.warns(UserWarning, match="jumps inside cells"):
-        assert result.constant == pytest.approx(UNIFORM_DISK * 2 / (1 + 0.5**2), rel=0.02)
+    assert result.constant == pytest.approx(UNIFORM_DISK * 2 / (1 + 0.5**2), rel=0.02)
+    assert result.growth == 0
+
+
+def test_the_search_cannot_tell_whether_the_jump_of_a_callable_has_corners():
+    result = unmoved(SQUARE, lambda x: 1 + 0.2 * (x[:, 0] + 0.3 * x[:, 1] > 0.57))
+    assert "jumps inside cells" in "".join(result._notes())
     assert math.isnan(result.growth)
 
 

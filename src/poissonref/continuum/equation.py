@@ -13,6 +13,8 @@ from .singular.rays import Demands
 from .singular.subtraction import choose_terms
 
 _CANCELLED = 1e-15  # Atoms in one place whose weights add up to this share of them cancel, but for rounding.
+_THIN = 0.1  # A measure in unit coordinates, as of a strip of 40 × 1. In a stouter one the rules have digits to spare.
+_ROUNDING = 1e-15
 
 
 class Equation:
@@ -40,8 +42,12 @@ class Equation:
         return self.coefficient.density(x)
 
     def demands(self, accuracy: float, order: int) -> Demands:
-        """What a polar rule has to integrate for the load."""
-        return demands_of_load(self.terms, accuracy, order)
+        """What a polar rule has to integrate for the load.
+
+        A wrong flux makes a step in u, which is the higher the thinner the domain is.
+        """
+        thinness = min(float(self.domain.mesh.volumes.sum()) / _THIN, 1.0)
+        return demands_of_load(self.terms, max(thinness * accuracy, _ROUNDING), order)
 
     def _merged_atoms(self) -> tuple[Located, Array]:
         """The distinct atoms that carry any weight, and their weights (atoms, columns)."""

@@ -31,6 +31,11 @@ class Study(Immutable):
 
     Its tables are pandas data frames, and each use gives a fresh copy.
 
+    Parameters
+    ----------
+    experiment, rows, versions, folder, remarks
+        What `run_study` ran and measured. Only it makes a study.
+
     Attributes
     ----------
     problem, solver, settings, title

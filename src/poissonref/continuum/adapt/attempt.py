@@ -72,7 +72,7 @@ class Attempt:
             "degree": self._degree_error(),
             "coefficient": self._changes,
             "integrals": self._misplaced.sum() * counted,
-            "unseen": unseen * counted,
+            "unseen": (unseen + self._misplaced_jumps()) * counted,
             "rounding": ROUNDING * self.goals.cancellation,
             "valleys": self._noise(),
         }
@@ -148,6 +148,19 @@ class Attempt:
         """The error over the difference of the two degrees at a singularity r^λ, where it falls like degree^−4λ."""
         ratio = (self.lower / self.degree) ** (4 * power)
         return ratio / (1 - ratio)
+
+    def _misplaced_jumps(self) -> float:
+        """A wall whose sides are off by δ has a resistance that is off by δ / width. It counts by its energy."""
+        field = self.equation.problem.density_field
+        if field is None or field.facet_error is None:
+            return 0.0
+        domain = self.equation.domain
+        roots = domain.mesh
+        rounding = np.finfo(float).eps * float(abs(np.array(domain.bounds)).max()) / domain.scale
+        errors = np.where(roots.chart.bulge > 0, field.facet_error, rounding)
+        widths = roots.dim * roots.volumes / roots.sizes ** (roots.dim - 1)
+        energies = self._high.system.energies(self._fine)
+        return float(((errors / widths)[self.mesh.roots] @ scaled_to(energies, 1.0)).max())
 
     def _noise(self) -> Array:
         """The rounding that valleys magnify. In a lead it is no more than the rounding of the columns themselves."""

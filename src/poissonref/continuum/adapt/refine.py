@@ -13,6 +13,7 @@ from .outlook import Outlook
 from .start import OVERDRAFT, most_cells, start
 
 _ROUNDS = 60
+_LOOSEST = 0.1  # Two degrees that differ by more may both be much further from the solution than from each other.
 
 # The accuracy of the singular integrals.
 _FIRST_QUADRATURE = 0.01  # As a share of tol, before the cancellation is known,
@@ -37,6 +38,7 @@ _WORTHWHILE = 1.1  # unless it then grows by less than this factor.
 
 def refine(equation: Equation, tol: float) -> Attempt:
     """The first attempt whose estimate is at most `tol`."""
+    tol = min(tol, _LOOSEST)
     mesh, degree, top, unfollowed = start(equation, tol)
     outlook = Outlook(equation, tol)
     outlook.check_unfollowed(unfollowed)

@@ -13,7 +13,6 @@ from ...base.errors import InputError
 from ...geometry.meshing.rows import row_keys
 from .mapping import ExactMapping, Geometry
 
-
 _Mixin: Any = object  # As a subclass of skfem.Mesh it would hide the fields of the class that it is mixed with.
 
 
