@@ -1,6 +1,6 @@
 """Time `solve` beside NGSolve, from the problem file to values at a million points.
 
-    python scripts/bench/reference.py [CASE ...]     the ratios, at 1e-8 in the plane and 1e-6 in solids
+    python scripts/bench/reference.py [CASE ...]     the ratios, at 1e-8 in the plane, 1e-7 at jumps and 1e-6 in solids
     python scripts/bench/reference.py --search CASE  NGSolve's quickest settings that reach the accuracy
     python scripts/bench/reference.py --plot FILE    error against time, with plain scikit-fem as well
 
@@ -17,7 +17,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
-from reference_peers import with_ngsolve, with_skfem
+from reference_peers import DRAWN, with_ngsolve, with_skfem
 
 import poissonref as pr
 
@@ -35,17 +35,20 @@ SETTINGS = {
     "disk_two_clusters": (9, 8, 0.2, 0.01, 0.5),
     "lshape": (10, 8, 0.4, 0.01, 0.5),
     "plate_with_hole": (9, 8, 0.4, 0.01, 0.5),
+    "square_inclusion": (8, 8, 0.4, 0.01, 0.5),
+    "two_moons": (8, 8, 0.4, 0.01, 0.5),
     **dict.fromkeys(["cube_exp", "cube_wavy", "ball_uniform"], (6, 0, 0.2, 0.02, 0.3)),
 }
 
 
 class Case:
     def __init__(self, name):
-        self.path = CASES / f"{name}.toml"
+        self.drawn = DRAWN.get(name)
+        self.path = next(CASES.rglob(f"{name}.toml"))
         self.table, self.problem = tomllib.loads(self.path.read_text()), pr.Problem.load(self.path)
         self.stored = np.loadtxt(self.path.with_suffix(".csv"), delimiter=",", skiprows=1)
         self.solid = self.problem.domain.dim == 3
-        self.tol, self.target = (1e-6, 4) if self.solid else (1e-8, 2)
+        self.tol, self.target = (1e-6, 4) if self.solid else (1e-7 if self.drawn else 1e-8, 2)
         self.allowed = 2e-6 if name == "cube_wavy" else self.tol  # Its data is good to 6e-7.
         self.points = self.problem.sample(1_000_000)
 
@@ -65,7 +68,7 @@ class Case:
         return self.run(lambda: pr.solve(pr.Problem.load(self.path), tol), repeats)
 
     def peer(self, settings, repeats, count=None):
-        return self.run(lambda: with_ngsolve(self.table, *settings), repeats, count)
+        return self.run(lambda: with_ngsolve(self.table, *settings, self.drawn), repeats, count)
 
 
 def search(name):

@@ -60,7 +60,28 @@ def _corners(domain):
     return corners
 
 
-def with_ngsolve(table, degree, levels, width, finest, grading):
+def _moons():
+    from netgen import occ
+
+    def moon(x, y, side):
+        ring = occ.WorkPlane().Circle(x, y, 1.2).Face() - occ.WorkPlane().Circle(x, y, 0.8).Face()
+        return ring * occ.WorkPlane().MoveTo(x - 2, y - (side < 0) * 2).Rectangle(4, 2).Face()
+
+    corners = [[x + r, y] for x, y in [(0, 0), (1, 0.5)] for r in (-1.2, -0.8, 0.8, 1.2)]
+    return [moon(0, 0, 1), moon(1, 0.5, -1)], 5, corners
+
+
+def _inclusion():
+    from netgen import occ
+
+    return [occ.WorkPlane().Circle(0.4, 0.55, 0.25).Face()], 4, []
+
+
+# The dense parts of a density that jumps, drawn by hand, with their density and their corners.
+DRAWN = {"two_moons": _moons, "square_inclusion": _inclusion}
+
+
+def with_ngsolve(table, degree, levels, width, finest, grading, drawn=None):
     """The mesher grades from `width` down to `finest` at sources and corners, and `levels` geometric layers follow."""
     import ngsolve as ng
     from netgen import meshing, occ
@@ -68,8 +89,13 @@ def with_ngsolve(table, degree, levels, width, finest, grading):
     points, values = np.array(table["labels"]["points"], float), np.array(table["labels"]["values"], float)
     dim = points.shape[1]
     with ng.TaskManager():
-        shape = occ.Glue([_shape(table["domain"]), *(occ.Vertex(occ.Pnt(*[*point, 0][:3])) for point in points)])
-        graded = np.array([*points, *_corners(table["domain"])])
+        whole = _shape(table["domain"])
+        parts, dense, corners = drawn() if drawn else ([], 1, [])
+        for part in parts:
+            part.faces.name = "dense"
+            whole -= part
+        shape = occ.Glue([whole, *parts, *(occ.Vertex(occ.Pnt(*[*point, 0][:3])) for point in points)])
+        graded = np.array([*points, *corners, *_corners(table["domain"])])
         for vertex in shape.vertices:
             vertex.hpref = float(np.linalg.norm(graded - tuple(vertex.p)[:dim], axis=1).min() < 1e-9)
         sizes = meshing.MeshingParameters(maxh=width, grading=grading)
@@ -78,11 +104,16 @@ def with_ngsolve(table, degree, levels, width, finest, grading):
         mesh = ng.Mesh(occ.OCCGeometry(shape, dim=dim).GenerateMesh(mp=sizes))
         if levels:
             mesh.RefineHP(levels, 0.35)
-        if table["domain"]["shape"] == "ball":
+        is_curved = bool(drawn) or table["domain"]["shape"] == "ball"
+        if is_curved:
             mesh.Curve(degree)
-        rho = ng.CF(_coefficient(ast.parse(table.get("density", "1"), mode="eval").body)).Compile()
+        if drawn:
+            rho = mesh.MaterialCF({"dense": dense}, default=1)
+        else:
+            rho = ng.CF(_coefficient(ast.parse(table.get("density", "1"), mode="eval").body)).Compile()
         space = ng.H1(mesh, order=degree)
-        (u, v), extra = space.TnT(), 2 if "density" in table or table["domain"]["shape"] == "ball" else 0
+        u, v = space.TnT()
+        extra = 2 if "density" in table or is_curved else 0
         form = ng.BilinearForm(
             rho**2 * ng.grad(u) * ng.grad(v) * ng.dx(bonus_intorder=extra), condense=True, symmetric=True
         )

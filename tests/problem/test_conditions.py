@@ -12,9 +12,7 @@ CASES = {
     "-0.5 < x1 <= x2 < 0.7": lambda x, y: (x > -0.5) & (x <= y) & (y < 0.7),
     "1 + 2*(x >= 0) + (y > 0)": lambda x, y: 1 + 2 * (x >= 0) + (y > 0),
     "x > 0 or not y > 0 and x*y < 0.2": lambda x, y: (x > 0) | ((y <= 0) & (x * y < 0.2)),
-    "where(x > 0, sqrt(x), 0) + (y < sqrt(x))": lambda x, y: (
-        np.sqrt(abs(x)) * (x > 0) + (y < np.sqrt(abs(x))) * (x >= 0)
-    ),
+    "where(x > 0, sqrt(x), 0) + (y < sqrt(x))": lambda x, y: (abs(x) ** 0.5 + (y < abs(x) ** 0.5)) * (x > 0),
     "sign(abs(x) - y) + floor(2*max(x, y^2))": lambda x, y: np.sign(abs(x) - y) + np.floor(2 * np.maximum(x, y**2)),
     "exp(-(x*y - 0.1)^2) > 0.9": lambda x, y: np.exp(-((x * y - 0.1) ** 2)) > 0.9,
 }
