@@ -32,10 +32,15 @@ SHRINKING = (1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)  # Of the default resolution, unti
 class Stability(Immutable, Tabular):
     """Both sides of ‖u_μ − u_ν‖_L¹ ≤ C · W₁(μ, ν) for two sets of sources, and the best C. `stability` makes it.
 
+    Parameters
+    ----------
+    problem, other
+        The same problem with the sources μ and with the sources ν.
+    graph, tol, resolution
+        As for `stability`.
+
     Attributes
     ----------
-    problem
-        The problem with the sources μ.
     distance
         W₁(μ, ν), with its `error_bound`.
     change
@@ -106,7 +111,12 @@ class Stability(Immutable, Tabular):
         return self._worst.growth
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, in the types of JSON."""
+        """Every figure, in the types of JSON.
+
+        Returns
+        -------
+        dict
+        """
         names = ("distance", "change", "ratio", "graph_change", "graph_ratio", "worst_move", "resolution", "growth")
         bound = {"distance_bound": self.distance.error_bound, "constant": self._worst.constant}
         return plain({name: getattr(self, name) for name in names} | bound)
