@@ -35,14 +35,12 @@ class Stability(Immutable, Tabular):
     Parameters
     ----------
     problem, other
-        The problem with the sources μ, and with ν.
+        The same problem with the sources μ and with the sources ν.
     graph, tol, resolution
         As for `stability`.
 
     Attributes
     ----------
-    problem
-        The problem with the sources μ.
     distance
         W₁(μ, ν), with its `error_bound`.
     change
