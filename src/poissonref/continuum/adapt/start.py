@@ -24,6 +24,10 @@ _FIRST_CELLS = (4, 32, 48)  # By dimension. With fewer, the two degrees can agre
 _MORE_SOLID_CELLS = 200  # These save a round in a solid,
 _MANY_DIGITS = 5  # from this many digits on.
 _FIRST_UNKNOWNS = 30_000  # On a larger mesh the first degree is lower, since small cells may not need more.
+# A coast has small cells because of its corners. There a low degree only leads to rings of cells that are not needed.
+_REENTRANT = 0.9  # A corner r^λ with a lower λ is wider than 200°.
+_UNKNOWNS_A_CORNER = 400  # About what the rings around one will take.
+_ROOM_FOR_RINGS = 4  # They make the mesh about this many times as large.
 _FIRST_MISFIT = 10.0  # Of the density on the first mesh, in units of tol. A Gauss rule does far better than a fit.
 _LEAST_MISFIT = 1e-13  # Below this, a misfit is rounding.
 _FIRST_EVALUATIONS = 500_000  # Of the density, to fit the first mesh to it. The estimate asks for anything more.
@@ -53,9 +57,12 @@ def start(equation: Equation, tol: float) -> Start:
     digits = -math.log10(tol)
     top = _suitable_degree(equation, digits)
 
+    for_corners = _UNKNOWNS_A_CORNER * (equation.hinges[1] < _REENTRANT).sum() if dim == 2 else 0
+
     def affordable(degree: int) -> bool:
         unknowns = len(mesh) * degree**dim / math.factorial(dim)
-        return unknowns <= _FIRST_UNKNOWNS and len(mesh) <= most_cells(equation, degree) / 2
+        room = most_cells(equation, degree) / len(mesh)
+        return (unknowns <= _FIRST_UNKNOWNS and room >= 2) or (unknowns <= for_corners and room >= _ROOM_FOR_RINGS)
 
     degree = next(filter(affordable, range(top, 2, -1)), 2)
     if len(mesh) > most_cells(equation, degree):
