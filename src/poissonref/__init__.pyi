@@ -12,6 +12,7 @@ from .geometry.domain import Domain as Domain
 from .geometry.readers.files import read_domain as read_domain
 from .geometry.shapes.box import Box as Box
 from .geometry.shapes.implicit import Implicit as Implicit
+from .geometry.shapes.mapped import Mapped as Mapped
 from .geometry.shapes.mesh import Mesh as Mesh
 from .geometry.shapes.polygon import Polygon as Polygon
 from .geometry.shapes.round import Ball as Ball

@@ -174,7 +174,7 @@ CURVED = [[0, 0], [1, 0], [0, 1], [0.5, 0], [0.55, 0.55], [0, 0.5]]
         (SQUARE, [[0, 1, 2.5]], "whole numbers"),
         (SQUARE, {"triangel": [[0, 1, 2]]}, "Did you mean 'triangle'"),
         (SQUARE, {"triangle": [[0, 1, 2, 3]]}, "cannot have 4 nodes"),
-        (SQUARE, {"triangle10": [[0] * 10]}, "first or second order"),
+        (SQUARE, {"triangle9": [[0] * 9]}, "complete cells of one order"),
         ([[0, 0], [1, np.nan], [1, 1]], [[0, 1, 2]], "NaN"),
         ([[0, 0], [1, 1e300], [1, 1]], [[0, 1, 2]], "units"),
     ],

@@ -83,7 +83,7 @@ def test_random_polygons_are_tiled_conformingly(seed):
         ([], [], "degenerate"),
         ([[0, 0], [1, 0], [2, 1e-15]], [], "degenerate"),
         (np.eye(3), [], r"shape \(n, 2\)"),
-        (star(np.ones(30_000)), [], "limit"),
+        (star(np.ones(100_001)), [], "limit"),
     ],
 )
 def test_refusals(vertices, holes, message):

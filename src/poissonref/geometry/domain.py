@@ -40,8 +40,9 @@ _FARTHEST = 1e100  # Coordinates are clipped here, so that squared distances sta
 class Domain(Immutable):
     """A set Ω of dimension `dim` with `ambient` coordinates: a curve, a planar region, a surface or a solid.
 
-    Users make a `Box`, `Ball`, `Sphere`, `Polygon` or `Mesh`. A shape needs no mesh: it overrides `measure`, `closest`,
-    `boundary_gaps` and `uniform_points`. Whatever it leaves out is answered by its `atlas`, if it has one.
+    Users make a `Box`, `Ball`, `Sphere`, `Polygon`, `Implicit`, `Mapped` or `Mesh`. A shape needs no mesh: it
+    overrides `measure`, `closest`, `boundary_gaps` and `uniform_points`. Whatever it leaves out is answered by its
+    `atlas`, if it has one.
 
     All computing is done in unit coordinates, (x − origin) / scale, so no result depends on units or position.
 
@@ -57,6 +58,8 @@ class Domain(Immutable):
         The uncertainty of its coordinates.
     dropped
         The constant last coordinates of a flat mesh.
+    misfit
+        The relative error of an atlas that only approximates Ω. It is a part of every reference's error estimate.
 
     Attributes
     ----------
@@ -75,7 +78,13 @@ class Domain(Immutable):
     """
 
     def __init__(
-        self, dim: int, frame: Frame, atlas: Atlas | None = None, rounding: float = 0.0, dropped: Sequence[float] = ()
+        self,
+        dim: int,
+        frame: Frame,
+        atlas: Atlas | None = None,
+        rounding: float = 0.0,
+        dropped: Sequence[float] = (),
+        misfit: float = 0.0,
     ) -> None:
         if not _SIZES[0] < frame.scale < _SIZES[1]:
             raise InputError(f"The domain has a size of {2 * frame.scale:.3g}, outside 1e-30 to 1e30. Use other units.")
@@ -87,6 +96,7 @@ class Domain(Immutable):
         self.scale = float(frame.scale)
         self.bounds = (frozen(lower), frozen(upper))
         self.diameter = float(np.linalg.norm(upper - lower))
+        self.misfit = float(misfit)
         self._given_atlas = atlas
         self._rounding = float(rounding)
 
@@ -536,10 +546,10 @@ class Domain(Immutable):
         Returns
         -------
         dict
-            The frame, the atlas and the rounding.
+            The frame, the atlas, the rounding and the misfit.
         """
         frame = {"origin": self.origin, "scale": self.scale, "bounds": np.array(self.bounds)}
-        return {**frame, **self.atlas.to_arrays(), "rounding": self._rounding}
+        return {**frame, **self.atlas.to_arrays(), "rounding": self._rounding, "misfit": self.misfit}
 
     @staticmethod
     def from_arrays(arrays: dict[str, Any], dropped: Sequence[float] = ()) -> Domain:
@@ -558,7 +568,7 @@ class Domain(Immutable):
         """
         frame = Frame(arrays["origin"], arrays["scale"], arrays["bounds"])
         atlas = Atlas(arrays["points"], arrays["cells"], arrays["control"], arrays["planes"])
-        return Domain(atlas.dim, frame, atlas, arrays["rounding"], dropped)
+        return Domain(atlas.dim, frame, atlas, arrays["rounding"], dropped, arrays["misfit"])
 
     @property
     def frame(self) -> Frame:
@@ -577,7 +587,7 @@ class Domain(Immutable):
         -------
         Domain
         """
-        return Domain(self.dim, self.frame, atlas, self._rounding, self.dropped)
+        return Domain(self.dim, self.frame, atlas, self._rounding, self.dropped, self.misfit)
 
     def same_as(self, other: Domain) -> bool:
         """Whether the two have the same geometry on the same mesh, in every bit.

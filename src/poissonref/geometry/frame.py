@@ -39,8 +39,12 @@ def framed(points: Array, cells: Array, nodes: Array | None = None) -> tuple[Fra
         return frame, Atlas(frame.unit(points), cells)
 
     control = control_points(frame.unit(nodes), cells.shape[1] - 1)
-    # A curved cell lies in the convex hull of its control points.
-    hull = frame.origin + frame.scale * control.transpose(0, 2, 1).reshape(-1, 3)[:, : points.shape[1]]
+    return around_control_points(frame, control), Atlas(frame.unit(points), cells, control)
+
+
+def around_control_points(frame: Frame, control: Array) -> Frame:
+    """The frame with bounds that hold curved cells, each of which lies in the convex hull of its control points."""
+    hull = frame.origin + frame.scale * control.transpose(0, 2, 1).reshape(-1, 3)[:, : len(frame.origin)]
     lower = np.minimum(frame.bounds[0], hull.min(axis=0))
     upper = np.maximum(frame.bounds[1], hull.max(axis=0))
-    return frame._replace(bounds=np.array([lower, upper])), Atlas(frame.unit(points), cells, control)
+    return frame._replace(bounds=np.array([lower, upper]))

@@ -17,6 +17,7 @@ from ..base.public import public
 from ..base.ties import TINY
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.membership import run_inside
+from ..geometry.shapes.given import as_domain
 from ..io.files import PathLike
 from .fields.atoms import cell_atoms
 from .fields.field import Field, Function
@@ -44,7 +45,7 @@ class Problem(Immutable):
     Parameters
     ----------
     domain
-        A `Box`, `Ball`, `Sphere`, `Polygon` or `Mesh`.
+        A `Box`, `Ball`, `Sphere`, `Polygon`, `Implicit`, `Mapped` or `Mesh`, or a shapely polygon.
     sources
         The labels as `Sources`, or any `Measure` of total zero.
     density
@@ -81,10 +82,7 @@ class Problem(Immutable):
         exact: str | Sequence[str] | None = None,
         landmarks: ArrayLike | None = None,
     ) -> None:
-        if not isinstance(domain, Domain):
-            raise InputError(
-                f"The domain must be a Box, Ball, Sphere, Polygon, Implicit, Mesh or read_domain(path), not {domain!r}."
-            )
+        domain = as_domain(domain)
         self.domain = domain
         self.method = as_method(method)
         self.exact = exact if exact is None or isinstance(exact, str) else tuple(exact)

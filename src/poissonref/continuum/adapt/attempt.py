@@ -73,13 +73,15 @@ class Attempt:
             "coefficient": self._changes,
             "integrals": self._misplaced.sum() * counted,
             "unseen": (unseen + self._misplaced_jumps()) * counted,
+            "geometry": equation.domain.misfit * counted,
             "rounding": ROUNDING * self.goals.cancellation,
             "valleys": self._noise(),
         }
         self._estimates = np.sum(list(self.parts.values()), axis=0)
         self.estimate = float(self._estimates.max())
         # The part of it that no refinement lowers.
-        self.floor = float((self.parts["unseen"] + self.parts["rounding"] + self.parts["valleys"]).max())
+        lasting = [self.parts[name] for name in ("unseen", "geometry", "rounding", "valleys")]
+        self.floor = float(np.sum(lasting, axis=0).max())
         columns = equation.weights.shape[1]
         self.column_estimate = float(self._estimates[:, :columns].max())
         # How much larger the parts of u are than u, which magnifies the errors of quadrature and rounding.

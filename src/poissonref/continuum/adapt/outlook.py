@@ -66,6 +66,11 @@ class Outlook:
         unknowns = len(attempt.mesh) * attempt.degree**attempt.mesh.dim
         self._rounds.append(_Round(unknowns, attempt.estimate, attempt.cancellation))
 
+    def check_geometry(self) -> None:
+        misfit = self._equation.domain.misfit
+        if misfit > HARMLESS * self._tol:
+            raise self.refusal(f"the cells follow the domain's map only to {misfit:.1g}", reachable=misfit / HARMLESS)
+
     def check_unfollowed(self, feature: ThinFeature | None) -> None:
         if feature and feature.error > HARMLESS * self._tol:
             raise self.refusal(

@@ -41,6 +41,7 @@ def refine(equation: Equation, tol: float) -> Attempt:
     tol = min(tol, _LOOSEST)
     mesh, degree, top, unfollowed = start(equation, tol)
     outlook = Outlook(equation, tol)
+    outlook.check_geometry()
     outlook.check_unfollowed(unfollowed)
     unseen = unfollowed.error if unfollowed else 0.0
     accuracy = _FIRST_QUADRATURE * tol

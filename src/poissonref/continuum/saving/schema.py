@@ -5,7 +5,7 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
 
     format, version
     figures       tol, radius, error_estimate, and profile: its name, or null for the one in terms.table
-    domain        origin, scale, bounds, rounding, and the roots: points, cells, control, planes
+    domain        origin, scale, bounds, rounding, misfit, and the roots: points, cells, control, planes
     dropped       the constant last coordinates of a flat mesh
     density       a FIELD
     limit         coefficient, centring: the powers of the density
@@ -85,6 +85,7 @@ _DOMAIN = {  # These are keys of `Domain.to_arrays`.
     "control": "control",
     "planes": "planes",
     "rounding": "rounding",
+    "misfit": "misfit",
 }
 
 
@@ -138,6 +139,7 @@ def _upgraded(record: Record, path: PathLike) -> Record:
         )
     if version < 2:  # It had only Poisson learning on a mesh, and did not record the plane of a flat one.
         record |= {"dropped": [], "method": {"name": "poisson"}, "labels": None, "exact": None, "fitted": None}
+        record["domain"]["misfit"] = 0.0
     return record
 
 

@@ -161,12 +161,16 @@ class Subdivision:
             mesh = mesh.bisected(is_large)
         return mesh
 
-    def split(self, marked: Array, t: float = 0.5, keep_shapes: bool = True) -> tuple["Subdivision", Array]:
+    def split(
+        self, marked: Array, t: float = 0.5, keep_shapes: bool = True, lengths: Array | None = None
+    ) -> tuple["Subdivision", Array]:
         """Split the marked edges (cells, edges) at the fraction t from their lower ends. Also returns the parents.
 
-        In each round, every cell that still has an edge to split is cut in two at the longest of them.
+        In each round, every cell that still has an edge to split is cut in two at the longest of them. `lengths`
+        measures the edges in another way.
         """
-        middles = new_vertices(self._ends, self.lengths, len(self.points), marked, keep_shapes)
+        lengths = self.lengths if lengths is None else lengths
+        middles = new_vertices(self._ends, lengths, len(self.points), marked, keep_shapes)
         points = np.empty((middles[middles < UNSPLIT].max() + 1, 3))
         points[: len(self.points)] = self.points
         children = self.children.copy()

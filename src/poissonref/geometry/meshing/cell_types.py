@@ -47,7 +47,8 @@ def _monomials(at: Array, powers: Array) -> Array:
     return (at[..., None, :] ** powers).prod(axis=-1)
 
 
-def _groups(text: str) -> tuple[Corners, ...]:
+def corner_groups(text: str) -> tuple[Corners, ...]:
+    """The corners in each word of a text such as "01 12 20"."""
     return tuple(tuple(map(int, word)) for word in text.split())
 
 
@@ -55,15 +56,15 @@ def _family(
     corners: str, faces: str, middles: str, **members: tuple[int, Callable[[Array], bool]]
 ) -> dict[str, CellType]:
     """Each member takes the first few of the corners and `middles`, and the monomials that its test allows."""
-    places = np.array(_groups(corners), dtype=float)
-    means = np.array([np.isin(range(len(places)), group) / len(group) for group in _groups(middles)])
+    places = np.array(corner_groups(corners), dtype=float)
+    means = np.array([np.isin(range(len(places)), group) / len(group) for group in corner_groups(middles)])
     nodes = np.concatenate([places, means @ places])
     powers = np.array(list(itertools.product(range(3), repeat=places.shape[1])))
     return {
         name: CellType(
             name,
             len(places),
-            _groups(faces),
+            corner_groups(faces),
             means[: count - len(places)],
             nodes[:count],
             powers[list(map(allowed, powers))],
@@ -123,11 +124,18 @@ CELL_TYPES = {
     ),
 }
 
+SIMPLICES = ("line", "triangle", "tetra")
+
 PYRAMID_BASES = {
     "pyramid": (CELL_TYPES["quad"], [0, 1, 2, 3]),
     "pyramid13": (CELL_TYPES["quad8"], [0, 1, 2, 3, 5, 6, 7, 8]),
     "pyramid14": (CELL_TYPES["quad9"], [0, 1, 2, 3, 5, 6, 7, 8, 13]),
 }
+
+
+def member_of(family: str, nodes: int) -> str:
+    """The name of the member of a family, such as "triangle", that has this many nodes. It need not be supported."""
+    return family if nodes == CELL_TYPES[family].corners else f"{family}{nodes}"
 
 
 def pyramid_weights(kind: CellType, corners: Array, barycentric: Array, degree: int) -> Array:

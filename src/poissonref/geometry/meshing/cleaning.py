@@ -11,6 +11,7 @@ from .cell_types import CELL_TYPES, Block
 from .crossings import require_no_crossing, require_no_overlap_around
 from .curved_cells import curved_orientations, has_straight_outline, require_matching_facets
 from .facets import pair_facets
+from .high_order import cell_type
 from .refusals import hanging, refuse
 from .rows import distinct_cells
 from .soundness import (
@@ -39,7 +40,7 @@ def clean_mesh(points: Array, named: Named, rounding: float) -> Simplices:
     All nodes that coincide are welded. If that makes a fault in a mesh that is in one piece as it is numbered, the
     mesh touches itself there, and only its cracks are closed.
     """
-    dim = 2 if named[0][0] == "polygon" else CELL_TYPES[named[0][0]].dim
+    dim = 2 if named[0][0] == "polygon" else cell_type(named[0][0]).dim
     if (farthest := abs(points).max()) > _FARTHEST:
         raise InputError(f"The mesh has a coordinate of {farthest:.3g}, past {_FARTHEST:g}. Use other units.")
     extent = np.ptp(points, axis=0)
@@ -72,7 +73,7 @@ def _blocks(points: Array, named: Named, number: Array) -> list[Block]:
         elif name in ("hexahedron", "wedge"):
             blocks += without_repeated_corners(CELL_TYPES[name], cells)
         else:
-            blocks.append((CELL_TYPES[name], in_standard_order(points, CELL_TYPES[name], cells)))
+            blocks.append((cell_type(name), in_standard_order(points, cell_type(name), cells)))
     return [(kind, cells) for kind, cells in blocks if len(cells)]
 
 

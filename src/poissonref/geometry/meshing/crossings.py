@@ -34,33 +34,45 @@ def require_no_crossing(
     points: Array, cells: Array, nodes: Array | None, degree: int, facets: Facets, rounding: float
 ) -> None:
     """Refuse a mesh that passes through itself. `nodes` are those of curved cells of this degree, if there are any."""
+    place = first_crossing(points, cells, nodes, degree, facets, rounding, WRINKLE)
+    if place is None:
+        return
+    if cells.shape[1] - 1 == points.shape[1]:
+        raise _overlap(place)
+    raise refuse(
+        "non-conforming",
+        "it passes through itself at {}",
+        place,
+        "A graph on its points would join the two parts there. Move them apart.",
+    )
+
+
+def first_crossing(
+    points: Array, cells: Array, nodes: Array | None, degree: int, facets: Facets, rounding: float, wrinkle: float = 0.0
+) -> Array | None:
+    """A place where the mesh passes through itself, other than in a wrinkle of this relative size. Or None."""
     dim = cells.shape[1] - 1
     if points.shape[1] == 1:
-        return
+        return None
     size = float(np.linalg.norm(np.ptp(points, axis=0)))
     rounding = 4 * rounding + _ARITHMETIC * size
     if dim == points.shape[1]:
         rim = facets.vertices[facets.boundary]
         bent = None if nodes is None else facet_nodes(nodes, facets.boundary, dim, degree)
         edges = pair_facets(points, rim) if dim == 3 else None
-        for _, _, places in _crossings(points, rim, bent, degree, edges, Tolerances(rounding, rounding), 0):
-            raise _overlap(places[0])
-        return
+        found = _crossings(points, rim, bent, degree, edges, Tolerances(rounding, rounding), 0)
+        return next((places[0] for _, _, places in found), None)
     within = Tolerances(rounding, max(rounding, _PRINTED * size))
     paths = None
-    longest = WRINKLE * size
+    longest = wrinkle * size
     for first, second, places in _crossings(
         points, cells, nodes, degree, facets if dim == 2 else None, within, longest
     ):
         paths = _edge_graph(points, cells) if paths is None else paths
         distant = _are_distant(points, paths, cells[first], cells[second], places, longest)
         if distant.any():
-            raise refuse(
-                "non-conforming",
-                "it passes through itself at {}",
-                places[distant.argmax()],
-                "A graph on its points would join the two parts there. Move them apart.",
-            )
+            return places[distant.argmax()]
+    return None
 
 
 def require_no_overlap_around(points: Array, triangles: Array, touching: Array, rounding: float) -> None:

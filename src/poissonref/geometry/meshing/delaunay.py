@@ -6,6 +6,9 @@ Points are complex numbers.
 
 Equal sides and points on a common circle are the rule here. So every choice is made on snapped vertices, in operations
 that all processors round alike, and each construction is repeated on the true vertices.
+
+pythoncdt does the same 13 to 20 times as fast, but makes a tenth more triangles on a coastline and three times as many
+among sharp corners, and every solve pays for those. So it takes only the polygons on which this would need seconds.
 """
 
 import heapq
@@ -15,8 +18,12 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.ties import snapped
+from .constrained import refined_region
+from .facets import pair_facets
 from .plane import Construction, circumcentre, cross, dot, equally_far, foot, in_circle, length, middle, share_along
+from .welding import pieces
 
+_MANY_VERTICES = 5000
 SMALLEST_ANGLE = math.radians(25)  # Refinement comes to an end in practice for angles up to about 30°.
 _SHARP_CORNER = 1.2 * SMALLEST_ANGLE  # The triangle in a corner below this is left as the corner makes it.
 _OBTUSE_COSINE = 0.4  # The triangle at a sharp tip gets equal sides if it has an angle above about 114°.
@@ -41,13 +48,47 @@ def triangulate_polygon(rings: list[Array]) -> tuple[Array, Array]:
     vertices = np.concatenate(rings)
     ring_starts = np.cumsum([len(ring) for ring in rings[:-1]], dtype=int)
     clearance = shapely.minimum_clearance(shapely.Polygon(rings[0], rings[1:]))
-    mesh = _refined(np.split(snapped(vertices, clearance), ring_starts), vertices)
-    a, b, c = np.array(mesh.true_points)[mesh.triangles()].T
+    refined = _refined if len(vertices) <= _MANY_VERTICES else _refined_by_library
+    points, triangles = refined(np.split(snapped(vertices, clearance), ring_starts), vertices)
+    a, b, c = (points @ [1, 1j])[triangles].T
     double_areas = ((b - a).conj() * (c - a)).imag
     if (double_areas <= 0).any():  # A sliver is turned over on the true vertices, and validity comes first.
-        mesh = _refined(rings, vertices)
-    points = np.array(mesh.true_points)
-    return np.column_stack([points.real, points.imag]), mesh.triangles()
+        return refined(rings, vertices)
+    return points, triangles
+
+
+def _budget(vertices: Array) -> int:
+    return _SPARE_POINTS + _POINTS_A_VERTEX * len(vertices)
+
+
+def _shortest_edge(vertices: Array) -> float:
+    longest = _LONGEST_EDGE * math.hypot(*np.ptp(vertices, axis=0))
+    return _SHORTEST_EDGE * longest + _SHORTEST_IN_ULPS * np.spacing(abs(vertices).max())
+
+
+def _refined_by_library(rings: list[Array], true_vertices: Array) -> tuple[Array, Array]:
+    vertices = np.concatenate(rings)
+    count = len(vertices)
+    numbers = np.split(np.arange(count), np.cumsum([len(ring) for ring in rings[:-1]], dtype=int))
+    sides = np.vstack([np.column_stack([ring, np.roll(ring, -1)]) for ring in numbers])
+    points, triangles = refined_region(vertices, sides, SMALLEST_ANGLE, _shortest_edge(vertices), _budget(vertices))
+
+    # The new points on a side form a chain between its two ends. They keep their shares of the true side.
+    facets = pair_facets(points, np.sort(triangles, axis=1))
+    lower, upper = facets.vertices[facets.boundary].T
+    chain = pieces(len(points), lower[lower >= count], upper[lower >= count])[1]
+    is_end = (lower < count) & (upper >= count)
+    first = np.full(len(points), count)
+    last = np.full(len(points), -1)
+    np.minimum.at(first, chain[upper[is_end]], lower[is_end])
+    np.maximum.at(last, chain[upper[is_end]], lower[is_end])
+    on_sides = np.flatnonzero(last[chain] >= 0)
+    start = first[chain[on_sides]]
+    end = last[chain[on_sides]]
+    shares = np.hypot(*(points[on_sides] - points[start]).T) / np.hypot(*(points[end] - points[start]).T)
+    points[:count] = true_vertices
+    points[on_sides] = points[start] + shares[:, None] * (points[end] - points[start])
+    return points, triangles
 
 
 def _constrained_delaunay(rings: list[Array]) -> Array:
@@ -61,17 +102,18 @@ def _constrained_delaunay(rings: list[Array]) -> Array:
     return order[np.searchsorted(keys[order], corners @ [1, 1j])]
 
 
-def _refined(rings: list[Array], true_vertices: Array) -> "_Triangulation":
+def _refined(rings: list[Array], true_vertices: Array) -> tuple[Array, Array]:
     """Improve the poor triangles, largest first. One that is still there after an insertion gets another turn."""
     mesh = _Triangulation(np.concatenate(rings), true_vertices, _constrained_delaunay(rings))
-    budget = _SPARE_POINTS + _POINTS_A_VERTEX * len(true_vertices)
+    budget = _budget(true_vertices)
     while mesh.poor and len(mesh.points) < budget:
         entry = heapq.heappop(mesh.poor)
         _, a, b, c = entry
         still_exists = mesh.apex.get((a, b)) == c
         if still_exists and mesh.improve(a, b, c):
             heapq.heappush(mesh.poor, entry)
-    return mesh
+    points = np.array(mesh.true_points)
+    return np.column_stack([points.real, points.imag]), mesh.triangles()
 
 
 def _crowds(point: complex, start: complex, end: complex) -> bool:
@@ -93,7 +135,7 @@ class _Triangulation:
         self.apex: dict[Edge, int] = {}
         self.poor: list[tuple[float, int, int, int]] = []
         self.longest = _LONGEST_EDGE * math.hypot(*np.ptp(points, axis=0))
-        self.shortest = _SHORTEST_EDGE * self.longest + _SHORTEST_IN_ULPS * np.spacing(abs(points).max())
+        self.shortest = _shortest_edge(points)
         for a, b, c in triangles.tolist():
             anticlockwise = cross(self.points[b] - self.points[a], self.points[c] - self.points[a]) > 0
             self.add(*((a, b, c) if anticlockwise else (a, c, b)))

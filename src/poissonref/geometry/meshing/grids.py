@@ -11,13 +11,13 @@ _NEARLY_CUBICAL = 1.5  # The ratio of a cell's sides that bisection turns into w
 _ENOUGH_CELLS = 256  # A very thin box keeps flat cells, since cubes would be too many.
 
 
-def kuhn_grid(lower: Array, upper: Array) -> tuple[Array, Array]:
-    """The points and Kuhn's simplices of a grid of nearly cubical cells.
+def kuhn_grid(lower: Array, upper: Array, counts: Array | None = None) -> tuple[Array, Array]:
+    """The points and Kuhn's simplices of a grid with these `counts` of cells, or else of nearly cubical ones.
 
     Each simplex is a path along the axes, in some order, from the lowest corner of a cell to the highest.
     """
     dim = len(lower)
-    counts = _cell_counts(lower, upper)
+    counts = cell_counts(lower, upper) if counts is None else counts
     axes = [np.linspace(low, high, count + 1) for low, high, count in zip(lower, upper, counts, strict=True)]
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, dim)
 
@@ -29,7 +29,7 @@ def kuhn_grid(lower: Array, upper: Array) -> tuple[Array, Array]:
     return points, simplices.reshape(-1, dim + 1)
 
 
-def _cell_counts(lower: Array, upper: Array) -> Array:
+def cell_counts(lower: Array, upper: Array) -> Array:
     """The number of cells along each axis. Sides as 3 to 2 are a tie, so the corners are snapped first."""
     corners = snapped(np.array([lower, upper]), detail=(upper - lower).min())
     extent = corners[1] - corners[0]

@@ -8,7 +8,8 @@ from ...base.arrays import Array
 from ...base.ties import first_largest
 from ..charts.simplex import lattice
 from .cell_forms import inner_angles
-from .cell_types import PYRAMID_BASES, Block, CellType, pyramid_weights
+from .cell_types import CELL_TYPES, PYRAMID_BASES, Block, CellType, pyramid_weights
+from .high_order import HIGH_ORDERS
 from .rows import equal_rows
 
 _NOISE = 1e-11  # A bend below this share of a cell's size is left over from arithmetic.
@@ -56,6 +57,13 @@ def geometric_degree(points: Array, blocks: list[Block], rounding: float) -> int
             continue
         offsets = points[cells] - points[cells[:, :1]]
         noise = _NOISE * abs(offsets).max(axis=(1, 2))[:, None] + _ROUNDINGS * rounding
+        if kind.name in HIGH_ORDERS:  # Their monomials are too ill-conditioned to tell a small one from none.
+            bends = offsets[:, kind.corners :] - kind.middles @ offsets[:, : kind.corners]
+            if (abs(bends).max(axis=2) > noise).any():
+                degree = max(degree, kind.powers.sum(axis=1).max())
+                continue
+            kind = CELL_TYPES[HIGH_ORDERS[kind.name][0]]
+            offsets = offsets[:, : kind.corners]
         if kind.name in PYRAMID_BASES:
             bends = offsets - kind.nodes @ offsets[:, _PYRAMID_AXES]
             degree = max(degree, 1 + (abs(bends).max(axis=2) > noise).any())

@@ -24,10 +24,10 @@ def pieces(count: int, first: Array, second: Array) -> tuple[int, Array]:
     return connected_components(links, directed=False)
 
 
-def weld(points: Array, blocks: list[Array], tolerance: float) -> Array:
+def weld(points: Array, blocks: list[Array], tolerance: float, share: float = _FAR_CLOSER) -> Array:
     """For each point, the first of those that coincide with it.
 
-    Points coincide when they are within `tolerance` and also far closer than the size of their own cells, so that
+    Points coincide when they are within `tolerance` and also within a `share` of the size of their own cells, so that
     the finest part of a graded mesh does not collapse.
     """
     from scipy.spatial import KDTree
@@ -44,7 +44,7 @@ def weld(points: Array, blocks: list[Array], tolerance: float) -> Array:
             sizes = _shortest_edges(points, [first[cells] for cells in blocks])
         here = kept[near]
         there = kept[nearest[near, 0]]
-        coincide = gaps[near, 0] <= _FAR_CLOSER * np.minimum(sizes[here], sizes[there])
+        coincide = gaps[near, 0] <= share * np.minimum(sizes[here], sizes[there])
         if not coincide.any():
             break
         first = _first_linked(len(points), here[coincide], there[coincide])[first]

@@ -1,7 +1,7 @@
 """Curved triangles between the arcs of a network."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ...base.arrays import Array
 from ..charts.atlas import Atlas
 from ..charts.chart import control_points
 from ..charts.simplex import bernstein, differentiate, elevation, lattice, padded
+from ..meshing.constrained import CrossingEdges, constrained_delaunay
 from .arcs import DEGREE, Arcs, Unmeshable
 from .clusters import greatest, groups
 from .spacing import free_points, graded
@@ -89,17 +90,11 @@ def _triangulated(arcs: Arcs) -> Triangles:
 
 
 def _constrained_delaunay(points: Array, edges: Array) -> Array:
-    import pythoncdt as cdt
-
-    mesh: Any = cdt.Triangulation(cdt.VertexInsertionOrder.AUTO, cdt.IntersectingConstraintEdges.NOT_ALLOWED, 0.0)
-    mesh.insert_vertices(np.ascontiguousarray(points))
     try:
-        mesh.insert_edges(np.ascontiguousarray(edges, np.uint32))
-    except RuntimeError:
+        return constrained_delaunay(points, edges)
+    except CrossingEdges:
         shortest = np.linalg.norm(np.diff(points[edges], axis=1), axis=2).argmin()
         raise Unmeshable("two curves run together too closely", points[edges[shortest, 0]]) from None
-    mesh.erase_super_triangle()
-    return mesh.triangles_array()["vertices"].astype(np.int64)
 
 
 def _departures(arcs: Arcs, ends: Array, along: Array) -> Array:

@@ -48,11 +48,6 @@ def type_with(dim: int, nodes: int) -> str | None:
     return next((name for name, kind in CELL_TYPES.items() if kind.nodes.shape == (nodes, dim)), None)
 
 
-def member_of(family: str, nodes: int) -> str:
-    """The name of the member of a family, such as "triangle", that has this many nodes. It need not be supported."""
-    return family if nodes == CELL_TYPES[family].corners else f"{family}{nodes}"
-
-
 def reordered(name: str, cells: Array, middles: Mapping[str, str]) -> tuple[str, Array]:
     """Cells of second order, with their nodes brought from a format's order to ours.
 

@@ -9,7 +9,8 @@ import netCDF4
 import numpy as np
 
 from ...base.names import excerpt
-from .contents import Damaged, RawMesh, Unsupported, member_of, reordered
+from ..meshing.cell_types import member_of
+from .contents import Damaged, RawMesh, Unsupported, reordered
 
 # The family of the types that start with these letters. A SHELL has three corners or four.
 _FAMILIES = {"BEA": "line", "BAR": "line", "TRU": "line", "EDG": "line", "TRI": "triangle", "QUA": "quad"}

@@ -25,6 +25,7 @@ FORMATS = {
     "dolfin": ".xml",
     "exodus": ".e .ex2 .exo",
     "flac3d": ".f3grid",
+    "geojson": ".geojson .json",
     "gmsh": ".msh",
     "hmf": ".hmf",
     "kratos": ".mdpa",
@@ -47,7 +48,8 @@ FORMATS = {
     "wkt": ".wkt",
     "xdmf": ".xdmf .xmf",
 }
-_MAY_START_AS_UTF16 = (".ugrid", ".xdmf", ".xmf", ".xml")  # One starts with any count, and XML knows its encoding.
+# The first starts with any count, and the libraries for XML and JSON tell the encoding themselves.
+_MAY_START_AS_UTF16 = (".ugrid", ".xdmf", ".xmf", ".xml", ".geojson", ".json")
 
 
 @public
@@ -57,13 +59,14 @@ def read_domain(path: PathLike) -> Mesh | Polygon:
     Parameters
     ----------
     path : str or Path
-        A Gmsh, VTK, PLY, OBJ, OFF, STL or WKT file, or one of the other formats that the manual lists. Its suffix, in
-        either case, gives the format.
+        A Gmsh, VTK, PLY, OBJ, OFF, STL, WKT or GeoJSON file, or one of the other formats that the manual lists. Its
+        suffix, in either case, gives the format.
 
     Returns
     -------
     Mesh or Polygon
-        All the cells of the highest dimension, cleaned as `Mesh` describes. One planar WKT polygon is a `Polygon`.
+        All the cells of the highest dimension, cleaned as `Mesh` describes. A planar region in WKT or GeoJSON
+        is a `Polygon`.
 
     Raises
     ------

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ..meshing.cell_types import CELL_TYPES
+from ..meshing.high_order import node_count
 from . import fluent
 from .contents import Cells, Damaged, RawMesh, Unsupported, by_tags, grouped, record_starts, reordered, require_count
 from .scanning import Cursor, content_of, numbers
@@ -16,6 +17,17 @@ _NAMES = """line triangle quad tetra hexahedron wedge pyramid line3 triangle6 qu
 pyramid14 vertex quad8 hexahedron20 wedge15 pyramid13"""
 _TYPES = dict(enumerate(_NAMES.split(), start=1))
 _SIZES = {code: 1 if name == "vertex" else len(CELL_TYPES[name].nodes) for code, name in _TYPES.items()}
+_FROM_THIRD_ORDER = {  # The types of the complete cells. `Mesh` refuses the orders that are too high for it.
+    "line": (26, 27, 28, 62, 63, 64, 65, 66),
+    "triangle": (21, 23, 25, 42, 43, 44, 45, 46),
+    "quad": (36, 37, 38, 47, 48, 49, 50, 51),
+    "tetra": (29, 30, 31, 71, 72, 73, 74, 75),
+    "hexahedron": (92, 93, 94, 95, 96, 97, 98),
+}
+for _family, _codes in _FROM_THIRD_ORDER.items():
+    for _order, _code in enumerate(_codes, start=3):
+        _SIZES[_code] = node_count(_family, _order)
+        _TYPES[_code] = f"{_family}{_SIZES[_code]}"
 _IRREGULAR = {34: "polygons", 35: "polyhedra", 69: "polygons", 140: "trihedra"}
 _MIDDLES = {
     "tetra": "01 12 20 03 23 13",
@@ -83,7 +95,8 @@ def _size(code: int) -> int:
     if not 0 < code <= max(_IRREGULAR):
         raise Damaged(f"it has an element of type {code}, which Gmsh does not define")
     raise Unsupported(
-        f"cells of third or higher order (Gmsh's element type {code})", "Export the mesh at first or second order."
+        f"wedges, pyramids and incomplete cells of third or higher order (Gmsh's element type {code})",
+        "Export the mesh at second order, or as simplices with Mesh.SecondOrderIncomplete = 0.",
     )
 
 
@@ -131,7 +144,7 @@ class _Version2:
             values = numbers(content, int)
             codes, firsts = self._text_elements(values)
         require_count("elements", count, len(codes))
-        sizes = np.array([0, *_SIZES.values()])[codes]
+        sizes = np.array([_SIZES.get(code, 0) for code in range(max(_SIZES) + 1)])[codes]
         return list(grouped(values, firsts, sizes, codes))
 
     def _text_elements(self, values: Array) -> tuple[Array, Array]:

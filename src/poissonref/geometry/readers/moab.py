@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ...base.names import excerpt
-from .contents import RawMesh, Unsupported, member_of, reordered
+from ..meshing.cell_types import member_of
+from .contents import RawMesh, Unsupported, reordered
 from .hdf5 import opened, values_of
 
 _FAMILIES = {"Edge": "line", "Tri": "triangle", "Quad": "quad", "Tet": "tetra", "Pyramid": "pyramid"}

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from .contents import Cells, Damaged, Unsupported, faces, grouped, member_of, polylines, require_count, strips
+from ..meshing.cell_types import member_of
+from ..meshing.high_order import from_vtk_order
+from .contents import Cells, Damaged, Unsupported, faces, grouped, polylines, require_count, strips
 
 # The lists of a POLYDATA, in the order of its cell data, with their types.
 VERTICES, POLYLINES, POLYGONS, STRIPS = 2, 4, 7, 6
@@ -20,10 +22,11 @@ _PERMUTED = {8: ("quad", [0, 1, 3, 2]), 11: ("hexahedron", [0, 1, 3, 2, 4, 5, 7,
 _VARIABLE = {POLYLINES: polylines, STRIPS: strips, POLYGONS: faces}
 _UNSUPPORTED = {15: "pentagonal prisms", 16: "hexagonal prisms", 36: "quadratic polygons", 41: "convex point sets"}
 _UNSUPPORTED |= {42: "polyhedron cells"}
-# Lagrange and Bézier cells have any order. These are their families, with the numbers of nodes at orders 1 and 2.
+# Lagrange and Bézier cells have any order. Their types count through the families.
 _LAGRANGE, _BEZIER = 68, 75
-_FAMILIES = [("line", 2, 3), ("triangle", 3, 6), ("quad", 4, 9), ("tetra", 4, 10), ("hexahedron", 8, 27)]
-_FAMILIES += [("wedge", 6, 18), ("pyramid", 5, 14)]
+_FAMILIES = ("line", "triangle", "quad", "tetra", "hexahedron", "wedge", "pyramid")
+_INCOMPLETE = ("quad8", "hexahedron20", "wedge15")  # A Lagrange cell with so many nodes is another cell than these.
+_ONE_ORDER = "Export cells that have one order in all directions."
 
 _NOT_OWN_CELL = 1 | 8 | 32  # The bits for a copy of another piece's cell, a cell that finer ones replace, and a blank.
 _BLANK_POINT = 2
@@ -77,13 +80,10 @@ def _named(code: int, table: Array) -> tuple[str, Array]:
         raise Unsupported(f"VTK's {_UNSUPPORTED[code]} (type {code})", "Split them, as ParaView's Tetrahedralize does.")
     if not _LAGRANGE <= code < _BEZIER + len(_FAMILIES):
         raise Damaged(f"it has a cell of type {code}, which is no type of VTK's files")
-    family, linear, quadratic = _FAMILIES[(code - _LAGRANGE) % len(_FAMILIES)]
-    nodes = table.shape[1]
-    if nodes != linear and code >= _BEZIER:
-        raise Unsupported(f"VTK's curved Bezier cells (type {code})", "Export them as Lagrange cells of second order.")
-    if nodes not in (linear, quadratic):
-        raise Unsupported(
-            f"Lagrange cells of third or higher order, or of mixed order (a {family} with {nodes} nodes)",
-            "Export the mesh at first or second order.",
-        )
-    return member_of(family, nodes), table
+    family = _FAMILIES[(code - _LAGRANGE) % len(_FAMILIES)]
+    name = member_of(family, table.shape[1])
+    if name != family and code >= _BEZIER:
+        raise Unsupported(f"VTK's curved Bezier cells (type {code})", "Export them as Lagrange cells.")
+    if name in _INCOMPLETE:
+        raise Unsupported(f"Lagrange cells of mixed order (a {family} with {table.shape[1]} nodes)", _ONE_ORDER)
+    return name, from_vtk_order(name, table)

@@ -9,7 +9,7 @@ import shapely
 
 from ...base.arrays import Array
 from ..meshing.refusals import refuse
-from ..shapes.polygon import Polygon
+from ..shapes.polygon import Polygon, single_parts
 from .contents import Damaged, RawMesh, Unsupported, faces, grouped, joined
 from .scanning import text_of
 
@@ -36,16 +36,14 @@ def read(file: Path) -> RawMesh | Polygon:
 
 def of_geometries(geometries: Any) -> RawMesh | Polygon:
     """The union of shapely geometries. Text has no numbers for its points, so each face and segment gets its own."""
-    parts = shapely.get_parts(geometries)
-    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
-        parts = shapely.get_parts(parts)
-    parts = parts[~shapely.is_empty(parts)]
+    parts = single_parts(geometries)
     polygons = parts[shapely.get_dimensions(parts) == 2]
     if not len(polygons):
         return _segments(parts[shapely.get_dimensions(parts) == 1])
-    if len(polygons) == 1 and not polygons[0].has_z and not _is_triangle(polygons[0]):
-        outline, *holes = _rings(polygons[0])
-        return Polygon(outline[:, :2], [hole[:, :2] for hole in holes])
+    corners = shapely.get_num_coordinates(polygons).max() - 1
+    are_cells = corners == 3 or (corners == 4 and len(polygons) > 1)
+    if not are_cells and not shapely.has_z(polygons).any():
+        return Polygon.from_shapely(shapely.multipolygons(polygons))
     if len(polygons) == 1 and not _is_triangle(polygons[0]):
         return _meshed(polygons[0])
     holed = shapely.get_num_interior_rings(polygons) > 0

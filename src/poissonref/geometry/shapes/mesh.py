@@ -15,10 +15,19 @@ from ...base.public import public
 from ...base.rounding import coordinate_rounding
 from ..domain import Domain
 from ..frame import framed
-from ..meshing.cell_types import CELL_TYPES
+from ..meshing.cell_types import CELL_TYPES, member_of
 from ..meshing.cleaning import Named, clean_mesh
+from ..meshing.high_order import HIGH_ORDERS, HIGHEST_ORDERS, cell_type, from_vtk_order, node_count
 
 MAX_CELLS = 3_000_000
+
+_VTK_LAGRANGE = {  # meshio's names for VTK's cells of any order.
+    "VTK_LAGRANGE_CURVE": "line",
+    "VTK_LAGRANGE_TRIANGLE": "triangle",
+    "VTK_LAGRANGE_QUADRILATERAL": "quad",
+    "VTK_LAGRANGE_TETRAHEDRON": "tetra",
+    "VTK_LAGRANGE_HEXAHEDRON": "hexahedron",
+}
 
 Cells = ArrayLike | Mapping[str, ArrayLike] | Iterable[tuple[str, ArrayLike]]
 
@@ -37,7 +46,8 @@ class Mesh(Domain):
     cells : mapping or array
         meshio's names of cell types, each with an array, as in {"triangle": ..., "quad": ...}. Or one array, whose
         width gives the type. Of two types that fit, the one of higher dimension is taken, so that four points in
-        space are a tetrahedron.
+        space are a tetrahedron. Cells of third and higher order need their names: "triangle10" has Gmsh's order of
+        nodes, and "VTK_LAGRANGE_TRIANGLE" has VTK's.
 
     Attributes
     ----------
@@ -106,6 +116,9 @@ def _top_cells(cells: Any, points: Array) -> Named:
         if name == "vertex":
             continue
         block = _indices(name, given, len(points))
+        if name in _VTK_LAGRANGE:
+            name = member_of(_VTK_LAGRANGE[name], block.shape[1])
+            block = from_vtk_order(name, block)
         if block.size:
             key = (name or _type_of(block, points), block.shape[1])
             groups.setdefault(key, []).append(block)
@@ -139,9 +152,9 @@ def _as_blocks(cells: Any) -> Sequence[tuple[str | None, ArrayLike]]:
 
 
 def _require_width(name: str, width: int) -> None:
-    if name != "polygon" and name not in CELL_TYPES:
+    if name != "polygon" and name not in CELL_TYPES and name not in HIGH_ORDERS:
         raise _unsupported(name)
-    fits = width >= 3 if name == "polygon" else width == len(CELL_TYPES[name].nodes)
+    fits = width >= 3 if name == "polygon" else width == len(cell_type(name).nodes)
     if not fits:
         raise InputError(f"Cells of type {name} cannot have {width} nodes. Give one cell a row.")
 
@@ -170,7 +183,7 @@ def _indices(name: str | None, given: ArrayLike, count: int) -> Array:
 
 def _family(name: str) -> str:
     """The first-order type: "triangle" for "triangle6"."""
-    return str(name).rstrip("0123456789")
+    return _VTK_LAGRANGE.get(name) or str(name).rstrip("0123456789")
 
 
 def _dimension(name: str) -> int:
@@ -197,8 +210,12 @@ def _type_of(block: Array, points: Array) -> str:
 
 
 def _unsupported(name: str) -> InputError:
-    members = [known for known in CELL_TYPES if _family(known) == _family(name)]
-    if members:
+    family = _family(name)
+    members = [known for known in CELL_TYPES if _family(known) == family]
+    if family in HIGHEST_ORDERS:
+        highest = HIGHEST_ORDERS[family]
+        remedy = f"Export complete cells of one order up to {highest}, which has {node_count(family, highest)} nodes."
+    elif members:
         remedy = f"Export the mesh at first or second order, as {' or '.join(members)}."
     else:
         remedy = suggest(name, [*CELL_TYPES, "polygon"])

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, as_count, as_points, format_point, frozen
 from ...base.errors import InputError
+from ...base.names import excerpt
 from ...base.public import public
 from ..domain import Domain
 from ..frame import framed
 from ..meshing.delaunay import triangulate_polygon
 
-MAX_VERTICES = 20_000
+MAX_VERTICES = 100_000
 
 _NOISE = 1e-13  # A length below this share of the polygon's size is left over from arithmetic.
 _ULPS = 4  # Far from the origin, vertices this many floats apart are one.
@@ -51,9 +53,67 @@ class Polygon(Domain):
         frame, atlas = framed(points, np.sort(cells, axis=1))
         super().__init__(atlas.dim, frame, atlas)
 
+    @classmethod
+    def from_shapely(cls, geometry: Any) -> Polygon:
+        """The region that a shapely geometry covers in the plane of its x and y.
+
+        Parameters
+        ----------
+        geometry : shapely.Geometry
+            A polygon, or a collection of polygons whose union is one piece. Points and lines beside them are ignored.
+
+        Returns
+        -------
+        Polygon
+
+        Examples
+        --------
+        >>> import shapely
+        >>> pr.Polygon.from_shapely(shapely.box(0, 0, 3, 3) - shapely.box(1, 1, 2, 2))
+        Polygon(4 vertices, 1 hole, area 8)
+        """
+        import shapely
+
+        parts = single_parts(geometry) if isinstance(geometry, shapely.Geometry) else np.empty(0, object)
+        polygons = shapely.force_2d(parts[shapely.get_dimensions(parts) == 2])
+        if not len(polygons):
+            raise InputError(f"{excerpt(geometry)} is empty or holds no polygon. Give a shapely polygon with an area.")
+        outline, *holes = map(shapely.get_coordinates, shapely.get_rings(_one_piece(polygons)))
+        return cls(outline, holes)
+
     def __repr__(self) -> str:
         holes = f", {len(self.holes)} hole{'s' * (len(self.holes) > 1)}" if self.holes else ""
         return f"Polygon({len(self.vertices)} vertices{holes}, area {self.measure:.6g})"
+
+
+def single_parts(geometries: Any) -> Array:
+    """The points, lines and polygons in shapely geometries, however deep in collections, without the empty ones."""
+    import shapely
+
+    parts = shapely.get_parts(geometries)
+    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
+        parts = shapely.get_parts(parts)
+    return parts[~shapely.is_empty(parts)]
+
+
+def _one_piece(polygons: Array) -> Any:
+    """The union of polygons, such as districts with common borders."""
+    import shapely
+
+    if len(polygons) == 1:
+        return polygons[0]
+    for polygon in polygons[~shapely.is_valid(polygons)]:
+        _require_valid(polygon)
+    parts = shapely.get_parts(shapely.union_all(polygons))
+    if len(parts) > 1:
+        areas = shapely.area(parts)
+        place = shapely.get_coordinates(parts[areas.argmin()].representative_point())[0]
+        raise InputError(
+            f"The region is disconnected: it has {len(parts)} pieces. The largest has {areas.max() / areas.sum():.1%} "
+            f"of the area, and the smallest is at {format_point(place)}. Nothing flows between them, so keep one, as "
+            "with shapely's max(region.geoms, key=lambda piece: piece.area)."
+        )
+    return parts[0]
 
 
 def _ring(vertices: ArrayLike, name: str) -> Array:
@@ -68,11 +128,9 @@ def _ring(vertices: ArrayLike, name: str) -> Array:
     return ring
 
 
-def _require_simple(rings: list[Array]) -> None:
-    """Refuse a polygon whose edges cross or touch, or which has no area."""
+def _require_valid(polygon: Any) -> None:
     import shapely
 
-    polygon = shapely.Polygon(rings[0], rings[1:])
     if not polygon.is_valid:
         reason, *place = re.split(r"[\[\]]", shapely.is_valid_reason(polygon))
         where = f" at {format_point([float(x) for x in place[0].split()])}" if place else ""
@@ -80,6 +138,14 @@ def _require_simple(rings: list[Array]) -> None:
             f"The polygon is not simple: {reason.lower()}{where}. List the vertices in order along the boundary, "
             "and keep the holes inside it and apart."
         )
+
+
+def _require_simple(rings: list[Array]) -> None:
+    """Refuse a polygon whose edges cross or touch, or which has no area."""
+    import shapely
+
+    polygon = shapely.Polygon(rings[0], rings[1:])
+    _require_valid(polygon)
     if len(rings) > 1 and not polygon.boundary.is_simple:
         boundary = shapely.get_parts(polygon.boundary)
         pairs = shapely.STRtree(boundary).query(boundary, "intersects").T

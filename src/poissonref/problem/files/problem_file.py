@@ -12,6 +12,7 @@ from ...geometry.domain import Domain
 from ...geometry.readers.files import read_domain
 from ...geometry.shapes.box import Box
 from ...geometry.shapes.implicit import Implicit
+from ...geometry.shapes.mapped import Mapped
 from ...geometry.shapes.polygon import Polygon
 from ...geometry.shapes.round import Ball, Sphere
 from ...io.files import PathLike
@@ -78,9 +79,11 @@ def read_sources(path: PathLike, domain: Domain) -> Sources:
 
 def _domain(table: DomainTable, folder: Path) -> Domain:
     if table.mesh is not None:
-        return read_domain(folder / table.mesh)
-    arguments = table.model_dump(exclude_unset=True)
-    return _SHAPES[arguments.pop("shape")](**arguments)
+        domain: Domain = read_domain(folder / table.mesh)
+    else:
+        arguments = table.model_dump(exclude_unset=True, exclude={"map"})
+        domain = _SHAPES[arguments.pop("shape")](**arguments)
+    return domain if table.map is None else Mapped(domain, table.map)
 
 
 def _labels(table: LabelsTable, folder: Path, domain: Domain) -> Sources:

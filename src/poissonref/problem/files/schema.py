@@ -38,6 +38,7 @@ Number = Annotated[Any, _leaves((int, float), "a number", 0)]
 Numbers = Annotated[Any, _leaves((int, float), "a list of numbers", 3)]
 NumberOrFormula = Annotated[Any, _leaves((int, float, str), "a number, or a formula in quotes", 0)]
 Formulas = Annotated[Any, _leaves((str,), "a formula in quotes, or one for each class", 1)]
+Coordinates = Annotated[Any, _leaves((int, float, str), "a list of formulas in quotes", 1)]
 Classes = Annotated[Any, _leaves((int, float, str, bool), "a list of names or numbers", 1)]
 
 
@@ -62,16 +63,17 @@ class DomainTable(_Table):
     vertices: Numbers = None
     holes: Numbers = None
     inside: str | None = None
+    map: Coordinates = None
 
     @model_validator(mode="after")
     def _fits_its_shape(self) -> Self:
         if self.mesh is not None:
-            self._takes("a mesh", ("mesh",))
+            self._takes("a mesh", ("mesh",), ("map",))
         elif self.shape is None:
             raise ValueError(f"needs the key 'shape' ({', '.join(_SHAPE_KEYS)}) or the key 'mesh'. Add one.")
         elif self.shape in _SHAPE_KEYS:
             required = ("shape", *_SHAPE_KEYS[self.shape])
-            self._takes(f"the shape {self.shape!r}", required, _OPTIONAL_SHAPE_KEYS.get(self.shape, ()))
+            self._takes(f"the shape {self.shape!r}", required, (*_OPTIONAL_SHAPE_KEYS.get(self.shape, ()), "map"))
         else:
             raise ValueError(f"has the unknown shape {excerpt(self.shape)}. {suggest(self.shape, _SHAPE_KEYS)}")
         return self

@@ -1,0 +1,41 @@
+"""GeoJSON. Longitude and latitude count as x and y, and heights are left out."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ...base.names import excerpt
+from ..shapes.polygon import Polygon
+from .contents import Damaged, RawMesh, Unsupported
+from .wkt import of_geometries
+
+_MEMBERS = {"FeatureCollection": "features", "GeometryCollection": "geometries"}
+_GEOMETRIES = ("Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon")
+
+
+def read(file: Path) -> RawMesh | Polygon:
+    found = [shapely.geometry.shape(each) for each in _geometries(json.loads(file.read_bytes()))]
+    flat = shapely.force_2d(shapely.GeometryCollection(found))
+    if not np.isfinite(shapely.get_coordinates(flat)).all():
+        raise Damaged("a coordinate is not a finite number")
+    return Polygon.from_shapely(flat) if shapely.get_dimensions(flat) == 2 else of_geometries([flat])
+
+
+def _geometries(thing: Any) -> Iterator[Any]:
+    kind = thing.get("type") if isinstance(thing, dict) else None
+    if kind in _MEMBERS:
+        for member in thing[_MEMBERS[kind]]:
+            yield from _geometries(member)
+    elif kind == "Feature":
+        if thing["geometry"] is not None:  # A feature may have no place.
+            yield from _geometries(thing["geometry"])
+    elif kind in _GEOMETRIES:
+        yield thing
+    elif kind == "Topology":
+        raise Unsupported("TopoJSON", "Convert it to GeoJSON.")
+    else:
+        raise Damaged(f"{excerpt(thing)} is no geometry, feature or collection of GeoJSON")
