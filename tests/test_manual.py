@@ -16,8 +16,11 @@ from poissonref.cli.main import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
-SMALLER = {"tutorial-student": {"n = [2000, 8000, 32000]": "n = [1000, 4000, 16000]", "trials = 12": "trials = 4"}}
-"""This study takes a minute as it is printed. With POISSONREF_WHOLE_MANUAL set, it runs at that size."""
+SMALLER = {
+    "README": {"n = [4000, 16000, 64000]": "n = 4000", "toml --regions": "toml --n 5000 --eps 0.2 --regions"},
+    "tutorial-student": {"n = [2000, 8000, 32000]": "n = [1000, 4000, 16000]", "trials = 12": "trials = 4"},
+}
+"""These take up to a minute as they are printed. With POISSONREF_WHOLE_MANUAL set, they run at that size."""
 
 
 def blocks(page):
