@@ -91,7 +91,7 @@ def test_the_error_of_the_geometry_is_in_the_estimate_and_is_saved(tmp_path):
     loaded = pr.Reference.load(tmp_path / "arc.npz")
     x = problem.sample(100)
     assert np.array_equal(loaded(x), reference(x))
-    with pytest.raises(pr.ConvergenceError, match="follow the domain's map only to"):
+    with pytest.raises(pr.ConvergenceError, match="follow the domain only to"):
         pr.solve(loaded.problem, 1e-10)
 
 

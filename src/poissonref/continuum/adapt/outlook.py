@@ -69,7 +69,7 @@ class Outlook:
     def check_geometry(self) -> None:
         misfit = self._equation.domain.misfit
         if misfit > HARMLESS * self._tol:
-            raise self.refusal(f"the cells follow the domain's map only to {misfit:.1g}", reachable=misfit / HARMLESS)
+            raise self.refusal(f"the cells follow the domain only to {misfit:.1g}", reachable=misfit / HARMLESS)
 
     def check_unfollowed(self, feature: ThinFeature | None) -> None:
         if feature and feature.error > HARMLESS * self._tol:

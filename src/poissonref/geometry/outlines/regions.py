@@ -26,8 +26,8 @@ _RIM_POINTS = 1000  # On each side of the box, to see whether the region leaves 
 _THIN = 1e-6  # A cell of less height may lie on the wrong side, at a corner that is known only to 1e-7.
 
 
-def region(condition: Condition, box: Frame) -> tuple[Frame, Atlas]:
-    """Its frame and its curved cells."""
+def region(condition: Condition, box: Frame) -> tuple[Frame, Atlas, float]:
+    """Its frame, its curved cells, and the share of its area that their boundary may have misplaced."""
     try:
         return _Region(condition, box).meshed()
     except Unmeshable as error:
@@ -53,7 +53,7 @@ class _Region:
         points = self.box.origin + self.box.scale * x
         return self.condition(*points.T) > 0 if isinstance(self.condition, Formula) else self.condition(points) < 0
 
-    def meshed(self) -> tuple[Frame, Atlas]:
+    def meshed(self) -> tuple[Frame, Atlas, float]:
         arcs = self._boundary()
         bounds = _bounds(arcs)
         in_user_units = self.box.origin + self.box.scale * bounds
@@ -72,7 +72,7 @@ class _Region:
                 f"The region touches itself at {_place(self.box, atlas.points[pinches[0], :2])}, and a single point "
                 "conducts nothing. Open a gap there, or let the parts overlap."
             )
-        return self.box._replace(bounds=in_user_units), atlas
+        return self.box._replace(bounds=in_user_units), atlas, float(arcs.errors @ arcs.lengths / atlas.mesh.volumes.sum())
 
     def _holds_in_box(self, x: Array) -> Array:
         return self.holds(x) & self._is_in_box(x)

@@ -46,8 +46,8 @@ class Implicit(Domain):
             )
         self.inside = inside if isinstance(inside, str) else None
         with np.errstate(all="ignore"):
-            frame, atlas = region(_as_condition(inside), box.frame)
-        super().__init__(2, frame, atlas)
+            frame, atlas, misfit = region(_as_condition(inside), box.frame)
+        super().__init__(2, frame, atlas, misfit=misfit)
 
     def __repr__(self) -> str:
         return f"Implicit({'a callable' if self.inside is None else repr(self.inside)}, area {self.measure:.6g})"
