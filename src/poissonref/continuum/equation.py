@@ -3,6 +3,7 @@
 from ..base.arrays import Array, net_weights
 from ..geometry.charts.locate import Located
 from ..problem.labels.measure import Measure
+from ..problem.posedness import require_solvable
 from ..problem.problem import Problem
 from .memory import Memory
 from .singular.angles import singular_hinges
@@ -24,6 +25,7 @@ class Equation:
     """
 
     def __init__(self, problem: Problem, radius: float, profile: Profile) -> None:
+        require_solvable(problem)
         self.problem = problem
         self.domain = problem.domain
         self.limit = problem.limit
@@ -40,6 +42,12 @@ class Equation:
     def density(self, x: Array) -> Array:
         """ρ, scaled."""
         return self.coefficient.density(x)
+
+    @property
+    def integrands(self) -> tuple[float, ...]:
+        """The powers of ρ in the weak form."""
+        is_source = self.measure is not None and self.measure.rho != 0
+        return (self.limit.coefficient, self.limit.centring, 1.0 if is_source else 0.0)
 
     def demands(self, accuracy: float, order: int) -> Demands:
         """What a polar rule has to integrate for the load.

@@ -101,7 +101,8 @@ class Domain(Immutable):
         self._rounding = float(rounding)
 
         uncertainty = rounding + _ULPS * np.finfo(float).eps * float(abs(frame.bounds).max())
-        self.slack = (_SLACK if self.dim == self.ambient else _SURFACE_SLACK) + uncertainty / frame.scale
+        self.uncertainty = uncertainty / frame.scale  # Of a position, in unit coordinates.
+        self.slack = (_SLACK if self.dim == self.ambient else _SURFACE_SLACK) + self.uncertainty
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in self.__dict__.items() if key != "atlas"}

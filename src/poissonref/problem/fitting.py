@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..formulas.switches import TooManyLevels, switches
+import numpy as np
+
+from ..formulas.formula import Formula
+from ..formulas.switches import TooManyLevels, levels, switches
 from ..geometry.domain import Domain
 from .fields.field import Field
 from .labels.measure import Measure
@@ -14,10 +17,13 @@ if TYPE_CHECKING:
 
 
 class FittedMesh(NamedTuple):
-    """The domain with other roots, and how far their facets may be from the jumps, in unit coordinates."""
+    """The domain with other roots, and how far their facets may be from the jumps, in unit coordinates.
+
+    That is None if the facets follow only some of the jumps.
+    """
 
     domain: Domain
-    error: float
+    error: float | None
 
 
 def fitted_mesh(problem: Problem) -> FittedMesh | None:
@@ -25,8 +31,10 @@ def fitted_mesh(problem: Problem) -> FittedMesh | None:
     domain = problem.domain
     fields = filter(None, [problem.density_field, problem.source_field])
     formulas = [field.function for field in fields if field.text is not None and switches(field.function)]
-    if not (formulas and domain.has_mesh and domain.dim == domain.ambient == 2):
+    if not (formulas and domain.has_mesh):
         return None
+    if not domain.dim == domain.ambient == 2:
+        return _cut_mesh(domain, formulas)
 
     from ..geometry.outlines.arcs import Unmeshable
     from ..geometry.outlines.fitting import fitted_plane
@@ -36,6 +44,20 @@ def fitted_mesh(problem: Problem) -> FittedMesh | None:
     except (TooManyLevels, Unmeshable):
         return None
     return None if found is None else FittedMesh(domain.with_atlas(found[0]), found[1])
+
+
+def _cut_mesh(domain: Domain, formulas: list[Formula]) -> FittedMesh | None:
+    """A curve is cut at every level, and flat cells of a surface or a solid by those that are planes."""
+    from ..geometry.cutting.curves import cut_curve
+    from ..geometry.cutting.planes import cut_flat_cells
+
+    try:
+        found = [level for formula in formulas for level in levels(formula, *domain.bounds)]
+    except TooManyLevels:
+        return None
+    with np.errstate(all="ignore"):
+        cut = cut_curve(domain, found) if domain.dim == 1 else cut_flat_cells(domain, found)
+    return None if cut is None else FittedMesh(domain.with_atlas(cut.atlas), cut.error)
 
 
 def rebalanced(measure: Measure, field: Field) -> Measure:

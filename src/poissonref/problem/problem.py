@@ -30,6 +30,7 @@ from .labels.placing import balanced_measure, placed_measure, placed_sources
 from .labels.sources import Sources
 from .limit import Limit
 from .method import Method, as_method
+from .posedness import require_density_at
 
 MAX_SAMPLES = 200_000_000
 
@@ -115,6 +116,8 @@ class Problem(Immutable):
             if sources.density is not None:
                 field = Field(self.domain, sources.density, "The source density", positive=False)
             sources = balanced_measure(placed_measure(sources, self.domain), field)
+        if self.density_field and self.method.has_sources:
+            require_density_at(sources, self.density_field)
         self.__dict__.update(sources=sources, limit=limit, source_field=field)
 
     @classmethod
@@ -242,7 +245,7 @@ class Problem(Immutable):
         if field is None:
             counts = run_inside(domain, domain.closest, points, "The point", lambda found: len(found.x))
             return np.full(sum(counts), 1 / domain.measure)
-        values = run_inside(domain, domain.closest, points, "The point", lambda found: field(found.x))
+        values = run_inside(domain, domain.closest, points, "The point", lambda at: field.at(domain.from_unit(at.x)))
         total = field.integrals[0] * self._unit_volume
         return np.concatenate(values) / total
 

@@ -92,10 +92,17 @@ class Attempt:
         """u for the density of mass 1, in the user's units."""
         equation = self.equation
         scale = equation.domain.scale
-        mass = self._high.form.mass * scale**self.mesh.dim
+        mass = self._mass() * scale**self.mesh.dim
         factor = mass**equation.limit.coefficient * scale ** (2 - self.mesh.dim)
         terms = equation.terms._replace(weights=factor * equation.terms.weights)
         return Solution(self.mesh, self.degree, np.ascontiguousarray(factor * self._fine.mT), terms, self._patches)
+
+    def _mass(self) -> float:
+        """∫ρ. At a zero such as that of √x, it needs thinner cells than ρ² and the solution do."""
+        field = self.equation.problem.density_field
+        if field and field.vanishes:
+            return field.mass(self.mesh, self.degree + 1, self.estimate) / self.equation.coefficient.typical
+        return self._high.form.mass
 
     def _solve(self, accuracy: float) -> None:
         equation = self.equation
@@ -159,7 +166,8 @@ class Attempt:
         domain = self.equation.domain
         roots = domain.mesh
         rounding = np.finfo(float).eps * float(abs(np.array(domain.bounds)).max()) / domain.scale
-        errors = np.where(roots.chart.bulge > 0, field.facet_error, rounding)
+        is_exact = (roots.chart.bulge == 0) & (domain.dim == domain.ambient == 2)  # Only planar meshes are made anew.
+        errors = np.where(is_exact, rounding, max(field.facet_error, rounding))
         widths = roots.dim * roots.volumes / roots.sizes ** (roots.dim - 1)
         energies = self._high.system.energies(self._fine)
         return float(((errors / widths)[self.mesh.roots] @ scaled_to(energies, 1.0)).max())
@@ -189,7 +197,8 @@ class Attempt:
             self._misplaced += source_roughness(self._survey(field), self._high)
 
     def _survey(self, field: Field) -> Survey:
-        self.surveys.append(survey_of(field, self.mesh, self.degree, self.equation.limit, self._tol))
+        equation = self.equation
+        self.surveys.append(survey_of(field, self.mesh, self.degree, equation.limit, self._tol, equation.integrands))
         return self.surveys[-1]
 
     @functools.cached_property

@@ -210,6 +210,9 @@ class Outlook:
         else:
             cause = f"{name} {'jumps' if math.isinf(ahead.resolving) else 'changes abruptly'} at {place}"
             remedy = "smooth the change"
+            domain = self._equation.domain
+            if domain.ambient == 3:
+                remedy += ", or make it flat in a formula on a box or on flat cells"
         cause += ", and cells that are small enough all along it would not fit in memory"
         return self.refusal(cause, f"{remedy}, or {_FIT_THE_MESH}", reachable)
 

@@ -3,6 +3,7 @@
 Two degrees can miss a kink, a jump or a thin wall alike, so their difference does not show it.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,12 +31,14 @@ class Roughness(NamedTuple):
     errors: Array  # Each cell's share in the relative error of u that the normalisation and the centring add.
 
 
-def survey_of(field: Field, mesh: Subdivision, degree: int, limit: Limit, tol: float) -> Survey:
+def survey_of(
+    field: Field, mesh: Subdivision, degree: int, limit: Limit, tol: float, integrands: Sequence[float] = (1,)
+) -> Survey:
     """The survey for elements of this degree. Its fit has about as many points as their Gauss rule."""
     # Too much density adds to the mass, the centring weight and the coefficient. Too little matters by the last alone.
     above = max(abs(limit.coefficient), limit.centring, 1)
     below = max(abs(limit.coefficient), -limit.centring, _LEAST_POWER)
-    return Survey(field, mesh, degree + 1, (above, below), _NEGLIGIBLE * tol)
+    return Survey(field, mesh, degree + 1, (above, below), _NEGLIGIBLE * tol, integrands)
 
 
 def density_roughness(survey: Survey, level: Level) -> Roughness:

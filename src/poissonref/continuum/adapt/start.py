@@ -7,9 +7,12 @@ import numpy as np
 
 from ...base.errors import InputError
 from ...geometry.charts.subdivision import Subdivision
+from ...problem.fields.field import WEIGHTLESS
+from ...problem.fields.rim import layered
 from ..equation import Equation
 from .attempt import DEGREE_GAPS
 from .grading import SHARP
+from .tails import with_gentle_slopes
 from .thin import ThinFeature, follow_thin_features
 
 _ENTRIES = 1.0e8  # In all cell matrices together. The solver needs about 25 bytes for each.
@@ -75,7 +78,12 @@ def start(equation: Equation, tol: float) -> Start:
     unfollowed = []
     for field in filter(None, [equation.problem.density_field, equation.problem.source_field]):
         budget = min(_FIRST_EVALUATIONS, equation.memory.evaluations)
-        mesh = field.resolved(max(_FIRST_MISFIT * tol, _LEAST_MISFIT), mesh, degree + 1, budget=budget).mesh
+        mesh = layered(field, mesh, degree + 1, equation.integrands, tol, most_cells(equation, degree) / 2)
+        gentle = with_gentle_slopes(field, mesh, equation.limit, most_cells(equation, degree))
+        has_tails = gentle is not mesh or (field.positive and len(field.zeros.tails) > 0)
+        depth = WEIGHTLESS if has_tails else 0.0  # They have their cells by now.
+        misfit = max(_FIRST_MISFIT * tol, _LEAST_MISFIT)
+        mesh = field.resolved(misfit, gentle, degree + 1, budget=budget, depth=depth).mesh
         mesh, feature = follow_thin_features(field, mesh, equation.limit, tol, most_cells(equation, degree))
         unfollowed += [feature] if feature else []
     return Start(mesh, degree, top, max(unfollowed, key=lambda feature: feature.error, default=None))

@@ -7,6 +7,8 @@ import numpy as np
 from ...base.arrays import Array
 from ...problem.fields.field import Field
 
+_LOWEST_TYPICAL = 1e-60  # Of the peak. It is midway to the floor, so that a neither overflows nor underflows.
+
 
 class Coefficient:
     """a = (ρ / typical)^power at positions in unit coordinates. Without a `field`, ρ is constant."""
@@ -14,7 +16,9 @@ class Coefficient:
     def __init__(self, field: Field | None, power: float) -> None:
         self.field = field
         self.power = power
-        self.typical = float(np.median(field.probes.values)) if field else 1.0
+        self.typical = 1.0
+        if field:
+            self.typical = float(max(np.median(field.probes.values), _LOWEST_TYPICAL * field.probes.values.max()))
 
     def __call__(self, x: Array) -> Array:
         return self.density(x) ** self.power

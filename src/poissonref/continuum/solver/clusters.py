@@ -19,6 +19,8 @@ _MOST = 64  # Each costs a solve and a vector. Conjugate gradients are left to f
 
 def find_pins(cells: Array, strengths: Array, anchor: int) -> Array:
     """The strongest vertex of each cluster. The first is in the cluster that is best joined to the vertex `anchor`."""
+    if not strengths.min() > 0:
+        raise np.linalg.LinAlgError("rounding has left a vertex without stiffness")
     if strengths.max() < _DEEP * strengths.min():
         return np.array([strengths.argmax()])
     order = np.argsort(-strengths, kind="stable")

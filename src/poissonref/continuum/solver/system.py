@@ -19,6 +19,7 @@ from .multigrid import multigrid
 
 _DIRECT = (np.inf, 150_000, 9_000)  # For each dimension, the size up to which factorising is quicker for one column.
 _AFFORDABLE = 10  # Up to so many times that size, factorising is the way out when multigrid fails.
+_DECADES = 16  # Of stiffness. Conjugate gradients do not see a part that is weaker, so multigrid would leave it wrong.
 _STEPS = 400  # A few dozen are usual.
 _OF_CHANGE = 2e-2  # The accuracy of the change from a guess. An estimate that is made of it needs two digits.
 
@@ -45,6 +46,8 @@ class System:
         matrix[self._pin, self._pin] += self._spring
 
         self._is_direct = self._condensed.size <= _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
+        if np.ptp(np.log10(matrix.diagonal()[:vertices])) > _DECADES:
+            self._is_direct |= self._condensed.size < _AFFORDABLE * _DIRECT[space.dim - 1]
         self._solve_kept = None if self._is_direct else multigrid(matrix, space, self._condensed.rows)
 
     def energies(self, local: Array) -> Array:

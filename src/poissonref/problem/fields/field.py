@@ -22,11 +22,16 @@ from ...geometry.charts.subdivision import HALVING, Subdivision, threshold
 from ...geometry.domain import Domain
 from .fitted import Fitted
 from .fitting import Fit, Probes, fit_on_mesh, fitting_rule
+from .rim import layered, rim_of
+from .zeros import Zeros
 
 Function = str | Callable[[Array], ArrayLike]
 
 INTEGRAL_TOLERANCE = 1e-8
 """The mean misfit at which a function is integrated. A Gauss rule is then far more exact still, where it is smooth."""
+
+WEIGHTLESS = 1e-6
+"""Of the mean. Cells that follow a tail below this would be taken from the peaks, which hold the mass."""
 
 DENSE_POINTS = 2**18
 """A callable has no formula to show its features, so it is tried at this many points."""
@@ -87,24 +92,34 @@ class Field:
             )
         return formula
 
+    @functools.cached_property
+    def zeros(self) -> Zeros:
+        """Those of a density."""
+        return Zeros(self.domain, self._unchecked, self.marks)
+
+    @property
+    def vanishes(self) -> bool:
+        """Whether it is a density with a zero on the boundary."""
+        return self.positive and len(self.zeros.places) > 0
+
     def _check_marks(self) -> None:
         """An isolated zero or pole shows only at the exact point."""
         if len(self.marks):
             self.at(self.domain.nearest(self.marks))
 
-    def on_fitted_mesh(self, domain: Domain, facet_error: float) -> Field:
+    def on_fitted_mesh(self, domain: Domain, facet_error: float | None) -> Field:
         """The same function on the same domain, whose roots now follow the jumps and kinks of any formula."""
         field = Field.__new__(Field)
         vars(field).update({key: value for key, value in vars(self).items() if key not in ("probes", "integrals")})
         field.domain = domain
-        if self.text is not None:
+        if self.text is not None and facet_error is not None:
             field.facet_error = facet_error
             field.landmarks = self.function.landmarks(*domain.bounds, jumps=False)
             field.marks = self.marks[~_are_on_facets(domain, self.marks, _CLEAR * facet_error)]
         return field
 
     def __getstate__(self) -> bytes:
-        return cloudpickle.dumps({key: value for key, value in self.__dict__.items() if key != "_lock"})
+        return cloudpickle.dumps({key: value for key, value in self.__dict__.items() if key not in ("_lock", "zeros")})
 
     def __setstate__(self, state: bytes) -> None:
         self.__dict__.update(cloudpickle.loads(state), _lock=threading.Lock())
@@ -132,27 +147,41 @@ class Field:
     # Values.
 
     def __call__(self, x: Array) -> Array:
-        return self.at(self.domain.from_unit(x))
+        """The values at points in unit coordinates. Those of a density stay above the floor of its zeros."""
+        values = self.at(self.domain.from_unit(x))
+        return np.maximum(values, self.zeros.floor) if self.positive and self.zeros.floor else values
 
     def at(self, points: Array) -> Array:
-        """The values at points in the user's coordinates."""
+        """The values at points in the user's coordinates. Where a density may be zero and is, it is `TINY`."""
+        values = self._unchecked(points)
+        is_good = np.isfinite(values)
+        if self.positive:
+            is_good &= values > 0
+        if is_good.all():
+            return values
+        refused = np.flatnonzero(~is_good)
+        if self.positive:
+            refused = refused[~self.zeros.excuses(points[refused], values[refused])]
+        if len(refused):
+            raise self._refusal(points[refused[0]], values[refused[0]])
+        return np.where(is_good, values, TINY)
+
+    def _refusal(self, point: Array, value: float) -> InputError:
+        if self.positive and value == 0 and len(self.zeros.stray):  # The point itself may lie in a harmless tail.
+            point = self.zeros.stray[0]
+        wanted = "positive and finite" if self.positive else "finite"
+        allowed = " It may fall to zero only at the boundary." if self.positive else ""
+        return InputError(
+            f"{self.name} must be {wanted} on the whole domain, but is {value:.6g} at {format_point(point)}.{allowed} "
+            "Change it, or the domain."
+        )
+
+    def _unchecked(self, points: Array) -> Array:
         with np.errstate(all="ignore"):
             if self.text is not None:
-                values = self.function(*points.T)
-            else:
-                with self._lock:  # The user's code need not be safe for threads.
-                    values = self._call(points)
-        good = np.isfinite(values)
-        if self.positive:
-            good &= values > 0
-        if not good.all():
-            row = good.argmin()
-            wanted = "positive and finite" if self.positive else "finite"
-            raise InputError(
-                f"{self.name} must be {wanted} on the whole domain, but is {values[row]:.6g} at "
-                f"{format_point(points[row])}. Change it, or the domain."
-            )
-        return values
+                return self.function(*points.T)
+            with self._lock:  # The user's code need not be safe for threads.
+                return self._call(points)
 
     def _call(self, points: Array) -> Array:
         count, width = points.shape
@@ -173,7 +202,7 @@ class Field:
     @functools.cached_property
     def probes(self) -> Probes:
         """Points all over the domain, and on each feature that is known or that a search finds."""
-        self(self.domain.mesh.points)  # A zero at a corner is refused too.
+        self(self.domain.mesh.points)  # A pole at a corner is refused too.
         probes = self._probed(*self.domain.atlas.spread(_PROBES))
         self._check_marks()
         if len(self.marks):
@@ -221,11 +250,20 @@ class Field:
         """Polynomials of this degree on the mesh, checked at its own probes or at these."""
         return fit_on_mesh(self, mesh, degree, probes or self.probes)
 
-    def errors(self, fit: Fit) -> Array:
-        """Each cell's misfit relative to the function's size: the mean size, or for a density the local one if less."""
+    def errors(self, fit: Fit, depth: float = 0.0) -> Array:
+        """Each cell's misfit relative to the function's size: the mean size, or for a density the local one if less.
+
+        The local size counts down to the share `depth` of the mean. The rim of a zero is left to its layers.
+        """
         mean_size = max(np.average(fit.magnitude, weights=fit.mesh.volumes), TINY)
-        size = np.minimum(fit.magnitude, mean_size) if self.positive else mean_size
-        return fit.misfit / size
+        if not self.positive:
+            return fit.misfit / mean_size
+        sizes = np.clip(fit.magnitude, depth * mean_size, mean_size)
+        if self.zeros.floor:
+            sizes[fit.lowest <= self.zeros.floor] = mean_size
+        if self.vanishes:
+            sizes[rim_of(self, fit.mesh)] = np.inf
+        return fit.misfit / sizes
 
     def resolved(
         self,
@@ -234,8 +272,9 @@ class Field:
         degree: int | None = None,
         probes: Probes | None = None,
         budget: int = _BUDGET,
+        depth: float = 0.0,
     ) -> Fit:
-        """Refine until the mean relative misfit is below `tol`, or the budget of evaluations is spent."""
+        """Refine until the mean of the `errors` is below `tol`, or the budget of evaluations is spent."""
         mesh = mesh or self.domain.mesh
         if degree is None:
             degree = _affordable_degree(mesh, budget)
@@ -243,7 +282,7 @@ class Field:
         with serial_blas:
             while True:
                 fit = self.fit(mesh, degree, probes)
-                errors = self.errors(fit) * mesh.volumes / mesh.volumes.sum()
+                errors = self.errors(fit, depth) * mesh.volumes / mesh.volumes.sum()
                 if errors.sum() <= tol:
                     return fit
                 marked = errors > max(threshold(errors, tol / 2), _MINOR_SHARE * errors.max())
@@ -258,20 +297,34 @@ class Field:
         mesh = self.domain.mesh
         if mesh.chart.bulge.any():
             mesh = mesh.even(CURVED_CELLS)
-        fit = self.resolved(INTEGRAL_TOLERANCE, mesh)
+        fit = self.resolved(INTEGRAL_TOLERANCE, self._layered(mesh, INTEGRAL_TOLERANCE), depth=WEIGHTLESS)
         error = fit.misfit @ fit.mesh.volumes
         if isinstance(self.function, Fitted):
             error += self.function.misfit
         return float(fit.integral.sum()), float(fit.magnitude @ fit.mesh.volumes), float(error)
 
+    def mass(self, mesh: Subdivision, degree: int, tol: float) -> float:
+        """∫ρ with a misfit of `tol`, and so a far smaller error, from a mesh that resolves ρ but for its rim."""
+        with serial_blas:
+            mesh = layered(self, mesh, degree, [1], tol, np.inf)
+        return float(self.resolved(tol, mesh, degree, depth=1.0).integral.sum())
+
     def fitted(self) -> Fitted:
         """The function as a piecewise polynomial: to about 11 digits if it is smooth, and 9 in a solid."""
         if isinstance(self.function, Fitted):
             return self.function
-        fit = self.resolved(_STORED_TOLERANCES[self.domain.mesh.dim])
+        tol = _STORED_TOLERANCES[self.domain.mesh.dim]
+        fit = self.resolved(tol, self._layered(self.domain.mesh, tol))
         floors = fit.lowest / 2 if self.positive else np.full(len(fit.mesh), -np.inf)  # A density stays positive.
         misfit = float(fit.misfit @ fit.mesh.volumes)
         return Fitted(self.domain, fit.mesh, fit.degree, fit.coefficients, floors, misfit)
+
+    def _layered(self, mesh: Subdivision, tol: float) -> Subdivision:
+        """With layers along any zeros, which may take a part of the budget."""
+        degree = _affordable_degree(mesh, _BUDGET)
+        most = _BUDGET / 4 / len(fitting_rule(mesh.dim, degree)[0])
+        with serial_blas:
+            return layered(self, mesh, degree, [1], tol / 2, most)
 
 
 def _are_on_facets(domain: Domain, points: Array, distance: float) -> Array:

@@ -7,7 +7,7 @@ interval arithmetic onto features of any thinness.
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +19,10 @@ from ...geometry.charts.simplex import Polynomials, gauss_rule, padded
 from ...geometry.charts.subdivision import SMALLEST, Subdivision, each_with_each
 from .field import Field
 from .fitting import Probes, fitting_rule
+from .rim import misfit_of_powers, rim_of
 
 _ABRUPT = 0.01  # A jump leaves a residual of a tenth of its height or more. A smooth function leaves less than this.
+_GRADUAL = 0.2  # Of the change within a cell. The kink between two Gaussians leaves less, and a jump more.
 _STRATA = (64, 16, 8)  # By dimension, the boxes along a side of a cell. They give it about 100 sample points.
 _PURSUED = 48  # The boxes of a cell that are halved at each level. A wall's volume comes out within a factor of two.
 _FOUND = 3.0  # The search of a cell ends once the bounds allow no more than this many times what was found.
@@ -67,11 +69,18 @@ class Survey:
     """The fit of a field on a mesh, and the cells in which it may hide something.
 
     A density that is above its fit by a factor counts as that factor to the first of `powers`, and one that is below it
-    to the second. Errors below `accuracy` in a cell do not count.
+    to the second. Errors below `accuracy` in a cell do not count. `integrands` are the powers of a density that the
+    solver integrates. Beside a zero on the boundary, they are fitted in place of its logarithm.
     """
 
     def __init__(
-        self, field: Field, mesh: Subdivision, degree: int, powers: tuple[float, float], accuracy: float
+        self,
+        field: Field,
+        mesh: Subdivision,
+        degree: int,
+        powers: tuple[float, float],
+        accuracy: float,
+        integrands: Sequence[float] = (1,),
     ) -> None:
         self.field = field
         self.mesh = mesh
@@ -85,7 +94,15 @@ class Survey:
         self.extremes = extremes.T
         self.witnesses = witnesses.transpose(1, 0, 2)
         self._polynomials = Polynomials(self.coefficients[:, None], mesh.dim, degree)
+        self._is_rim = rim_of(field, mesh) if field.vanishes else np.zeros(len(mesh), bool)
+        self._is_floored = np.zeros(len(mesh), bool)  # The solver allows those only where they change nothing.
+        if field.positive and len(field.zeros.tails):
+            self._is_floored = (field(mesh.points) <= field.zeros.floor)[mesh.cells].any(axis=1)
         self.check(field.probes)
+        if field.vanishes:
+            plain = misfit_of_powers(field, mesh, degree, integrands, self._is_rim) / max(powers)
+            self.misfit = np.where(self._is_rim, plain, np.minimum(plain, self.misfit))
+        self.misfit[self._is_floored & ~self._is_rim] = 0
 
     def check(self, probes: Probes) -> None:
         """A probe that lies further from the fit than any other point of its cell becomes the witness there."""
@@ -100,7 +117,14 @@ class Survey:
             self.witnesses[side, cells[furthest]] = points[furthest]
         worst = self.extremes.max(axis=0)
         self.abrupt = (worst > _ABRUPT * np.minimum(self._variation, 1)) & (self.excess(worst) > self.accuracy)
+        self.abrupt &= ~(self._is_rim | self._is_floored)
         self.rough = self.abrupt.copy()  # `each_rough` adds the cells in which it finds what the fit did not show.
+
+    @property
+    def slopes(self) -> Array:
+        """The change of the level within each cell, if it is gradual. It is 0 at a jump and beside a zero."""
+        is_gradual = self.extremes.max(axis=0) < _GRADUAL * self._variation
+        return np.where((is_gradual | self._is_floored) & ~self._is_rim, self._variation, 0.0)
 
     def levels(self, x: Array) -> Array:
         """The surveyed function at points in unit coordinates."""
@@ -225,7 +249,8 @@ class Survey:
         """The abrupt cells, and those in which a part of the formula may change quickly."""
         if not self._searchable:
             return np.flatnonzero(self.abrupt)
-        return np.flatnonzero(self.abrupt | self._bounds(*self._hulls)[0])
+        is_quick = self._bounds(*self._hulls)[0] & ~(self._is_rim | self._is_floored)
+        return np.flatnonzero(self.abrupt | is_quick)
 
     @functools.cached_property
     def _hulls(self) -> tuple[Array, Array]:
@@ -246,8 +271,10 @@ class Survey:
         quick = ~(parts.widths <= field.landmarks.allowed[:, None])
         if not field.positive:
             quick = quick[:-1]  # The logarithm of the whole means nothing then.
-        # A formula that repeats a term can have useless bounds, for which the known range stands in.
         low, high = parts.whole
+        if field.positive and field.zeros.floor:
+            low, high = (np.where(bound >= 0, np.maximum(bound, field.zeros.floor), bound) for bound in parts.whole)
+        # A formula that repeats a term can have useless bounds, for which the known range stands in.
         low = np.where(low > (0 if field.positive else -np.inf), low, self._known_range[0])
         high = np.where(high < np.inf, high, self._known_range[1])
         return quick.any(axis=0), self._level(low), self._level(high)
