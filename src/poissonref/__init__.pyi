@@ -24,6 +24,8 @@ from .graph.analysis.singer import singer_operator as singer_operator
 from .graph.graph import Graph as Graph
 from .graph.kernels import Kernel as Kernel
 from .graph.neighbours.pieces import SplitGraphError as SplitGraphError
+from .problem.data.grid import GridDensity as GridDensity
+from .problem.data.on_mesh import MeshDensity as MeshDensity
 from .problem.labels.measure import Measure as Measure
 from .problem.labels.sources import Sources as Sources
 from .problem.limit import Limit as Limit

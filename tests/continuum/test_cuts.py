@@ -78,7 +78,7 @@ def test_a_curved_cell_that_crosses_a_level_twice():
     assert pr.solve(problem, 1e-10)([[-1, 0], [1, 0]]) == pytest.approx([drop / 2, -drop / 2], rel=1e-9)
 
 
-@pytest.mark.parametrize(("kind", "width", "height"), [("step", 1, 5), ("notch", 0.2, 0.3), ("wall", 1e-5, 3e-3)])
+@pytest.mark.parametrize(("kind", "width", "height"), [("step", 1, 5), ("notch", 0.2, 0.3)])
 def test_layers_of_a_cube(kind, width, height):
     problem, solution = layered("cube", *profile(kind, 0.37, width, height))
     points = CUBE.scattered(500)

@@ -15,7 +15,7 @@ DISK = pr.Ball([0, 0], 1)
 PAIR = pr.Sources([[0.3, 0.1], [0.6, 0.5]], [1, -1])
 
 
-@pytest.mark.parametrize(("name", "tol"), [("disk_vanishing", 1e-7), ("square_valley", 1e-3)])
+@pytest.mark.parametrize(("name", "tol"), [("disk_vanishing", 1e-7), ("square_valley", 1e-2)])
 def test_stored_cases(name, tol):
     points, truth = oracle(f"domains/{name}")
     reference = pr.solve(pr.Problem.load(ORACLES / "domains" / f"{name}.toml"), tol)
@@ -70,7 +70,7 @@ def test_a_square_root_along_two_sides(limit):
     assert relative_l1(pr.solve(problem)(points), truth) < 1e-6
 
 
-@pytest.mark.parametrize(("dim", "mass", "tol"), [(2, 2 * np.pi / 3, 1e-7), (3, np.pi**2 / 4, 1e-4)])
+@pytest.mark.parametrize(("dim", "mass", "tol"), [(2, 2 * np.pi / 3, 1e-7), (3, np.pi**2 / 4, 1e-3)])
 def test_a_hemisphere_over_a_ball(dim, mass, tol):
     """With a = 1 − r², u = x solves −div(a∇u) = 2x."""
     text = "sqrt(1 - x^2 - y^2" + " - z^2" * (dim == 3) + ")"

@@ -13,6 +13,7 @@ DISTRIBUTIONS = {
     "mpl_toolkits": "matplotlib",
     "lazy_loader": "lazy-loader",
     "ot": "pot",
+    "PIL": "pillow",
 }
 
 

@@ -89,7 +89,7 @@ def test_atoms_and_quadrature_stand_in_for_measures():
         (lambda: pr.Problem(SQUARE, pr.Sources([0.1, 0.2], [1, -1])), "shape"),
         (lambda: pr.Problem(SQUARE, pr.Measure(density="x")), "unbalanced"),
         (lambda: pr.Problem(SQUARE, pr.Measure(polylines=[([[0, 0], [2, 0]], 1)], rho=-1)), "outside"),
-        (lambda: pr.Problem(SQUARE, PAIR, "x"), "positive"),
+        (lambda: pr.Problem(SQUARE, PAIR, "x - 0.01"), "positive"),
         (lambda: pr.Problem(SQUARE, PAIR, "1/x"), "finite"),
         (lambda: pr.Problem(SQUARE, PAIR, "1 - 2*exp(-1e10*((x-0.3)**2 + (y-0.4)**2))"), "positive"),
         (lambda: pr.Problem(SQUARE, PAIR, "(x - 0.31)**2 + (y - 0.43)**2"), "positive"),

@@ -2,6 +2,7 @@
 
 from ..base.arrays import Array, net_weights
 from ..geometry.charts.locate import Located
+from ..problem.fitting import require_kinks_followed
 from ..problem.labels.measure import Measure
 from ..problem.posedness import require_solvable
 from ..problem.problem import Problem
@@ -26,6 +27,7 @@ class Equation:
 
     def __init__(self, problem: Problem, radius: float, profile: Profile) -> None:
         require_solvable(problem)
+        require_kinks_followed(problem)
         self.problem = problem
         self.domain = problem.domain
         self.limit = problem.limit

@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ..base.errors import ConvergenceError
 from ..formulas.formula import Formula
 from ..formulas.switches import TooManyLevels, levels, switches
 from ..geometry.domain import Domain
+from .data.grid import GridDensity
+from .data.kinks import FEW_KINKS, MOST_KINKS, count_kinks, kink_levels, kink_segments
+from .data.on_mesh import MeshDensity
 from .fields.field import Field
 from .labels.measure import Measure
 
@@ -31,33 +35,55 @@ def fitted_mesh(problem: Problem) -> FittedMesh | None:
     domain = problem.domain
     fields = filter(None, [problem.density_field, problem.source_field])
     formulas = [field.function for field in fields if field.text is not None and switches(field.function)]
-    if not (formulas and domain.has_mesh):
+    density = problem.density_field and problem.density_field.function
+    grid = density if isinstance(density, GridDensity) and count_kinks(density) > 0 else None
+    if not (domain.has_mesh and (formulas or grid)) or (grid and count_kinks(grid) > MOST_KINKS):
         return None
-    if not domain.dim == domain.ambient == 2:
-        return _cut_mesh(domain, formulas)
+    try:
+        if domain.dim == domain.ambient == 2 and not isinstance(density, MeshDensity):
+            return _new_mesh(domain, formulas, grid)
+        return _cut_mesh(domain, formulas, grid)
+    except TooManyLevels:
+        return None
 
+
+def _new_mesh(domain: Domain, formulas: list[Formula], grid: GridDensity | None) -> FittedMesh | None:
+    """A planar domain is meshed anew, with curved cells."""
     from ..geometry.outlines.arcs import Unmeshable
     from ..geometry.outlines.fitting import fitted_plane
 
     try:
-        found = fitted_plane(domain.atlas, domain.frame, formulas)
-    except (TooManyLevels, Unmeshable):
+        found = fitted_plane(domain.atlas, domain.frame, formulas, kink_segments(grid) if grid else None)
+    except Unmeshable:
         return None
     return None if found is None else FittedMesh(domain.with_atlas(found[0]), found[1])
 
 
-def _cut_mesh(domain: Domain, formulas: list[Formula]) -> FittedMesh | None:
-    """A curve is cut at every level, and flat cells of a surface or a solid by those that are planes."""
+def _cut_mesh(domain: Domain, formulas: list[Formula], grid: GridDensity | None) -> FittedMesh | None:
+    """A curve is cut at every level, and other flat cells by those that are planes. The old facets stay."""
     from ..geometry.cutting.curves import cut_curve
     from ..geometry.cutting.planes import cut_flat_cells
 
-    try:
-        found = [level for formula in formulas for level in levels(formula, *domain.bounds)]
-    except TooManyLevels:
-        return None
+    found = [level for formula in formulas for level in levels(formula, *domain.bounds)]
+    found += kink_levels(grid) if grid else []
     with np.errstate(all="ignore"):
         cut = cut_curve(domain, found) if domain.dim == 1 else cut_flat_cells(domain, found)
     return None if cut is None else FittedMesh(domain.with_atlas(cut.atlas), cut.error)
+
+
+def require_kinks_followed(fitted: Problem) -> None:
+    """Raise if a grid kinks at so many nodes that the solver would search for minutes, and fail."""
+    field = fitted.density_field
+    if field is None or not isinstance(field.function, GridDensity) or field.facet_error is not None:
+        return
+    kinks = count_kinks(field.function)
+    is_planar = field.domain.dim == field.domain.ambient == 2
+    if kinks > (MOST_KINKS if is_planar else FEW_KINKS):
+        raise ConvergenceError(
+            f"The reference cannot be computed: the density's values are not smooth, and joined linearly they have "
+            f"{kinks:,} kinks, which is more than a mesh of this domain can follow. Smooth them with intervals = "
+            f"{32 if is_planar else 8}, or use a coarser grid."
+        )
 
 
 def rebalanced(measure: Measure, field: Field) -> Measure:

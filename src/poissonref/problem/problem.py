@@ -50,7 +50,8 @@ class Problem(Immutable):
     sources
         The labels as `Sources`, or any `Measure` of total zero.
     density
-        A formula in x, y, z, or a callable on points (n, d). It is normalised here, and is uniform by default.
+        A formula in x, y, z, a callable on points (n, d), a `GridDensity` or a `MeshDensity`. It is normalised here,
+        and is uniform by default.
     limit
         Puts other powers of ρ in place of the two ρ². Pass `graph.limit`.
     method

@@ -77,6 +77,8 @@ def start(equation: Equation, tol: float) -> Start:
     mesh = mesh.even(_MORE_SOLID_CELLS if dim == 3 and digits >= _MANY_DIGITS else _FIRST_CELLS[dim - 1])
     unfollowed = []
     for field in filter(None, [equation.problem.density_field, equation.problem.source_field]):
+        if field.data and field.facet_error is not None and not field.vanishes:  # The roots show all of it.
+            continue
         budget = min(_FIRST_EVALUATIONS, equation.memory.evaluations)
         mesh = layered(field, mesh, degree + 1, equation.integrands, tol, most_cells(equation, degree) / 2)
         gentle = with_gentle_slopes(field, mesh, equation.limit, most_cells(equation, degree))

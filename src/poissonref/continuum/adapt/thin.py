@@ -41,7 +41,7 @@ def follow_thin_features(
     field: Field, mesh: Subdivision, limit: Limit, tol: float, most: float
 ) -> tuple[Subdivision, ThinFeature | None]:
     """The refined mesh, and what is left."""
-    if field.text is not None or mesh.dim == 1:  # On a curve a feature has no extent.
+    if not field.may_hide_walls or mesh.dim == 1:  # On a curve a feature has no extent.
         return mesh, None
     thinnest = np.inf
     for step in range(_STEPS):

@@ -21,7 +21,9 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     terms         dim, radius, table, centres, taylor, weights: the singular part
     patches       starts, terms, masks: its cut-offs
 
-    FIELD         null, a formula, or a fitted callable: mesh, degree, coefficients, floors, misfit
+    FIELD         null; a formula; a fitted callable: mesh, degree, coefficients, floors, misfit;
+                  or grid: values, lower, upper, pixels, interpolation, intervals, logarithmic;
+                  or on_roots: values (roots, dim + 1), at the corners of the domain's roots
     MESH          points, cells, roots, corners, inverses, nodes, children, planes
 """
 
@@ -33,6 +35,8 @@ from ...geometry.charts.atlas import Atlas
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
 from ...io.files import PathLike
+from ...problem.data.grid import GridDensity
+from ...problem.data.on_mesh import MeshDensity
 from ...problem.fields.field import Field, Function
 from ...problem.fields.fitted import Fitted
 from ...problem.labels.measure import Measure
@@ -72,6 +76,16 @@ _TERMS = {
 }
 _PATCHES = {"starts": "starts", "terms": "terms", "masks": "masks"}
 _FITTED = {"degree": "degree", "coefficients": "coefficients", "floors": "floors", "misfit": "misfit"}
+_GRID = {  # These are keys of `GridDensity.to_arrays`.
+    "values": "values",
+    "lower": "lower",
+    "upper": "upper",
+    "pixels": "pixels",
+    "interpolation": "interpolation",
+    "intervals": "intervals",
+    "logarithmic": "logarithmic",
+}
+_ON_ROOTS = {"values": "values"}
 _LIMIT = {"coefficient": "coefficient", "centring": "centring"}
 _ATOMS = {"points": "points", "weights": "weights"}
 _MEASURE = {"polylines": "polylines", "rho": "rho"}
@@ -224,6 +238,9 @@ def _field_record(field: Field | None) -> str | Record | None:
         return None
     if field.text is not None:
         return field.text
+    if field.data is not None:
+        kind, keys = ("grid", _GRID) if isinstance(field.data, GridDensity) else ("on_roots", _ON_ROOTS)
+        return {kind: {key: field.data.to_arrays()[name] for key, name in keys.items()}}
     fitted = field.fitted()
     return {"mesh": _stored(fitted.mesh, _MESH), **_stored(fitted, _FITTED)}
 
@@ -231,4 +248,8 @@ def _field_record(field: Field | None) -> str | Record | None:
 def _function(domain: Domain, record: str | Record | None) -> Function | None:
     if not isinstance(record, dict):
         return record
+    if "grid" in record:
+        return GridDensity.from_arrays(_arguments(record["grid"], _GRID))
+    if "on_roots" in record:
+        return MeshDensity.from_arrays(_arguments(record["on_roots"], _ON_ROOTS), domain)
     return Fitted(domain, _mesh(domain, record["mesh"]), **_arguments(record, _FITTED))

@@ -11,16 +11,23 @@ from ..charts.locate import EXACT
 from ..charts.simplex import padded
 from ..frame import Frame
 from ..meshing.facets import other_corners
-from .arcs import BOUNDARY, Arcs, follow, joined, through
+from .arcs import BOUNDARY, Arcs, follow, joined, straight, through
 from .levels import accuracy_in, levels_of, sides_of, switches_across, traced
 from .network import network
+from .tracing import Level
 from .triangles import fill
 
 
-def fitted_plane(atlas: Atlas, frame: Frame, formulas: Sequence[Formula]) -> tuple[Atlas, float] | None:
-    """The new atlas, and how far its edges may be from the curves. It is None if nothing switches inside."""
+def fitted_plane(
+    atlas: Atlas, frame: Frame, formulas: Sequence[Formula], segments: Array | None = None
+) -> tuple[Atlas, float] | None:
+    """The new atlas, and how far its edges may be from the curves. It is None if nothing switches inside.
+
+    It also follows any `segments` (n, 2, 2), which run along the axes.
+    """
     levels = [level for formula in formulas for level in levels_of(formula, frame)]
-    if not levels:
+    lines, on_lines = _along_axes(np.zeros((0, 2, 2)) if segments is None else segments, frame, len(levels))
+    if not levels and not lines:
         return None
 
     def is_inside(points: Array) -> Array:
@@ -28,15 +35,32 @@ def fitted_plane(atlas: Atlas, frame: Frame, formulas: Sequence[Formula]) -> tup
 
     def is_wanted(arcs: Arcs) -> Array:
         left, right = sides_of(arcs)
-        switches = np.any([switches_across(formula, frame, arcs) for formula in formulas], axis=0)
+        reasons = [arcs.owners >= len(levels), *(switches_across(formula, frame, arcs) for formula in formulas)]
+        switches = np.any(reasons, axis=0)
         return switches & is_inside(left[:, 0]) & is_inside(right[:, 0])
 
     with np.errstate(all="ignore"):
-        arcs = network(joined([_boundary(atlas, accuracy_in(frame)), traced(levels, frame)]), levels, is_wanted)
+        arcs = joined([_boundary(atlas, accuracy_in(frame)), traced(levels, frame), on_lines])
+        arcs = network(arcs, levels + lines, is_wanted)
         if (arcs.owners == BOUNDARY).all():
             return None
         triangles, is_kept = fill(arcs, is_inside)
     return triangles.atlas(is_kept), float(arcs.errors.max())
+
+
+def _along_axes(segments: Array, frame: Frame, first_owner: int) -> tuple[list[Level], Arcs]:
+    """The lines that hold the segments, as levels, and the segments as their arcs."""
+    starts, ends = ((segments - frame.origin) / frame.scale).transpose(1, 0, 2)
+    across = (starts[:, 0] != ends[:, 0]).astype(int)
+    places = starts[np.arange(len(starts)), across]
+    distinct, owners = np.unique(np.column_stack([across, places]), axis=0, return_inverse=True)
+
+    def line(axis: int, place: float) -> Level:
+        return Level(lambda x: x[:, axis] - place)
+
+    errors = np.full(len(starts), accuracy_in(frame))
+    arcs = straight(starts, ends)._replace(owners=first_owner + owners.ravel(), errors=errors)
+    return [line(int(axis), place) for axis, place in distinct], arcs
 
 
 def _boundary(atlas: Atlas, accuracy: float) -> Arcs:

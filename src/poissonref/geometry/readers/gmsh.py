@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,11 +40,25 @@ _SECTION = re.compile(rb"[^$]*\$(\w*)[ \t]*(?:\r\n?|\n)?")
 Nodes = tuple[Array, Array]  # The tags and the points.
 
 
+class Sections(NamedTuple):
+    """The mesh, and what the values on it need. The layout has the `labels` and `entities` of each block of cells."""
+
+    mesh: RawMesh
+    node_tags: Array
+    layout: Any
+    others: list[tuple[bytes, bytes]]
+
+
 def read(file: Path) -> RawMesh:
     cursor = Cursor(content_of(file))
     if cursor.next_word().startswith(b"("):  # Fluent's files have the same suffix.
         return fluent.read(file)
+    return read_sections(cursor).mesh
+
+
+def read_sections(cursor: Cursor) -> Sections:
     layout = None
+    others = []
     nodes = [(np.zeros(0, dtype=np.int64), np.zeros((0, 3)))]
     cells: Cells = []
     while section := cursor.match(_SECTION):
@@ -60,14 +74,14 @@ def read(file: Path) -> RawMesh:
         elif layout and name in (b"ELM", b"Elements"):
             cells += [reordered(_TYPES[code], table, _MIDDLES) for code, table in layout.elements(end)]
         else:
-            cursor.until(end)
+            others.append((name, cursor.until(end)))
         if cursor.until(end).strip():
             raise Damaged(f"its section ${name.decode()} holds more than its count")
         cursor.position += len(end)
     if layout is None:
         raise Damaged("it has no section $MeshFormat")
     tags, points = (np.concatenate(arrays) for arrays in zip(*nodes, strict=True))
-    return by_tags(tags, points, cells)
+    return Sections(by_tags(tags, points, cells), tags, layout, others)
 
 
 def _layout(cursor: Cursor) -> Any:
@@ -114,6 +128,8 @@ class _Version2:
 
     def __init__(self, cursor: Cursor) -> None:
         self.cursor = cursor
+        self.labels: list[Array] = []  # The tag and the physical group of each element.
+        self.entities: list[tuple[int, int]] = []
 
     def _count(self) -> int:
         """A count is text in a binary file too."""
@@ -139,43 +155,53 @@ class _Version2:
         content = self.cursor.until(end)
         if self.cursor.order:
             values = np.frombuffer(content, self.cursor.order + "i4", len(content) // 4)
-            codes, firsts = self._binary_elements(values)
+            codes, firsts, labels = self._binary_elements(values)
         else:
             values = numbers(content, int)
-            codes, firsts = self._text_elements(values)
+            codes, firsts, labels = self._text_elements(values)
         require_count("elements", count, len(codes))
+        each = np.arange(len(codes))
+        self.labels += [labels[rows.ravel()] for _, rows in grouped(each, each, np.ones_like(each), codes)]
         sizes = np.array([_SIZES.get(code, 0) for code in range(max(_SIZES) + 1)])[codes]
         return list(grouped(values, firsts, sizes, codes))
 
-    def _text_elements(self, values: Array) -> tuple[Array, Array]:
-        """Each type, and where its nodes start. A row is: tag, type, number of labels, labels, nodes."""
+    def _text_elements(self, values: Array) -> tuple[Array, Array, Array]:
+        """Each type, where its nodes start, and its `labels`. A row is: tag, type, number of labels, labels, nodes."""
         starts = record_starts(values, lambda row, at: 3 + row[at + 2] + _size(row[at + 1]))
-        return values[starts + 1], starts + 3 + values[starts + 2]
+        groups = values.take(starts + 3, mode="clip") * (values[starts + 2] > 0)
+        return values[starts + 1], starts + 3 + values[starts + 2], np.column_stack([values[starts], groups])
 
-    def _binary_elements(self, values: Array) -> tuple[Array, Array]:
+    def _binary_elements(self, values: Array) -> tuple[Array, Array, Array]:
         """A run of elements starts with: type, count, number of labels. Each is then: tag, labels, nodes."""
         starts = record_starts(values, lambda run, at: 3 + run[at + 1] * (1 + run[at + 2] + _size(run[at])))
         codes, counts, labels = values[starts[:, None] + np.arange(3)].astype(np.int64).T
         lengths = (np.diff(starts, append=len(values)) - 3) // np.maximum(counts, 1)
         run = np.repeat(np.arange(len(starts)), counts)
         place_in_run = np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
-        return codes[run], (starts + 4 + labels)[run] + place_in_run * lengths[run]
+        at_tags = starts[run] + 3 + place_in_run * lengths[run]
+        groups = values[at_tags + 1] * (labels[run] > 0)
+        return codes[run], at_tags + 1 + labels[run], np.column_stack([values[at_tags], groups])
 
 
 class _Version1(_Version2):
-    def _text_elements(self, values: Array) -> tuple[Array, Array]:
+    def _text_elements(self, values: Array) -> tuple[Array, Array, Array]:
         """A row is: tag, type, two labels, number of nodes, nodes."""
         starts = record_starts(values, lambda row, at: 5 + _size(row[at + 1]))
-        return values[starts + 1], starts + 5
+        return values[starts + 1], starts + 5, values[starts[:, None] + [0, 2]]
 
 
 class _Version41:
     """Nodes and elements come in blocks, one for each entity of the model and each partition."""
 
+    numbers_of_a_point = 3  # In the list of entities.
+    entity_order = (0, 1)  # Where the dimension and the tag stand in the heading of a block.
+
     def __init__(self, cursor: Cursor, size_type: str = "i8") -> None:
         self.cursor = cursor
         self.size_type = size_type
         self.tag_type = size_type
+        self.labels: list[Array] = []  # As in version 2, but the groups belong to the entities.
+        self.entities: list[tuple[int, ...]] = []
 
     def _counts(self) -> list[int]:
         """The numbers of blocks and of items. The least and greatest tags follow."""
@@ -197,13 +223,19 @@ class _Version41:
         blocks, _ = self._counts()
         found = []
         for _ in range(blocks):
-            code = int(self.cursor.array(3, "i4")[2])
+            *entity, code = self.cursor.array(3, "i4").tolist()
             count = self.cursor.integer(self.size_type)
-            found.append((code, self.cursor.table(count, 1 + _size(code), self.tag_type)[:, 1:]))
+            table = self.cursor.table(count, 1 + _size(code), self.tag_type)
+            found.append((code, table[:, 1:]))
+            self.labels.append(table[:, :1] * [1, 0])
+            self.entities.append(tuple(entity[place] for place in self.entity_order))
         return found
 
 
 class _Version40(_Version41):
+    numbers_of_a_point = 6
+    entity_order = (1, 0)
+
     def __init__(self, cursor: Cursor) -> None:
         super().__init__(cursor)
         self.tag_type = "i4"

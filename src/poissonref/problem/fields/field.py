@@ -17,9 +17,13 @@ from ...base.errors import InputError
 from ...base.ties import TINY
 from ...formulas.formula import COORDINATES, Formula
 from ...geometry.charts.atlas import CURVED_CELLS
+from ...geometry.charts.locate import EXACT
 from ...geometry.charts.simplex import padded
 from ...geometry.charts.subdivision import HALVING, Subdivision, threshold
 from ...geometry.domain import Domain
+from ..data.grid import GridDensity
+from ..data.on_mesh import MeshDensity
+from ..data.splines import MOST_INTERVALS
 from .fitted import Fitted
 from .fitting import Fit, Probes, fit_on_mesh, fitting_rule
 from .rim import layered, rim_of
@@ -72,6 +76,11 @@ class Field:
             self.function = self._parsed(function)
             self.landmarks = self.function.landmarks(*domain.bounds)
             self.marks = np.vstack([self.marks, self.landmarks.points])
+        elif isinstance(function, GridDensity | MeshDensity):
+            if not positive:
+                raise InputError(f"{name} must be a formula or a callable. Only the sampling density may be data.")
+            self.marks = np.vstack([self.marks, function.landmarks_in(domain)])
+            self.facet_error = EXACT if isinstance(function, MeshDensity) else None
         elif not callable(function):
             raise InputError(f"{name} must be a formula in x, y, z or a callable on points, not {function!r}.")
 
@@ -112,7 +121,9 @@ class Field:
         field = Field.__new__(Field)
         vars(field).update({key: value for key, value in vars(self).items() if key not in ("probes", "integrals")})
         field.domain = domain
-        if self.text is not None and facet_error is not None:
+        if facet_error is not None and self.data is not None:
+            field.facet_error = facet_error + (self.facet_error or 0.0)
+        if facet_error is not None and self.text is not None:
             field.facet_error = facet_error
             field.landmarks = self.function.landmarks(*domain.bounds, jumps=False)
             field.marks = self.marks[~_are_on_facets(domain, self.marks, _CLEAR * facet_error)]
@@ -130,6 +141,11 @@ class Field:
         return self.function.text if isinstance(self.function, Formula) else None
 
     @property
+    def data(self) -> GridDensity | MeshDensity | None:
+        """The function, if it is given by values."""
+        return self.function if isinstance(self.function, GridDensity | MeshDensity) else None
+
+    @property
     def is_constant(self) -> bool:
         """Whether it is a formula that mentions no coordinate."""
         return self.text is not None and not self.function.used
@@ -138,6 +154,12 @@ class Field:
     def may_be_narrow(self) -> bool:
         """Whether it may have jumps in the roots, or features that fall between the points of a Gauss rule."""
         return self.text is None or self.landmarks.narrow
+
+    @property
+    def may_hide_walls(self) -> bool:
+        """Whether a thin feature shows only where a point hits it, and neither in bounds nor in the roots."""
+        is_smoothed = isinstance(self.function, GridDensity) and (self.function.intervals or np.inf) <= MOST_INTERVALS
+        return self.text is None and self.facet_error is None and not is_smoothed
 
     @property
     def may_jump(self) -> bool:
@@ -180,6 +202,8 @@ class Field:
         with np.errstate(all="ignore"):
             if self.text is not None:
                 return self.function(*points.T)
+            if self.data is not None:
+                return self.data(points)
             with self._lock:  # The user's code need not be safe for threads.
                 return self._call(points)
 
@@ -209,7 +233,9 @@ class Field:
             probes = self._extended(probes, self.domain.to_unit(self.marks))
         if isinstance(self.function, Fitted):
             return self._extended(probes, self.function.mesh.centres)
-        if self.text is None:
+        if isinstance(self.function, MeshDensity):
+            return self._extended(probes, self.domain.mesh.centres)
+        if self.text is None and self.data is None:
             return self._extended(probes, self._search())
         return probes
 

@@ -26,7 +26,7 @@ _THINNEST = 1000 * SMALLEST
 def rim_of(field: Field, mesh: Subdivision) -> Array:
     """Whether each cell has a zero at a vertex, or holds one of the known zeros."""
     domain = field.domain
-    is_rim = _are_zeros(field, mesh.points)[mesh.cells].any(axis=1)
+    is_rim = np.asarray(_are_zeros(field, mesh.points)[mesh.cells].any(axis=1))
     found = domain.find(domain.to_unit(field.zeros.places))
     is_rim[mesh.descend(found.roots, found.points)[0]] = True
     return is_rim
@@ -76,7 +76,7 @@ def _leaving_edges(field: Field, mesh: Subdivision) -> Array:
     """(cells, edges): whether each starts at a zero, and does not run along the zeros."""
     pairs = edges_of(mesh.dim)
     at_ends = _are_zeros(field, mesh.points)[mesh.cells[:, pairs]]
-    leaving = at_ends.any(axis=2)
+    leaving = np.asarray(at_ends.any(axis=2))
     cells, edges = np.nonzero(at_ends.all(axis=2))
     middles = mesh.frames(cells, np.eye(4)[pairs[edges]].mean(axis=1)).x
     leaving[cells, edges] = ~_are_zeros(field, middles)

@@ -97,7 +97,7 @@ class Survey:
         self._is_rim = rim_of(field, mesh) if field.vanishes else np.zeros(len(mesh), bool)
         self._is_floored = np.zeros(len(mesh), bool)  # The solver allows those only where they change nothing.
         if field.positive and len(field.zeros.tails):
-            self._is_floored = (field(mesh.points) <= field.zeros.floor)[mesh.cells].any(axis=1)
+            self._is_floored |= (field(mesh.points) <= field.zeros.floor)[mesh.cells].any(axis=1)
         self.check(field.probes)
         if field.vanishes:
             plain = misfit_of_powers(field, mesh, degree, integrands, self._is_rim) / max(powers)

@@ -97,7 +97,7 @@ class Zeros:
         return domain.from_unit(domain.mesh.frames(found.roots, moved).x)
 
     def _is_boundary_zero(self, points: Array, values: Array) -> Array:
-        """Rounding leaves √(1 − r²) anywhere from NaN to 1e-8 on the circle. So a zero is told by the rise beside it."""
+        """Rounding leaves √(1 − r²) anywhere from NaN to 1e-8 on the circle. So a zero shows by the rise beside it."""
         domain = self._domain
         is_zero = np.zeros(len(points), bool)
         rows = np.flatnonzero(~(np.isfinite(values) & (values > _SMALL * self.peak)))

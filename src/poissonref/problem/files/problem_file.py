@@ -18,11 +18,14 @@ from ...geometry.shapes.round import Ball, Sphere
 from ...io.files import PathLike
 from ...io.reading import input_file, read_text
 from ...io.tables import read_labels
+from ..data.grid import GridDensity
+from ..data.on_mesh import MeshDensity
+from ..fields.field import Function
 from ..labels.measure import Measure
 from ..labels.sources import Sources
 from ..method import Method
 from .printed import restored
-from .schema import DomainTable, LabelsTable, SourcesTable, validate
+from .schema import DensityTable, DomainTable, LabelsTable, SourcesTable, validate
 
 MAX_BYTES = 2**23
 
@@ -53,9 +56,11 @@ def read_problem_file(path: PathLike) -> ProblemFile:
         raise InputError(f"{file} is not valid TOML: {cause}. Correct it; text and formulas need quotes.") from None
     try:
         tables = validate(document)
-        density = None if tables.density is None else Formula(str(tables.density)).text
+        density: Function | None = None if tables.density is None else Formula(str(tables.density)).text
         method = Method(**tables.method.model_dump())
         domain = _domain(tables.domain, file.parent)
+        if tables.density_table is not None:
+            density = _data(tables.density_table, tables.domain, domain, file.parent)
         if tables.labels is not None:
             sources: Sources | Measure = _labels(tables.labels, file.parent, domain)
         else:
@@ -64,7 +69,8 @@ def read_problem_file(path: PathLike) -> ProblemFile:
         raise InputError(f"{file}: {error}") from None
 
     label_file = None if tables.labels is None else tables.labels.file
-    named = [file.parent / name for name in (tables.domain.mesh, label_file) if name]
+    grid_file = None if tables.density_table is None else tables.density_table.file
+    named = [file.parent / name for name in (tables.domain.mesh, label_file, grid_file) if name]
     graph = tables.graph.model_dump(exclude_unset=True)
     study = None if tables.study is None else tables.study.model_dump(exclude_unset=True)
     problem = {"domain": domain, "sources": sources, "density": density, "method": method, "exact": tables.exact}
@@ -84,6 +90,19 @@ def _domain(table: DomainTable, folder: Path) -> Domain:
         arguments = table.model_dump(exclude_unset=True, exclude={"map"})
         domain = _SHAPES[arguments.pop("shape")](**arguments)
     return domain if table.map is None else Mapped(domain, table.map)
+
+
+def _data(table: DensityTable, shape: DomainTable, domain: Domain, folder: Path) -> GridDensity | MeshDensity:
+    options = table.model_dump(exclude_unset=True)
+    if table.file is None:
+        if shape.mesh is None:
+            raise InputError("[density] has values on the mesh, but [domain] names no `mesh` file. Name one.")
+        return MeshDensity.read(folder / shape.mesh, **options)
+    # The bounds of any other shape are only some box around it.
+    if not isinstance(domain, Box | Ball) and not {"lower", "upper"} <= options.keys():
+        raise InputError("[density] needs `lower` and `upper`, the corners of its grid, unless on a box or a ball.")
+    corners: dict[str, Any] = dict(zip(("lower", "upper"), domain.bounds, strict=True))
+    return GridDensity.read(folder / options.pop("file"), **(corners | options))
 
 
 def _labels(table: LabelsTable, folder: Path, domain: Domain) -> Sources:

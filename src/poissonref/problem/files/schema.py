@@ -3,13 +3,16 @@
 import typing
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, create_model, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, create_model, model_validator
 
 from ...base.errors import InputError
 from ...base.names import class_key, excerpt, suggest
 from ..graph_settings import SETTINGS, Setting
 
 FORMAT_VERSION = 1
+
+# `density` is a formula or a table. As a union, each fault would be reported for both, so the table gets its own key.
+_DENSITY_TABLE = "[density]"
 
 _SHAPE_KEYS = {
     "box": ("lower", "upper"),
@@ -122,6 +125,33 @@ class SourcesTable(_Table):
         return self
 
 
+class DensityTable(_Table):
+    """Values in a file of their own, or in the domain's mesh file."""
+
+    file: str | None = None
+    lower: Numbers = None
+    upper: Numbers = None
+    black: Number = None
+    white: Number = None
+    pixels: bool | None = None
+    interpolation: str | None = None
+    intervals: int | None = None
+    rounding: Number = None
+    field: str | None = None
+    regions: dict[str, Number] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        on_mesh = ("field", "regions")
+        if self.file is not None:
+            self._takes("a file", ("file",), tuple(key for key in type(self).model_fields if key not in on_mesh))
+        elif self.field is not None or self.regions is not None:
+            self._takes("values on the mesh", (), on_mesh)
+        else:
+            raise ValueError("needs a 'file' of values on a grid, or the 'field' or 'regions' of the mesh. Add one.")
+        return self
+
+
 class MethodTable(_Table):
     """The parameters are checked by `Method`."""
 
@@ -158,6 +188,7 @@ StudyTable: Any = create_model(
 class Document(_Table):
     version: int = FORMAT_VERSION
     density: NumberOrFormula = None
+    density_table: DensityTable | None = Field(None, validation_alias=_DENSITY_TABLE)
     exact: Formulas = None
     domain: DomainTable
     method: MethodTable = MethodTable()
@@ -177,6 +208,10 @@ def validate(document: dict[str, Any]) -> Document:
     """The tables of a parsed file. Of several faults an unknown key is reported, since it often causes the rest."""
     if document.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(f"Format version {excerpt(document['version'])} is not {FORMAT_VERSION}. Upgrade poissonref.")
+    document = {
+        _DENSITY_TABLE if key == "density" and isinstance(value, dict) else key: value
+        for key, value in document.items()
+    }
     try:
         return Document.model_validate(document)
     except ValidationError as error:
@@ -186,7 +221,7 @@ def validate(document: dict[str, Any]) -> Document:
 
 def _explained(fault: Any) -> str:
     """One of pydantic's faults, in the words of a problem file."""
-    keys = [key for key in fault["loc"] if isinstance(key, str)]
+    keys = ["density" if key == _DENSITY_TABLE else key for key in fault["loc"] if isinstance(key, str)]
     if fault["type"] == "extra_forbidden":
         return _unknown_key(keys)
     name = ".".join(keys) or "The file"
@@ -202,9 +237,10 @@ def _unknown_key(keys: list[str]) -> str:
     *path, key = keys
     table: Any = Document
     for name in path:
-        annotation = table.model_fields[name].annotation
+        annotation = DensityTable if name == "density" else table.model_fields[name].annotation
         table = (typing.get_args(annotation) or [annotation])[0]  # The table in `Table | None` or `list[Table]`.
     where = f"in [{'.'.join(path)}]" if path else "at the top of the file"
-    if key in Document.model_fields:
+    if path and key in Document.model_fields:
         return f"Unknown key {key!r} {where}. Move it to the top of the file, above every table."
-    return f"Unknown key {excerpt(key)} {where}. {suggest(key, table.model_fields)}"
+    known = [name for name, field in table.model_fields.items() if field.validation_alias != _DENSITY_TABLE]
+    return f"Unknown key {excerpt(key)} {where}. {suggest(key, known)}"

@@ -90,6 +90,10 @@ def _field_parts(field: Field | None, noise: float) -> Iterator[Any]:
         words, numbers = words_and_numbers(field.text)
         yield words
         yield _relative_steps(numbers, _ULP)
+    elif field.data is not None:
+        for name, part in field.data.to_arrays().items():
+            yield name
+            yield _relative_steps(part, _ULP) if isinstance(part, np.ndarray) else part
     else:
         # An even order keeps the points off the cells' medians, where a symmetric function may jump.
         values = field.at(field.domain.quadrature(_CELLS_FOR_VALUES, order=2)[0])

@@ -10,6 +10,7 @@ from ...base.compiled import serial_blas
 from ...geometry.charts.simplex import Polynomials, gauss_rule, lattice, padded
 from ...geometry.charts.subdivision import each_with_each
 from ...geometry.domain import Domain
+from ..data.on_mesh import MeshDensity
 from ..fields.field import Field
 from ..fields.fitted import Fitted
 from ..fields.fitting import Probes
@@ -82,16 +83,18 @@ def _same_sources(stored: Sources | Measure, given: Sources | Measure, slack: fl
     return all(_close(one[0], other[0], slack) for one, other in zip(stored.polylines, given.polylines, strict=True))
 
 
-def _same_domain(stored: Domain, given: Domain, slack: float) -> bool:
+def _same_roots(stored: Domain, given: Domain, slack: float) -> bool:
     one = stored.to_arrays()
     other = given.to_arrays()
-    if (
+    return (
         np.array_equal(one["cells"], other["cells"])
         and all(_close(one[name], other[name], slack) for name in ("origin", "scale"))
         and all(_close(one[name], other[name], slack / stored.scale) for name in ("points", "control", "planes"))
-    ):
-        return True
-    return (
+    )
+
+
+def _same_domain(stored: Domain, given: Domain, slack: float) -> bool:
+    return _same_roots(stored, given, slack) or (
         math.isclose(stored.measure, given.measure, rel_tol=_QUADRATURE)
         and _lies_in(stored, given, slack)
         and _lies_in(given, stored, slack)
@@ -121,7 +124,21 @@ def _same_field(stored: Field | None, given: Field | None, slack: float) -> bool
         words, numbers = words_and_numbers(stored.text)
         other_words, other_numbers = words_and_numbers(given.text)
         return words == other_words and _close(numbers, other_numbers, ROUNDING * numbers)
+    if stored.data is not None or given.data is not None:
+        return _same_data(stored, given, slack)
     return stored.text is None and given.text is None and _fits_alike(stored.fitted(), given, slack)
+
+
+def _same_data(stored: Field, given: Field, slack: float) -> bool:
+    if stored.data is None or given.data is None or type(stored.data) is not type(given.data):
+        return False
+    if isinstance(stored.data, MeshDensity) and not _same_roots(stored.domain, given.domain, slack):
+        return False
+    other = given.data.to_arrays()
+    return all(
+        _close(part, other[name], ROUNDING * abs(part)) if isinstance(part, np.ndarray) else part == other[name]
+        for name, part in stored.data.to_arrays().items()
+    )
 
 
 def _fits_alike(stored: Fitted, given: Field, slack: float) -> bool:

@@ -85,7 +85,7 @@ class Audit:
 
     def _snapshot(self) -> Snapshot:
         fields = (self._problem.density_field, self._problem.source_field)
-        functions = tuple(field.function if field and field.text is None else None for field in fields)
+        functions = tuple(field.function if field and not (field.text or field.data) else None for field in fields)
         known = [reference.formula for reference in self._runner.references.given]
         return take_snapshot((self._solver.definition, functions, *known))
 

@@ -113,7 +113,9 @@ def _with_limit(reference: Reference, limit: Limit) -> Reference:
 def _exact_key(problem: Problem) -> str:
     """A hash of every bit. A reference will not do for sources an ulp away, since nodes that lie on them would not."""
     fields = (problem.density_field, problem.source_field)
-    functions = [field and (field.text or field.function) for field in fields]
+    functions = [
+        field and (field.text or (field.data.to_arrays() if field.data else field.function)) for field in fields
+    ]
     polylines = getattr(problem.sources, "polylines", ())
     atoms = [problem.sources.points, problem.sources.weights, problem.sources.classes]
     return digest([problem.fingerprint, take_snapshot([problem.domain.to_arrays(), atoms, polylines, functions])])
