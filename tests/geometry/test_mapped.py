@@ -32,6 +32,7 @@ def dipole(domain):
         (pr.Box([0, 0, 0], [1, 1, 1]), ["x + y", "2*y", "z"], 2, True),
         (strip(-1, 2), ["x", "y", "abs(x)"], 3 * np.sqrt(2), True),
         (pr.Ball([0, 0], 1), ["2*x", "y", 5], TURN, True),
+        (pr.Polygon([[0, 0], [2, 0], [2, 1], [1, 1], [2, 1.0001], [2, 2], [0, 2]]), ["2*x", "y"], 7.9999, True),
         (SPHERE, ["2*x", "y", "z"], TURN * (1 + 2 * TURN / 27**0.5), False),
     ],
 )
@@ -54,6 +55,29 @@ def test_a_glued_box_has_the_solution_of_the_annulus():
     whole = pr.Problem(pr.Implicit("1 < hypot(x, y) < 2", [-2, -2], [2, 2]), sources, "where(y > 0.5, 2, 1)")
     x = glued.sample(2000)
     assert relative_l1(pr.solve(glued)(x), pr.solve(whole, 1e-7)(x)) < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_sheet_that_is_rolled_without_stretching_keeps_its_solution(seed):
+    rng = np.random.default_rng(seed)
+    sides = rng.uniform([5, 0.3], [40, 8])
+    tightness = rng.uniform(0.5, 10)
+
+    def rolled(points):
+        """Along the involute of a circle, whose length is t² / 2."""
+        t = np.sqrt(1 + 2 * tightness * points[:, 0])
+        spiral = (1 - 1j * t) * np.exp(1j * t) / tightness
+        return np.column_stack([spiral.real, points[:, 1], spiral.imag])
+
+    places = rng.random((3, 2)) * sides
+    places[0, 1] *= 10 ** rng.uniform(-6, 0)
+    flat = pr.Problem(pr.Box([0, 0], sides), pr.Sources(places, [1, 1, -2]))
+    roll = pr.Problem(pr.Mapped(flat.domain, rolled), pr.Sources(rolled(places), [1, 1, -2]))
+    reference = pr.solve(roll, 10 ** rng.uniform(-8, -4))
+    x = flat.sample(3000)
+    assert relative_l1(reference(rolled(x)), pr.solve(flat, 1e-10)(x)) < min(
+        reference.tol, 3 * reference.error_estimate
+    )
 
 
 def test_a_moebius_strip_has_one_rim():

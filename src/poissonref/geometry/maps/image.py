@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.errors import InputError
 from ..charts.atlas import Atlas
 from ..charts.simplex import lattice, padded
 from ..frame import Frame, around_control_points
@@ -41,10 +40,7 @@ def image_of(function: Map) -> Image:
     if len(folds := folded_facets(orientations(corners[:, 1:] - corners[:, :1]), facets)):
         raise folded(function.place(mesh.centres[folds[0] // (mesh.dim + 1)]))
     width = seam_width(nodes, followed.degree, facets, rounding)
-    try:
-        place = overlap(atlas, (nodes - frame.origin) / frame.scale, followed.degree, facets, rounding / frame.scale)
-    except InputError as error:  # The boundary of a solid meets itself along an edge.
-        raise overlapping(frame.origin) from error
+    place = overlap(atlas, (nodes - frame.origin) / frame.scale, followed.degree, facets, rounding / frame.scale)
     if place is not None:
         raise overlapping(frame.origin + frame.scale * place[:ambient])
     return Image(frame, atlas, followed.error + width, followed.misfit + width / frame.scale)

@@ -17,6 +17,7 @@ from .function import Map
 # as the second do.
 _NEARLY = 2e-3
 _EXACTLY = 1e-9
+_APART = 0.05  # In unit coordinates. What is closer before the map is an inlet of the domain, and stays open.
 _OF_AN_EDGE = 0.1  # Vertices that are farther apart than this may just be neighbours in a thin part.
 
 
@@ -27,8 +28,10 @@ def glued(mesh: Subdivision, function: Map) -> Subdivision:
     """
     images = function(mesh.points)
     place = weld(images, [mesh.cells], _NEARLY * np.ptp(images, axis=0).max(), _OF_AN_EDGE)
-    if (place == np.arange(len(place))).all():
+    are_ends = np.linalg.norm(mesh.points[place] - mesh.points, axis=1) > _APART
+    if not are_ends.any():
         return mesh
+    place = np.where(are_ends, place, np.arange(len(place)))
     number = along_cracks([(CELL_TYPES[SIMPLICES[mesh.dim - 1]], mesh.cells)], place)
     assert number is not None  # A domain is in one piece.
     kept, cells = np.unique(number[mesh.cells], return_inverse=True)

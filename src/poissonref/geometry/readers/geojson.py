@@ -38,4 +38,4 @@ def _geometries(thing: Any) -> Iterator[Any]:
     elif kind == "Topology":
         raise Unsupported("TopoJSON", "Convert it to GeoJSON.")
     else:
-        raise Damaged(f"{excerpt(thing)} is no geometry, feature or collection of GeoJSON")
+        raise Damaged(f"it has an object of the type {excerpt(kind)}, which is no geometry or feature of GeoJSON")
