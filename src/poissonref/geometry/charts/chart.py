@@ -11,7 +11,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import bare, inner
-from .simplex import bernstein, elevation, lattice, to_powers
+from .simplex import elevation, to_bernstein, to_powers
 from .vectors import (
     ZERO,
     Barycentric,
@@ -63,8 +63,7 @@ class Frames(NamedTuple):
 def control_points(nodes: Array, dim: int) -> Array:
     """The Bernstein coefficients (roots, 3, N) of the maps that pass through `nodes` at the lattice points."""
     degree = degree_of(nodes.shape[1], dim)
-    table = bernstein(dim, degree, lattice(dim, degree) / degree)
-    coefficients = np.linalg.inv(table) @ nodes
+    coefficients = to_bernstein(dim, degree) @ nodes
     return np.ascontiguousarray(coefficients.transpose(0, 2, 1))
 
 

@@ -70,6 +70,12 @@ def bernstein(dim: int, degree: int, points: Array) -> Array:
 
 
 @functools.cache
+def to_bernstein(dim: int, degree: int) -> Array:
+    """The matrix from the values of a polynomial on the lattice to its Bernstein coefficients."""
+    return np.linalg.inv(bernstein(dim, degree, lattice(dim, degree) / degree))
+
+
+@functools.cache
 def bernstein_at_gauss(dim: int, degree: int, order: int) -> Array:
     """`bernstein` at the points of `gauss_rule`."""
     return bernstein(dim, degree, gauss_rule(dim, order)[0])

@@ -7,11 +7,11 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.ties import TIE, TINY
 from ..charts.atlas import Atlas
-from ..charts.simplex import Polynomials, lattice
+from ..charts.simplex import Polynomials, lattice, to_bernstein
 from ..charts.subdivision import Subdivision
 from ..meshing.facets import pair_facets
 from .function import Map, folded, too_rough
-from .interpolants import Interpolants, departures, interpolated, to_bernstein
+from .interpolants import Interpolants, departures, interpolated
 
 _DEGREES = (1, 2, 3, 4, 6, 8, 10)  # Beyond these, an even lattice loses more to rounding than the degree gains.
 _PLANAR_DEGREE = 8  # That of the arcs along which a planar region is meshed again for a density that jumps.

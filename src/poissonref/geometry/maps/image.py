@@ -6,13 +6,13 @@ import numpy as np
 
 from ...base.arrays import Array
 from ..charts.atlas import Atlas
-from ..charts.simplex import lattice, padded
+from ..charts.simplex import lattice, padded, to_bernstein
 from ..frame import Frame, around_control_points
 from ..meshing.facets import pair_facets
 from ..meshing.soundness import folded_facets, orientations
 from .following import Followed, follow
 from .function import Map, folded, overlapping
-from .interpolants import departures, to_bernstein
+from .interpolants import departures
 from .overlaps import overlap
 from .seams import glued, seam_width
 from .start import first_atlas

@@ -1,6 +1,5 @@
 """Polynomials through the images of a lattice on each cell, and how well they serve."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +7,9 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.ties import TINY
 from ..charts.bisection import edges_of
-from ..charts.simplex import bernstein, derivatives, gauss_rule, lattice, padded
+from ..charts.simplex import bernstein, derivatives, gauss_rule, lattice, padded, to_bernstein
 from ..charts.subdivision import Subdivision
-from ..meshing.facets import other_corners
-from ..meshing.soundness import orientations
+from ..meshing.soundness import heights, orientations
 from .function import Map
 
 _NODES_AT_ONCE = 200_000  # Their frames take 20 MB.
@@ -39,12 +37,6 @@ def interpolated(function: Map, mesh: Subdivision, cells: Array, degree: int) ->
     step = _NODES_AT_ONCE // len(lattice(mesh.dim, degree))
     parts = [_batch(function, mesh, cells[start : start + step], degree) for start in range(0, len(cells), step)]
     return Interpolants(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-@functools.cache
-def to_bernstein(dim: int, degree: int) -> Array:
-    """The matrix from values on the lattice to Bernstein coefficients."""
-    return np.linalg.inv(bernstein(dim, degree, lattice(dim, degree) / degree))
 
 
 def departures(nodes: Array, dim: int, degree: int) -> Array:
@@ -88,21 +80,12 @@ def _batch(function: Map, mesh: Subdivision, cells: Array, degree: int) -> Inter
     if dim == nodes.shape[2]:
         jacobians *= np.sign((directions * directions[:, :1]).sum(axis=2))
     jacobian = jacobians.min(axis=1) / (jacobians.max(axis=1) + TINY)
-    return Interpolants(nodes, lengths, _least_heights(corners), error, rounding, bend, evenness, jacobian)
+    own_corners = np.arange(len(cells) * (dim + 1)).reshape(len(cells), -1)
+    height = heights(corners.reshape(own_corners.size, -1), own_corners)[0]
+    return Interpolants(nodes, lengths, height, error, rounding, bend, evenness, jacobian)
 
 
 def _edge_lengths(nodes: Array, dim: int, degree: int) -> Array:
     indices = lattice(dim, degree)
     paths = [np.flatnonzero(indices[:, ends].sum(axis=1) == degree) for ends in edges_of(dim)]
     return np.linalg.norm(np.diff(nodes[:, paths], axis=2), axis=3).sum(axis=2)
-
-
-def _least_heights(corners: Array) -> Array:
-    def content(corners: Array) -> Array:
-        return np.linalg.norm(orientations(corners[:, 1:] - corners[:, :1]), axis=1)
-
-    dim = corners.shape[1] - 1
-    if dim == 1:
-        return content(corners)
-    widest_facet = np.max([content(corners[:, facet]) for facet in other_corners(dim)], axis=0)
-    return content(corners) / (widest_facet + TINY)

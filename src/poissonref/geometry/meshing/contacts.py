@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ..charts.simplex import bernstein, lattice
+from ..charts.simplex import bernstein, lattice, to_bernstein
 from .soundness import orientations
 
 _BATCH = 2048  # Pairs, each of which has sixteen pairs of children.
@@ -167,15 +167,10 @@ def _children_that_are_near(
 
 
 @functools.cache
-def _to_control_points(dim: int, degree: int) -> Array:
-    return np.linalg.inv(bernstein(dim, degree, lattice(dim, degree) / degree))
-
-
-@functools.cache
 def _departures(dim: int, degree: int) -> Array:
     """The matrix from the nodes to the offsets of the control points from the flat simplex."""
     indices = lattice(dim, degree)
-    return _to_control_points(dim, degree) - indices / degree @ np.eye(len(indices))[indices.argmax(axis=0)]
+    return to_bernstein(dim, degree) - indices / degree @ np.eye(len(indices))[indices.argmax(axis=0)]
 
 
 @functools.cache
@@ -186,7 +181,7 @@ def _halvings(dim: int, degree: int) -> Array:
     if dim == 2:
         pieces.append((1 - corners) / 2)
     weights = lattice(dim, degree) / degree
-    return np.array([bernstein(dim, degree, weights @ piece) @ _to_control_points(dim, degree) for piece in pieces])
+    return np.array([bernstein(dim, degree, weights @ piece) @ to_bernstein(dim, degree) for piece in pieces])
 
 
 def _lengths(vectors: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...base.arrays import Array
-from ..charts.simplex import bernstein, derivatives, lattice
+from ..charts.simplex import bernstein, derivatives, lattice, to_bernstein
 from .facets import Facets
 from .refusals import hanging, refuse
 from .soundness import orientations
@@ -23,7 +23,7 @@ def curved_orientations(nodes: Array, dim: int, degree: int) -> Array:
     steps = min(2 * degree + 1, _MOST_STEPS)
     samples = lattice(dim, steps) / steps
     slopes = (bernstein(dim, degree - 1, samples) @ derivatives(dim, degree)).swapaxes(0, 1)
-    interpolation = np.linalg.inv(bernstein(dim, degree, lattice(dim, degree) / degree))
+    interpolation = to_bernstein(dim, degree)
     derivative = slopes.reshape(len(samples) * dim, -1) @ interpolation
     means = []
     for cells in np.split(nodes, range(_BATCH, len(nodes), _BATCH)):
