@@ -7,11 +7,11 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.ties import TIE, TINY
 from ..charts.atlas import Atlas
-from ..charts.simplex import Polynomials, lattice
+from ..charts.simplex import Polynomials, lattice, to_bernstein
 from ..charts.subdivision import Subdivision
 from ..meshing.facets import pair_facets
 from .function import Map, folded, too_rough
-from .interpolants import Interpolants, departures, interpolated, to_bernstein
+from .interpolants import Interpolants, departures, interpolated
 
 _DEGREES = (1, 2, 3, 4, 6, 8, 10)  # Beyond these, an even lattice loses more to rounding than the degree gains.
 _PLANAR_DEGREE = 8  # That of the arcs along which a planar region is meshed again for a density that jumps.
@@ -73,7 +73,7 @@ def follow(function: Map, atlas: Atlas, mesh: Subdivision) -> Followed:
 
     marked = _unfinished(mesh, cells)
     smallest = np.where(marked, mesh.lengths.min(axis=1), np.inf).argmin()
-    is_fold = _is_faithful(cells)[smallest] and _is_uneven(cells)[smallest]
+    is_fold = _is_faithful(cells)[marked].all() and _is_uneven(cells)[smallest]
     raise (folded if is_fold else too_rough)(function.place(mesh.centres[smallest]))
 
 

@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.errors import InputError
 from ..charts.atlas import Atlas
-from ..charts.simplex import lattice, padded
+from ..charts.simplex import lattice, padded, to_bernstein
 from ..frame import Frame, around_control_points
 from ..meshing.facets import pair_facets
 from ..meshing.soundness import folded_facets, orientations
 from .following import Followed, follow
 from .function import Map, folded, overlapping
-from .interpolants import departures, to_bernstein
+from .interpolants import departures
 from .overlaps import overlap
 from .seams import glued, seam_width
 from .start import first_atlas
@@ -41,10 +40,7 @@ def image_of(function: Map) -> Image:
     if len(folds := folded_facets(orientations(corners[:, 1:] - corners[:, :1]), facets)):
         raise folded(function.place(mesh.centres[folds[0] // (mesh.dim + 1)]))
     width = seam_width(nodes, followed.degree, facets, rounding)
-    try:
-        place = overlap(atlas, (nodes - frame.origin) / frame.scale, followed.degree, facets, rounding / frame.scale)
-    except InputError as error:  # The boundary of a solid meets itself along an edge.
-        raise overlapping(frame.origin) from error
+    place = overlap(atlas, (nodes - frame.origin) / frame.scale, followed.degree, facets, rounding / frame.scale)
     if place is not None:
         raise overlapping(frame.origin + frame.scale * place[:ambient])
     return Image(frame, atlas, followed.error + width, followed.misfit + width / frame.scale)
