@@ -32,7 +32,12 @@ def blocks(page):
     return re.findall(r"^```(python|toml|console)\n(.*?)^```", text, re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+def case(page):
+    is_slow = page.stem.startswith("tutorial") or page.stem in ("commands", "comparing")
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if blocks(page)])
 def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in "meshes", "examples":
@@ -66,6 +71,7 @@ def test_the_stored_meshes_are_those_of_the_script(tmp_path):
         assert pr.read_domain(path).measure == pytest.approx(pr.read_domain(ROOT / "meshes" / path.name).measure)
 
 
+@pytest.mark.slow
 def test_the_gallery_and_the_examples_run(tmp_path, capsys):
     runpy.run_path(str(ROOT / "scripts" / "gallery.py"))["main"](tmp_path, 1e-2)
     assert pr.Reference.load(tmp_path / "torus.npz").error_estimate < 1e-2

@@ -44,13 +44,14 @@ def test_a_wall_counts_by_its_resistance_and_not_by_its_volume(width):
     assert_honest(*layered("interval", *profile("wall", 0.43, width, width**0.5)), tol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_reentrant_corner_with_an_uneven_density():
     assert_honest(*wedge(5.5, slope=(0.8, -0.5)), tol=1e-2)
 
 
 def test_a_wall_that_cannot_be_resolved_is_named(little_memory):
-    problem, _ = layered("square", *profile("wall", 0.43, 1e-7, 3e-4))
-    with pytest.raises(pr.ConvergenceError, match=r"has a layer about \S+ thick through \(0\.43"):
+    problem, _ = layered("square", *profile("wall", 0.43, 1e-12, 1e-6))
+    with pytest.raises(pr.ConvergenceError, match=r"has a layer about \S+ thick at \(0\.43"):
         pr.solve(problem)
 
 

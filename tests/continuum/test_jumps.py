@@ -136,3 +136,19 @@ def test_the_whole_experiment_runs_on_an_implicit_domain_with_a_jump(tmp_path):
     result = pr.stability(problem, pr.Sources([[-0.6, 0.15], [0.7, 0]], [1, -1]))
     assert result.ratio < result.constant
     assert result.growth == 0
+
+
+def hat(r):
+    return f"1 - 0.9999 * (abs({r} - 0.4317 + 1e-5) + abs({r} - 0.4317 - 1e-5) - 2*abs({r} - 0.4317)) / 2e-5"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("dim", "wall"),
+    [(2, hat("x")), (3, hat("hypot(x, y, z)")), (2, "1 - 0.999 * (x*x - 0.863401*x + 0.4317*0.431701 < 0)")],
+)
+def test_a_wall_whose_terms_cancel_is_not_dropped(dim, wall):
+    """Each would raise u by a third or more."""
+    problem = pr.Problem(pr.Box([0] * dim, [1] * dim), pr.Sources([[0.1] * dim, [0.8] * dim], [1, -1]), wall)
+    with pytest.raises(pr.ConvergenceError, match="layer"):
+        pr.solve(problem)

@@ -38,6 +38,7 @@ def test_an_extruded_re_entrant_edge_has_the_planar_solution():
 
 
 @pytest.mark.parametrize("row", SOLVABLE, ids=[row["file"] for row in SOLVABLE])
+@pytest.mark.slow
 def test_reciprocity_on_meshes_from_elsewhere(row):
     domain = pr.read_domain(CORPUS / row["file"])
     given = np.array([row["inside_a"].split(), row["inside_b"].split()], float)

@@ -16,6 +16,7 @@ from poissonref.base.compiled import UNCOMPILED, compiled
 pytestmark = pytest.mark.skipif(UNCOMPILED, reason="needs the compiler")
 
 
+@pytest.mark.slow
 def test_uncompiled_loops_give_the_same_numbers():
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     command = [sys.executable, "-W", "error::RuntimeWarning", environment_tour.__file__]

@@ -53,9 +53,9 @@ def test_the_result_is_never_the_caller_s_array():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        *[(text, "not plain arithmetic") for text in ["", "x +", "x.real", "[x][0]", "x if y else 1", "x < 1", "1j"]],
+        *[(text, "not plain arithmetic") for text in ["", "x +", "x.real", "[x][0]", "x is y", "1j"]],
         *[(text, "not plain arithmetic") for text in ["True", "x # 2\n+ 1", "lambda: 1", "'a'", "x, y", "exp(*x)"]],
-        *[(text, "not plain arithmetic") for text in ["__import__('os')", "x // 2", "...", "x\0", "(1)(2)", "not x"]],
+        *[(text, "not plain arithmetic") for text in ["__import__('os')", "x // 2", "...", "x\0", "(1)(2)"]],
         ("2x", r"as in 2\*x"),
         ("np.exp(x)", "without 'np.'"),
         ("exq(x)", "Did you mean 'exp'"),
@@ -100,7 +100,7 @@ def test_any_text_is_a_formula_or_an_input_error(text):
     assert formula.landmarks([-1] * 3, [1] * 3).points.shape[1] == 3
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - {"where", "odd power"}))  # These take special operands.
 def test_bounds_enclose_the_values(name):
     rng = np.random.default_rng(0)
     operation = OPERATIONS[name]

@@ -103,6 +103,7 @@ def test_a_long_coast_is_tiled_by_good_triangles_that_rounding_does_not_change()
 
 
 @pytest.mark.parametrize("row", PUBLISHED, ids=[row["file"] for row in PUBLISHED])
+@pytest.mark.slow
 def test_published_domains_have_their_measure_and_reciprocity(row):
     domain = pr.read_domain(REAL / row["file"])
     assert domain.measure == pytest.approx(float(row["measure"]), rel=1e-9)

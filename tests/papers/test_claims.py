@@ -1,7 +1,10 @@
 """Each claim of the two papers, on the quick size of its script."""
 
 import numpy as np
+import pytest
 from pytest import approx
+
+pytestmark = pytest.mark.slow
 
 
 def test_laplace_spikes_sharpen_and_the_other_methods_do_not(quick):

@@ -29,6 +29,7 @@ def test_a_dip_on_an_interval(width):
     assert result.worst_move == pytest.approx(0.2345, abs=width)
 
 
+@pytest.mark.slow
 def test_a_narrow_dip_at_the_centre_of_the_disk():
     """A uniform slope outside the dip becomes g(r) r cos θ, and the constant grows by g(0)/g(∞)."""
 
@@ -44,6 +45,7 @@ def test_a_narrow_dip_at_the_centre_of_the_disk():
     assert result.resolution == result.growth == 0
 
 
+@pytest.mark.slow
 def test_a_small_round_inclusion_that_conducts_less():
     """Inside it the slope is 2/(1 + a) times that around it."""
     result = unmoved(DISK, "0.75 - 0.25*sign(0.003^2 - x^2 - y^2)")
@@ -51,6 +53,7 @@ def test_a_small_round_inclusion_that_conducts_less():
     assert result.growth == 0
 
 
+@pytest.mark.slow
 def test_the_search_cannot_tell_whether_the_jump_of_a_callable_has_corners():
     result = unmoved(SQUARE, lambda x: 1 + 0.2 * (x[:, 0] + 0.3 * x[:, 1] > 0.57))
     assert "jumps inside cells" in "".join(result._notes())

@@ -72,6 +72,7 @@ def gone(process):
         return True
 
 
+@pytest.mark.slow
 def test_a_study_stopped_three_times_equals_an_uninterrupted_one(uninterrupted, tmp_path):
     path, expected = uninterrupted
     for workers, sign in ((2, signal.SIGKILL), (1, signal.SIGKILL), (1, signal.SIGINT)):
@@ -97,6 +98,7 @@ def test_a_study_stopped_three_times_equals_an_uninterrupted_one(uninterrupted, 
     assert (tmp_path / "trials.csv").read_bytes() == expected
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_trials(uninterrupted, tmp_path):
     pytest.importorskip("distributed")
     path, expected = uninterrupted
@@ -156,6 +158,7 @@ def test_trials_share_the_cores_and_the_memory(needs, cores, processes, threads)
     assert admit(needs, 10, cores, processes) == threads
 
 
+@pytest.mark.slow
 def test_a_callable_density_gives_the_same_trials_when_resumed_in_processes(square, tmp_path, monkeypatch):
     problem = pr.Problem(square.domain, square.sources, lambda points: 1 + points[:, 0] ** 1.5 + points[:, 1])
     table = {"n": 500, "radius": 0.2, "kernel": lambda t: 1 - t, "tol": 1e-4}

@@ -65,6 +65,11 @@ class Formula(Immutable):
         self._require(len(values))
         return evaluate(self.steps, [np.asarray(value, dtype=np.float64) for value in values])
 
+    @property
+    def repeats_a_variable(self) -> bool:
+        """Whether terms may cancel, which intervals do not see. Its bounds can then be too wide to show a wall."""
+        return sum(isinstance(step, int) for step in self.steps) > len(self.used)
+
     def landmarks(self, lower: ArrayLike, upper: ArrayLike, jumps: bool = True) -> Landmarks:
         """Points of the box on features that a coarse sample misses: narrow peaks, dips, ridges, zeros and poles."""
         corners = np.array([lower, upper], dtype=np.float64).reshape(2, -1)

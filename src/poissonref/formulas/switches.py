@@ -24,6 +24,8 @@ MOST_LEVELS = 1000
 
 _ASIDE = 1e-4  # Of the domain's size. So far from a level, two branches that meet there differ by more than rounding.
 _GENERAL_DIRECTION = np.sqrt([2.0, 3.0, 5.0]) % 1  # No level of a formula runs along it.
+_CHORDS = 600  # For all levels together. Checking a fit at that many more points costs little.
+_BISECTIONS = 40  # They end 1e-12 from the level, which no mesh goes below.
 _PLAIN_JUMP = 1e-3  # A smooth formula does not change by this share between two points that are next to each other.
 
 
@@ -60,6 +62,27 @@ def levels(formula: Formula, lower: Array, upper: Array) -> list[Steps]:
     if len(found) > MOST_LEVELS:
         raise TooManyLevels
     return found
+
+
+def points_on_levels(formula: Formula, lower: Array, upper: Array) -> Array:
+    """Where some random chords of the box cross each level. A wall between two kinks is deepest on one of them."""
+    try:
+        found = levels(formula, lower, upper)
+    except TooManyLevels:
+        found = []
+    ends = np.random.default_rng(0).uniform(lower, upper, (2, max(_CHORDS // max(len(found), 1), 2), len(lower)))
+    points = [np.zeros((0, len(lower)))]
+    for level in found:
+        is_positive = evaluate(level, list(ends.transpose(2, 0, 1))) > 0
+        crosses = is_positive[0] != is_positive[1]
+        negative, positive = np.where(is_positive[0, crosses, None], ends[::-1, crosses], ends[:, crosses])
+        for _ in range(_BISECTIONS):
+            middles = (negative + positive) / 2
+            is_beyond = (evaluate(level, list(middles.T)) > 0)[:, None]
+            negative = np.where(is_beyond, negative, middles)
+            positive = np.where(is_beyond, middles, positive)
+        points += [negative, positive]
+    return np.concatenate(points)
 
 
 def changes_between(formula: Formula, first: Array, second: Array, size: float) -> Array:

@@ -170,7 +170,7 @@ class Section(Scene):
         self._labels = [f"{_linear_form(first)}\n{section}", _linear_form(second)]
 
     def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
-        image = np.ma.masked_all(self._inside.shape)
+        image = np.ma.array(np.zeros(self._inside.shape), mask=True)
         image[self._inside] = colouring.limited(values)
         options = {"origin": "lower", "extent": self._extent, "interpolation": "nearest"}
         painted = axes.imshow(image, **options, **colouring.options())

@@ -1,7 +1,8 @@
 """Refinement along the thin features of a callable, until the sample points of each cell show them.
 
-A formula needs none, since its bounds show a wall in every cell. A callable shows a wall only where a point happens to
-hit it. Refining only there would find that the flux can go round the known piece, and the rest would be lost.
+Most formulas need none, since their bounds show a wall in every cell. A callable, or a formula whose terms cancel,
+shows a wall only where a point happens to hit it. Refining only there would find that the flux can go round the known
+piece, and the rest would be lost.
 """
 
 from typing import NamedTuple

@@ -72,7 +72,11 @@ class _Region:
                 f"The region touches itself at {_place(self.box, atlas.points[pinches[0], :2])}, and a single point "
                 "conducts nothing. Open a gap there, or let the parts overlap."
             )
-        return self.box._replace(bounds=in_user_units), atlas, float(arcs.errors @ arcs.lengths / atlas.mesh.volumes.sum())
+        return (
+            self.box._replace(bounds=in_user_units),
+            atlas,
+            float(arcs.errors @ arcs.lengths / atlas.mesh.volumes.sum()),
+        )
 
     def _holds_in_box(self, x: Array) -> Array:
         return self.holds(x) & self._is_in_box(x)

@@ -16,6 +16,7 @@ from ...base.compiled import serial_blas
 from ...base.errors import InputError
 from ...base.ties import TINY
 from ...formulas.formula import COORDINATES, Formula
+from ...formulas.switches import points_on_levels, switches
 from ...geometry.charts.atlas import CURVED_CELLS
 from ...geometry.charts.locate import EXACT
 from ...geometry.charts.simplex import padded
@@ -127,6 +128,8 @@ class Field:
             field.facet_error = facet_error
             field.landmarks = self.function.landmarks(*domain.bounds, jumps=False)
             field.marks = self.marks[~_are_on_facets(domain, self.marks, _CLEAR * facet_error)]
+        elif self.has_loose_bounds:
+            field.marks = np.vstack([self.marks, points_on_levels(self.function, *domain.bounds)])
         return field
 
     def __getstate__(self) -> bytes:
@@ -159,7 +162,14 @@ class Field:
     def may_hide_walls(self) -> bool:
         """Whether a thin feature shows only where a point hits it, and neither in bounds nor in the roots."""
         is_smoothed = isinstance(self.function, GridDensity) and (self.function.intervals or np.inf) <= MOST_INTERVALS
-        return self.text is None and self.facet_error is None and not is_smoothed
+        return self.has_loose_bounds or (self.text is None and self.facet_error is None and not is_smoothed)
+
+    @property
+    def has_loose_bounds(self) -> bool:
+        """Whether it is a formula whose narrow features interval arithmetic may fail to find in a cell."""
+        if self.text is None or not self.function.repeats_a_variable:
+            return False
+        return self.may_be_narrow or (self.facet_error is None and switches(self.function))
 
     @property
     def may_jump(self) -> bool:
