@@ -15,11 +15,12 @@ DISK = pr.Ball([0, 0], 1)
 PAIR = pr.Sources([[0.3, 0.1], [0.6, 0.5]], [1, -1])
 
 
-@pytest.mark.parametrize(("name", "tol"), [("disk_vanishing", 1e-7), ("square_valley", 1e-2)])
+@pytest.mark.parametrize(("name", "tol"), [("disk_vanishing", 1e-7), ("square_valley", 1e-7)])
 def test_stored_cases(name, tol):
     points, truth = oracle(f"domains/{name}")
     reference = pr.solve(pr.Problem.load(ORACLES / "domains" / f"{name}.toml"), tol)
     assert relative_l1(reference(points), truth) <= reference.error_estimate <= tol
+    assert len(reference.evaluator.solution.mesh) < 2000  # Round cells along the valley would be 8,000.
 
 
 def across_layers(rho, t, start, stop, limit, area=lambda t: 1.0):
@@ -138,3 +139,15 @@ def test_ill_posed_problems_are_refused():
     for limit in (pr.Limit(-1, 1), pr.Limit(2, -1)):
         with pytest.raises(pr.InputError, match="negative power.*ill-posed"):
             pr.solve(pr.Problem(DISK, PAIR, "1 - x^2 - y^2", limit))
+
+
+def test_the_stability_constant_is_finite_only_if_the_coefficient_vanishes_slowly():
+    """On an interval a dipole at z has the ratio (z·(mass to its right) + (1 − z)·(mass to its left)) / a(z)."""
+    before = pr.Sources([0.3, 0.6], [1, -1])
+    after = pr.Sources([0.35, 0.6], [1, -1])
+    steep = pr.stability(pr.Problem(LINE, before, "x"), after)
+    with pytest.warns(UserWarning, match="where the density vanishes"):
+        assert (steep.constant, steep.growth) == (np.inf, 1)
+    assert "inf" in str(steep)
+    # With ρ² = 9x/4, that is 4(1 + z − 2z²)/9, which is greatest at z = 1/4.
+    assert pr.stability(pr.Problem(LINE, before, "sqrt(x)"), after).constant == pytest.approx(0.5, rel=2e-3)

@@ -15,6 +15,7 @@ from .data.kinks import FEW_KINKS, MOST_KINKS, count_kinks, kink_levels, kink_se
 from .data.on_mesh import MeshDensity
 from .fields.field import Field
 from .labels.measure import Measure
+from .valleys import valley_rows
 
 if TYPE_CHECKING:
     from .problem import Problem
@@ -35,6 +36,9 @@ def fitted_mesh(problem: Problem) -> FittedMesh | None:
     domain = problem.domain
     fields = filter(None, [problem.density_field, problem.source_field])
     formulas = [field.function for field in fields if field.text is not None and switches(field.function)]
+    if problem.density_field and domain.has_mesh and domain.dim == domain.ambient == 2:
+        with np.errstate(all="ignore"):
+            formulas += valley_rows(problem.density_field)
     density = problem.density_field and problem.density_field.function
     grid = density if isinstance(density, GridDensity) and count_kinks(density) > 0 else None
     if not (domain.has_mesh and (formulas or grid)) or (grid and count_kinks(grid) > MOST_KINKS):

@@ -10,14 +10,13 @@ import numpy as np
 from ..base.arrays import Array, format_point
 from ..base.errors import ConvergenceError, InputError
 from .fields.field import Field
-from .fields.zeros import DEPTH
+from .fields.zeros import DEPTH, DISTANCES
 from .labels.measure import Measure
 from .labels.sources import Sources
 
 if TYPE_CHECKING:
     from .problem import Problem
 
-_DISTANCES = (1e-4, 1e-3)  # From the boundary, at which the order of a zero shows above its rounding.
 _BOUNDED = 0.5  # What falls below this share between those distances tends to zero like a power,
 _LOGARITHMIC = 2.0  # and what rises by less than this factor is constant, but for the terms of higher order.
 _FAINT_POWER = 0.12  # Raised to less than this, the floor of a tail is above the rounding of the peak.
@@ -86,7 +85,7 @@ def _require_bounded_solution(problem: Problem, density: Field, measure: Measure
         if source is None:
             continue
         sizes = []
-        for distance in _DISTANCES:
+        for distance in DISTANCES:
             points = zeros.inward(zeros.places, distance)
             rho = np.maximum(density.at(points) / zeros.peak, DEPTH)
             sizes.append(abs(source.at(points)) * distance**2 / rho**problem.limit.coefficient)

@@ -10,6 +10,7 @@ from ..problem.problem import Problem
 
 TOLERANCE = 1e-3
 _SHORTEST = 1e-11  # Of the diameter. Rounding leaves a shorter move fewer digits than the tolerance asks for.
+_OFF_ZERO = 1e-3  # Of the shortest move. This changes its ratio by about the tolerance.
 _SLACK = 1e-4  # Lengths are adjusted to within this share,
 _ADJUSTMENTS = 40  # in at most this many steps, since the boundary may push the ends back.
 _PULL = 0.3  # The most that an end moves towards the other in one step, so that it can slide along a wall.
@@ -18,6 +19,10 @@ _PULL = 0.3  # The most that an end moves towards the other in one step, so that
 def move_ratios(problem: Problem, moves: Array, tol: float = TOLERANCE) -> Array:
     """‖G(·, z) − G(·, z′)‖_L¹ / |z − z′| for each of the moves (z, z′), from one solve with a column for each."""
     points, index = np.unique(moves.reshape(-1, moves.shape[2]), axis=0, return_inverse=True)
+    density = problem.density_field
+    if density and density.vanishes:  # No source may lie on a zero, so the ratio there is a limit from inside.
+        on_zero = density.zeros.on_boundary(points)
+        points[on_zero] = density.zeros.inward(points[on_zero], _OFF_ZERO * lengths(moves).min() / problem.domain.scale)
     weights = np.zeros((len(points), len(moves)))
     weights[index.reshape(-1, 2), np.arange(len(moves))[:, None]] = 1, -1
     reference = solve(problem.replace(sources=Sources(points, weights)), tol)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..base.arrays import Array, Immutable, as_positive, format_point
+from ..base.arrays import Array, Immutable, as_positive, format_point, frozen
 from ..base.compiled import serial_blas
 from ..base.errors import InputError
 from ..base.public import public
@@ -22,6 +22,7 @@ from ..problem.problem import Problem
 from ..transport.distance import balanced, difference, wasserstein
 from .moves import lengths
 from .sketch import Sketch
+from .vanishing import growth_at_zeros
 from .worst_move import WorstMove, worst_move
 
 OWN_MOVES = 8  # If the given sources beat the search, it starts again from this many of their moves.
@@ -89,7 +90,8 @@ class Stability(Immutable, Tabular):
         With a singular corner there is no C for all moves, and this warns unless a resolution was given.
         """
         if self.growth and self._resolution is None:
-            warnings.warn(f"{self._caveat()} Pass resolution= to choose that length.", stacklevel=3)
+            advice = " Pass resolution= to choose that length." if self.resolution else ""
+            warnings.warn(self._caveat() + advice, stacklevel=3)
         return self._worst.constant
 
     @property
@@ -126,6 +128,13 @@ class Stability(Immutable, Tabular):
 
     @cached_property
     def _worst(self) -> WorstMove:
+        growth, ends = growth_at_zeros(self.problem)
+        if growth >= 1 or (growth and self._resolution is None):
+            return WorstMove(np.inf, frozen(ends), self._resolution or 0.0, growth)
+        worst = self._searched()
+        return worst._replace(growth=max(growth, worst.growth)) if growth else worst
+
+    def _searched(self) -> WorstMove:
         with serial_blas:
             sketch = Sketch(self.problem.fitted)
         own = self._own_moves
@@ -165,6 +174,9 @@ class Stability(Immutable, Tabular):
 
     def _caveat(self) -> str:
         covered = f"This constant covers the moves no shorter than {self.resolution:.3g}."
+        if growth_at_zeros(self.problem)[0]:
+            cause = "No constant holds for all moves, because the ratio has no bound where the density vanishes."
+            return cause if np.isinf(self._worst.constant) else f"{cause} {covered}"
         if np.isnan(self.growth):
             return (
                 "The density jumps inside cells. If a jump has a corner, or meets another or the boundary, no "

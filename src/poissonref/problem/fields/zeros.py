@@ -13,6 +13,9 @@ from ...geometry.domain import Domain
 DEPTH = 1e-125
 """Of the peak. The solver sees no lower density, so that ρ² and the products in its matrices stay within floats."""
 
+DISTANCES = (1e-4, 1e-3)
+"""From the boundary, in unit coordinates. Between them the order of a zero shows above its rounding."""
+
 _SCATTERED = 2048  # The points at which the peak is looked for, besides the landmarks.
 _SMALL = 0.05  # Of the peak. Even a fifth root is below this where rounding has left it, beside its zero.
 _CANCELLED = 1e-14  # Of the peak. So much is left of terms that should cancel, as in 1 + cos(πx) at x = 1,
@@ -53,6 +56,12 @@ class Zeros:
     def floor(self) -> float:
         """The least value that the solver sees."""
         return max(DEPTH * self.peak, TINY) if len(self.places) or len(self.tails) else 0.0
+
+    @property
+    def orders(self) -> Array:
+        """For each of `places`, the γ with which the function rises like distance^γ."""
+        near, far = (np.maximum(self._raw(self.inward(self.places, distance)), TINY) for distance in DISTANCES)
+        return np.log(far / near) / np.log(DISTANCES[1] / DISTANCES[0])
 
     def excuses(self, points: Array, values: Array) -> Array:
         """Whether each of these values, of which none is positive and finite, stands for a zero that is allowed."""
