@@ -3,6 +3,7 @@
 import struct
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import meshio
 import numpy as np
 import pytest
@@ -94,6 +95,11 @@ def test_an_image_lies_as_it_is_shown(mode):
     assert density([[0.5, 1.5], [0, 2], [0.5, 0.5], [2.5, 1.5], [1, 1.5]]) == pytest.approx([4, 4, 1, 1, 2])
 
 
+def test_two_colours_count_as_black_and_white():
+    plt.imsave("rho.png", [[1, 0], [0, 0]])
+    assert pr.GridDensity.read("rho.png", [0, 0], [1, 1], black=1, white=4)([[0, 1], [1, 0]]) == pytest.approx([4, 1])
+
+
 def test_noise_is_refused_with_a_remedy_that_works():
     values = np.random.default_rng(0).uniform(1, 2, (200, 200))
     with pytest.raises(pr.ConvergenceError, match="not smooth.*Smooth them with intervals"):
@@ -108,7 +114,7 @@ def test_noise_is_refused_with_a_remedy_that_works():
         ('file = "grey.png"\nblack = 0\nwhite = 1', "must be positive and finite"),
         ('file = "grey.png"\nblack = 1\nwhite = 2\nupper = [1, 0.5]', "does not reach the point"),
         ('file = "grey.png"\nblak = 1', "Unknown key 'blak' in \\[density\\].*black"),
-        ('file = "colours.png"\nblack = 1\nwhite = 2', "more than two colours"),
+        ('file = "colours.png"\nblack = 1\nwhite = 2', "neither grey nor"),
         ('file = "clear.png"\nblack = 1\nwhite = 2', "transparent"),
         ('file = "cut.png"\nblack = 1\nwhite = 2', "no whole image"),
         ('file = "cut.npy"', "no whole array"),

@@ -120,7 +120,8 @@ class GridDensity(Immutable):
         Parameters
         ----------
         path
-            A .npy file, or an image that Pillow reads, in shades of grey or in two colours.
+            A .npy file, or an image that Pillow reads, in shades of grey or in two colours, of which the darker
+            counts as black and the other as white.
         lower, upper
             The corners of the box.
         black, white

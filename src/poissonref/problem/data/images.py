@@ -52,12 +52,14 @@ def _grey(image: Any) -> tuple[Array, int | None]:
         raise InputError("It has transparent pixels, whose shade depends on the background. Save it without them.")
     colours = pixels[..., :3]
     grey = colours @ _LUMA / _LUMA.sum()
-    if np.ptp(colours, axis=2).any() and image.convert("RGB").getcolors(2) is None:
+    if not np.ptp(colours, axis=2).any():
+        return grey, 255
+    if image.convert("RGB").getcolors(2) is None or not np.ptp(grey):
         raise InputError(
-            "It has more than two colours, and a colour map does not tell its values. Save it in shades of grey, as "
-            "imsave does with cmap='gray', or save the values as a .npy array."
+            "It is neither grey nor in one dark and one light colour, so its values cannot be told. Save it in grey, "
+            "as imsave does with cmap='gray', or save the values as a .npy array."
         )
-    return grey, 255
+    return 255.0 * (grey > grey.min()), 255
 
 
 def _require_size(count: int) -> None:
