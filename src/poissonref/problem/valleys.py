@@ -30,7 +30,7 @@ def valley_rows(density: Field) -> list[Formula]:
     if density.text is None or "square" not in density.function.steps:
         return []
     tree = parse(density.text)
-    squared = sorted({ast.unparse(node.left) for node in ast.walk(tree) if _is_square(node)})
+    squared = sorted(set(filter(None, map(_squared_term, ast.walk(tree)))))
     if len(squared) > _MOST_SQUARES:
         return []
     points = density.domain.scattered(_POINTS)
@@ -63,9 +63,12 @@ def _offsets(across: Formula, term: Formula, points: Array, scale: float) -> lis
     return [*(-offsets).tolist(), *offsets.tolist()]
 
 
-def _is_square(node: ast.AST) -> bool:
-    is_power = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow)
-    return is_power and isinstance(node.right, ast.Constant) and node.right.value == 2  # type: ignore[attr-defined]
+def _squared_term(node: ast.AST) -> str | None:
+    """The text of s, if the node is s²."""
+    match node:
+        case ast.BinOp(term, ast.Pow(), ast.Constant(2)):
+            return ast.unparse(term)
+    return None
 
 
 class _Replacing(ast.NodeTransformer):
@@ -75,6 +78,6 @@ class _Replacing(ast.NodeTransformer):
         self._term = term
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
-        if _is_square(node) and ast.unparse(node.left) == self._term:
+        if _squared_term(node) == self._term:
             return ast.BinOp(ast.Name(_STAND_IN), node.op, node.right)
         return self.generic_visit(node)
