@@ -1,5 +1,6 @@
 import math
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -85,19 +86,33 @@ def test_formulas_at_the_limits_work():
     assert Formula("+".join(["x"] * 499))(2) == 998
 
 
-TOKENS = [*"xy012.e+-*/^(), _j", "**", "exp(", "min(", "pi", "1e308", "if ", "for ", "await ", "yield", "None"]
+TOKENS = [
+    *"xy012.e+-*/^(), _j<>",
+    " and ",
+    "where(",
+    "**",
+    "exp(",
+    "min(",
+    "pi",
+    "1e308",
+    "if ",
+    "for ",
+    "await ",
+    "yield",
+    "None",
+]
 
 
-@pytest.mark.filterwarnings("error")
 @settings(max_examples=600, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(TOKENS), max_size=9).map("".join) | st.text(max_size=8))
 def test_any_text_is_a_formula_or_an_input_error(text):
-    try:
-        formula = Formula(text)
-    except InputError:
-        return
-    assert formula(np.ones(2), 0.0, 0.0).shape == (2,)
-    assert formula.landmarks([-1] * 3, [1] * 3).points.shape[1] == 3
+    with warnings.catch_warnings(action="error"):  # Only here, since old releases of Hypothesis warn themselves.
+        try:
+            formula = Formula(text)
+        except InputError:
+            return
+        assert formula(np.ones(2), 0.0, 0.0).shape == (2,)
+        assert formula.landmarks([-1] * 3, [1] * 3).points.shape[1] == 3
 
 
 @pytest.mark.parametrize("name", sorted(OPERATIONS.keys() - {"where", "odd power"}))  # These take special operands.

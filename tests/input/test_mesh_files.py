@@ -129,7 +129,7 @@ def test_a_binary_stl_may_start_with_solid(tmp_path):
         ("a.ply", b"ply\nformat ascii 1.0\n", "cut short"),
         ("a.vol.gz", gzip.compress(b"mesh3d\ndimension\n3\npoints\n", mtime=0), "cut short"),
         ("a.obj", "v 0 0 0\n".encode("utf-16"), "UTF-16"),
-        ("a.geojson", b"{}", "names no mesh format"),
+        ("a.gpkg", b"{}", "names no mesh format"),
         ("a.wkt", b"POLYGON EMPTY", "empty"),
         ("a.wkt", b"GEOMETRYCOLLECTION (" * 10**5, "brackets"),
         ("a.inp", b"*Include, input=a.inp\n", "includes itself"),

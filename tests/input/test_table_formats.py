@@ -289,6 +289,7 @@ def test_a_comma_in_a_column_of_notes_is_no_decimal_mark(tmp_path):
 
 
 def test_a_thousand_typed_into_a_sheet_is_not_read_as_one(tmp_path):
+    pytest.importorskip("openpyxl")
     pandas.DataFrame({"x": [1, 2, 3], "y": [1, 2, 3], "u": [5, "1,234", 7]}).to_excel(tmp_path / "a.xlsx", index=False)
     with pytest.raises(pr.InputError, match="1,234.*ambiguous"):
         read_solution(tmp_path / "a.xlsx", 2, None)
