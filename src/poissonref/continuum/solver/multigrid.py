@@ -1,13 +1,16 @@
 """Multigrid for the unknowns on vertices and edges: through the linear elements, and then smoothed aggregation."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 
 from ...base.arrays import Array
+from ...base.factorising import factorise
 from ...geometry.charts.simplex import lattice
 from ..elements.space import Space
+from .thin_cells import find_needles
 
 _COARSEST = 2000  # So many unknowns are factorised faster than another level would treat them.
 
@@ -31,12 +34,26 @@ def multigrid(matrix: sparse.csr_array, space: Space, rows: Array) -> Callable[[
     smoothed = to_basis @ matrix @ basis
     images = to_basis @ images
 
+    in_needles = np.unique(space.cell_dofs[find_needles(space)][:, rows])
+    needle_rows = smoothed[in_needles]
+
+    @functools.cache  # It is made at the first use, since another thread may have assembled the system.
+    def needle_solver() -> Callable[[Array], Array]:
+        return factorise(needle_rows[:, in_needles]).solve
+
+    def relax_needles(x: Array, load: Array) -> None:
+        if len(in_needles):
+            x[in_needles] += needle_solver()(load[in_needles] - needle_rows @ x)
+
     def cycle(load: Array) -> Array:
         in_basis = to_basis @ load
         x = np.zeros(len(load))
         gauss_seidel(smoothed, x, in_basis, sweep="backward")
+        relax_needles(x, in_basis)
         coarse = hierarchy @ (linear.T @ load - images.T @ x)
-        gauss_seidel(smoothed, x, in_basis - images @ coarse, sweep="forward")
+        left = in_basis - images @ coarse
+        relax_needles(x, left)
+        gauss_seidel(smoothed, x, left, sweep="forward")
         return basis @ x + linear @ coarse
 
     return lambda loads: np.column_stack([cycle(load) for load in loads.T])

@@ -14,8 +14,9 @@ from ...base.errors import ConvergenceError
 from ...base.factorising import SingularMatrix, factorise
 from ..elements.space import Space
 from .clusters import find_pins, released
-from .condensation import Condensation
+from .condensation import Condensation, on_each_cell
 from .multigrid import multigrid
+from .thin_cells import faces_to_keep
 
 _DIRECT = (np.inf, 150_000, 9_000)  # For each dimension, the size up to which factorising is quicker for one column.
 _AFFORDABLE = 10  # Up to so many times that size, factorising is the way out when multigrid fails.
@@ -35,7 +36,8 @@ class System:
         self.space = space
         self.stiffness = stiffness
         self._measures = space.add_up(np.repeat(measures / space.Nbfun, space.Nbfun, axis=0)).T.copy()
-        self._condensed = Condensation(space, stiffness)
+        kept_faces = faces_to_keep(space)
+        self._condensed = Condensation(space, stiffness, kept_faces)
         matrix = self._condensed.matrix
 
         vertices = len(space.subdivision.points)
@@ -45,7 +47,8 @@ class System:
         self._spring = matrix[self._pin, self._pin]
         matrix[self._pin, self._pin] += self._spring
 
-        self._is_direct = self._condensed.size <= _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
+        is_small = self._condensed.size <= _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
+        self._is_direct = is_small or kept_faces is not None
         if np.ptp(np.log10(matrix.diagonal()[:vertices])) > _DECADES:
             self._is_direct |= self._condensed.size < _AFFORDABLE * _DIRECT[space.dim - 1]
         self._solve_kept = None if self._is_direct else multigrid(matrix, space, self._condensed.rows)
@@ -53,7 +56,7 @@ class System:
     def energies(self, local: Array) -> Array:
         """∫ a |∇v|² on each cell, from coefficients (cells, N, columns)."""
         local = local - local[:, :1]
-        return abs(np.einsum("cik,cik->ck", local, self._condensed.on_each_cell(self.stiffness, local)))
+        return abs(np.einsum("cik,cik->ck", local, on_each_cell(self.stiffness, local)))
 
     def solve(self, load: Array, accuracy: float, guess: Array | None = None) -> Array:
         """A solution for each balanced column of `load`, to this relative accuracy in L¹.
@@ -90,7 +93,7 @@ class System:
 
     def _multiply(self, x: Array) -> Array:
         local = x[self.space.cell_dofs]
-        fluxes = self._condensed.on_each_cell(self.stiffness, local - local[:, :1])  # Exactly zero on constants.
+        fluxes = on_each_cell(self.stiffness, local - local[:, :1])  # Exactly zero on constants.
         if len(self.pins) > 1:  # What rounding makes of a cell's net flux would have to cross a valley.
             fluxes[:, 0] -= fluxes.sum(axis=1)
         result = self.space.add_up(fluxes)
