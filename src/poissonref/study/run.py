@@ -8,6 +8,7 @@ from typing import Any
 
 from ..base.arrays import Array, as_count
 from ..base.errors import InputError
+from ..base.progress import showing_progress
 from ..base.public import public
 from ..graph.memory import NODE_BYTES, require_memory
 from ..io.files import PathLike
@@ -104,6 +105,7 @@ def run_study(
         require_memory(largest * NODE_BYTES, f"A trial with n = {largest:,}", "Use a smaller n.")
 
     with (
+        showing_progress(progress),
         tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder,
         open_store(folder, problem, _identity(experiment)) as store,
     ):

@@ -32,6 +32,7 @@ _SOLVER = 10.0  # The linear solver's accuracy over that of the quadrature, whos
 _CORNER_SAFETY = 1.25  # The rate at a corner is that of high degrees, and low ones converge a little more slowly.
 _JUNCTION_SAFETY = 2.0  # Until the cells at a junction are tiny, the error there is twice what the rate predicts.
 _WALL_SAFETY = (0.0, 2.0, 1.0)  # By dimension. In the plane the error is all that the rate predicts, in a solid half.
+_FEW_SHARP = 0.5  # If fewer of a solid's roots touch sharp edges, judging each by its own edges is worth a dual solve.
 _OWN = 0.7  # The share of a cell's own unresolved part that is left once its neighbours are mended.
 
 
@@ -58,6 +59,7 @@ class Attempt:
         self.lower = max(degree - DEGREE_GAPS[mesh.dim - 1], min(degree - 1, 2))
         self._tol = tol
         self._raise = elevation(mesh.dim, self.lower, degree)
+        self._known_shares: dict[bytes, Array] = {}
         self._solve(accuracy)
         self.junctions = find_junctions(equation, mesh)
         self.surveys: list[Survey] = []
@@ -129,15 +131,13 @@ class Attempt:
     def _degree_error(self) -> Array:
         """The difference of the two degrees, enlarged where convergence in the degree is slow."""
         gaps = self._gaps(self.goals.regions)
-        least_power = self.equation.hinges[1].min(initial=np.inf)
-        everywhere = max(1.0, _CORNER_SAFETY * self._tail(least_power))
-        self._enlargements = np.full(len(self.mesh), everywhere)
-        error = everywhere * gaps
+        at_corners = self._enlargements_at_corners(gaps)
+        self._enlargements = at_corners.copy()
+        np.maximum.at(self._enlargements, self.junctions.cells, _JUNCTION_SAFETY * self._tail(self.junctions.powers))
 
-        # A junction spoils the solution far away, so its part is found by a dual solve.
-        at_junctions = _JUNCTION_SAFETY * self._tail(self.junctions.powers)
-        if np.any(at_junctions > everywhere):
-            np.maximum.at(self._enlargements, self.junctions.cells, at_junctions)
+        if np.ptp(self._enlargements) == 0:
+            error = self._enlargements[0] * gaps
+        else:  # An edge or a junction spoils the solution far away, so its part is found by a dual solve.
             shares = self._degree_shares(np.arange(gaps.shape[1]), gaps.argmax(axis=0))
             error = gaps * (self._enlargements @ shares)
 
@@ -146,8 +146,23 @@ class Attempt:
         cells = cells_at_shallow_atoms(self.equation, self.mesh) & (self._enlargements < at_walls)
         if cells.any():
             self._enlargements[cells] = at_walls
-            error = error + (at_walls - everywhere) * self._gaps(self.goals.regions & cells[:, None])
+            further = at_walls - at_corners[cells].min()
+            error = error + further * self._gaps(self.goals.regions & cells[:, None])
         return error
+
+    def _enlargements_at_corners(self, gaps: Array) -> Array:
+        """For each cell, the factor for the domain's corners and edges. It is usually that of the sharpest for all.
+
+        In a machined part most of the error lies at blunt edges, which converge faster, so each root gets its own.
+        """
+        least_power = self.equation.hinges[1].min(initial=np.inf)
+        worst = max(1.0, _CORNER_SAFETY * self._tail(least_power))
+        if self.mesh.dim == 3 and worst > 1 and worst * gaps.max() > self._tol:
+            by_root = np.maximum(1.0, _CORNER_SAFETY * self._tail(_least_powers(self.equation)))
+            is_sharp = by_root > (1 + worst) / 2
+            if is_sharp.mean() < _FEW_SHARP:
+                return by_root[self.mesh.roots]
+        return np.full(len(self.mesh), worst)
 
     def _gaps(self, regions: Array) -> Array:
         """The relative norms (measures, goals) of the difference of the two degrees, over these cells."""
@@ -225,12 +240,25 @@ class Attempt:
         ‖e‖₁ = ∫ a ∇e·∇z, where z solves the problem with the source sign(e). That counts the error which a cell causes
         elsewhere, as those at corners do.
         """
+        key = goals.tobytes() + measures.tobytes()
+        if key in self._known_shares:
+            return self._known_shares[key]
         difference = self._difference[:, :, goals]
         signs = self._high.signs(difference, self.goals.regions[:, goals], measures)
         coarse = self._raise @ self._low.dual(self._raise.T @ signs)
         fine = self._high.dual(signs, coarse)
         energies = self._high.system.energies
-        return scaled_to(np.sqrt(energies(difference)) * np.sqrt(energies(fine - coarse)), 1.0)
+        self._known_shares[key] = scaled_to(np.sqrt(energies(difference)) * np.sqrt(energies(fine - coarse)), 1.0)
+        return self._known_shares[key]
+
+
+def _least_powers(equation: Equation) -> Array:
+    """For each root, the least λ of the singular edges that it touches, or infinity."""
+    roots = equation.domain.mesh
+    ends, powers = equation.hinges
+    at_vertices = np.full(len(roots.points), np.inf)
+    np.minimum.at(at_vertices, ends, powers[:, None])
+    return at_vertices[roots.cells].min(axis=1)
 
 
 @functools.cache

@@ -11,10 +11,8 @@ from ...geometry.charts.subdivision import SMALLEST, Subdivision
 from ..equation import Equation
 from .junctions import Junctions
 
-SHARP = 0.8  # An edge of a solid whose singularity r^λ has a λ below this gets thin cells.
+REENTRANT = 1.0  # An edge of a solid whose singularity r^λ has a λ below this gets thin cells.
 _SHARP_JUNCTION = 0.6
-_STEEP_DEGREE = 7  # From this degree on, the inner rings around a planar corner may shrink by 4 and not by 2.
-_OUTER_RINGS = 3  # These matter most, and only halve.
 _FEW_CELLS = 300  # In a solid with fewer, the cells at a sharp edge are also bisected, as they are still long.
 _ONE_BISECTION = 0.99  # A cell that has to shrink to this share has only its longest edge split.
 _BESIDE_RINGS = 0.7  # A planar cell at a corner shrinks to no less, since the rings make it far smaller anyway.
@@ -26,11 +24,15 @@ class _Pace(NamedTuple):
     overshoot: float  # Errors at atoms and corners are taken to be this much larger, since rings of cells are cheap.
     ignored: float  # A cell waits if its excess is below this share of the greatest.
     shrinking: float  # The least ratio of a cell's new size to its old one.
-    halvings: int  # The most rings that are added around a corner.
+    halvings: int  # The most times that the cells at a corner are halved.
+    steep_degree: int  # From this degree on, the inner rings around a corner shrink by 4 and not by 2.
+    outer_rings: int  # These matter most, and only halve.
 
 
-_PLANAR = _Pace(overshoot=4, ignored=0, shrinking=0.3, halvings=24)  # Cells cost less than rounds.
-_SOLID = _Pace(overshoot=1, ignored=1e-4, shrinking=0.55, halvings=3)  # Each halving multiplies the cells by 8.
+# In the plane, cells cost less than rounds.
+_PLANAR = _Pace(overshoot=4, ignored=0, shrinking=0.3, halvings=24, steep_degree=7, outer_rings=3)
+# In a solid, halving multiplies the cells by 8, and each ring around an edge has more cells than the one before.
+_SOLID = _Pace(overshoot=1, ignored=1e-4, shrinking=0.55, halvings=5, steep_degree=4, outer_rings=1)
 
 
 def finer(
@@ -54,7 +56,7 @@ def finer(
 
     gradings = []
     for base, ends, powers, sharp in [
-        (equation.domain.mesh, *equation.hinges, SHARP),
+        (equation.domain.mesh, *equation.hinges, REENTRANT),
         (mesh, junctions.ends, junctions.powers, _SHARP_JUNCTION),
     ]:
         kept = powers < (sharp if solid else math.inf)
@@ -68,7 +70,7 @@ def finer(
 
     mesh = mesh.refined(sizes, foci, most)
     for grading in gradings:
-        mesh = grading.apply(mesh, degree >= _STEEP_DEGREE and not solid, most)
+        mesh = grading.apply(mesh, pace.outer_rings if degree >= pace.steep_degree else math.inf, most)
     return mesh
 
 
@@ -99,10 +101,11 @@ class _Grading:
         np.minimum(halvings, most, out=halvings)
         return cells
 
-    def apply(self, mesh: Subdivision, steep: bool, most: float) -> Subdivision:
+    def apply(self, mesh: Subdivision, gentle: float, most: float) -> Subdivision:
         """Add the rings, by splitting the edges that leave each hinge and not those along it.
 
         In a solid this makes long thin cells, which follow the singularity with far fewer unknowns than round ones.
+        The first `gentle` rings halve those edges, and the others leave a quarter.
         """
         first, second = edges_of(mesh.dim).T
         done = 0
@@ -114,7 +117,7 @@ class _Grading:
             if not marked.any():
                 break
             # After the outer rings, a corner is the lower end of each of its edges.
-            steps = 2 if steep and done >= _OUTER_RINGS else 1
+            steps = 2 if done >= gentle else 1
             mesh = mesh.split(marked, 0.5**steps, keep_shapes=done == 0 and mesh.dim == 2)[0]
             done += steps
         return mesh

@@ -4,13 +4,15 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import ConvergenceError
+from ...base.progress import StatusLine
 from ...geometry.charts.subdivision import Subdivision, threshold
 from ..equation import Equation
 from .attempt import Attempt
 from .confining import confined
-from .grading import finer
+from .grading import REENTRANT, finer
 from .outlook import Outlook
 from .start import OVERDRAFT, most_cells, start
+from .thin_walls import with_rows_of_images
 
 _ROUNDS = 60
 _LOOSEST = 0.1  # Two degrees that differ by more may both be much further from the solution than from each other.
@@ -25,6 +27,10 @@ _TIGHTEST = 0.01  # down to this share of what seems to be needed.
 
 # The aim of a round.
 _AIM = (0.6, 0.6, 1.0)  # By dimension, as a share of tol. In a solid a miss costs less than too many cells.
+_LARGE_SOLID = 5000  # With more cells, a round takes seconds.
+_NEAR_MISS = 2.0  # After an estimate below this many times tol, such a round adds few cells,
+_SAFE_AIM = 0.7  # so it aims this much lower, in order to be the last.
+_MOST_GROWTH = 2.3  # Rings go round all cells at an edge for the sake of one, so a round that adds more overshoots.
 _FAR_OFF = 0.01  # Above this estimate, a few cells spoil the whole solution, and the others' shares mean little.
 _FAR_OFF_GAIN = 30.0  # A round then aims only to lower the estimate by this factor.
 _WORST_PLACES = 0.03  # With an estimate above 1, only cells with this share of the greatest error are refined.
@@ -32,24 +38,34 @@ _CHEAP = 100_000  # Below this many cells times degree^dim, and outside solids, 
 _OVERSHOOT = 2.0  # so errors are taken to be this much larger than they are.
 _CUT = 0.3  # A cell with this share of its error from roughness converges as slowly as one that a jump cuts.
 _CROWDED = 0.3  # If this share of the cells needs refining, a higher degree is cheaper.
-_RETREAT = 3.0  # A mesh that would not fit is made again for errors that are this many times smaller,
+_RETREAT = (3.0, 3.0, 1.5)  # By dimension. A mesh that would not fit is made again for errors this much smaller,
 _WORTHWHILE = 1.1  # unless it then grows by less than this factor.
 
 
 def refine(equation: Equation, tol: float) -> Attempt:
     """The first attempt whose estimate is at most `tol`."""
     tol = min(tol, _LOOSEST)
+    with StatusLine(f"Solving to tol = {tol:g}") as status:
+        return _refine(with_rows_of_images(equation), tol, status)
+
+
+def _refine(equation: Equation, tol: float, status: StatusLine) -> Attempt:
     mesh, degree, top, unfollowed = start(equation, tol)
     outlook = Outlook(equation, tol)
     outlook.check_geometry()
     outlook.check_unfollowed(unfollowed)
     unseen = unfollowed.error if unfollowed else 0.0
     accuracy = _FIRST_QUADRATURE * tol
+    so_far = ""
     for round_number in range(_ROUNDS):
+        this_round = f"Solving to tol = {tol:g}: round {round_number + 1}, {len(mesh):,} cells of degree {degree}"
+        status.text = this_round + so_far
         try:
             attempt = Attempt(equation, mesh, degree, tol, max(accuracy, _FINEST_QUADRATURE), unseen)
         except (ConvergenceError, np.linalg.LinAlgError):
             raise outlook.breakdown() from None
+        so_far = f", estimate {attempt.estimate:.1e}"
+        status.text = this_round + so_far
         needed = _QUADRATURE * tol / attempt.cancellation
         outlook.check_classes(attempt)
         if attempt.estimate <= tol and accuracy <= _QUADRATURE_SLACK * needed:
@@ -81,10 +97,14 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
     degree = attempt.degree
     shares, rough = attempt.blame
     aim = _AIM[mesh.dim - 1] * (tol - attempt.floor if attempt.floor < tol else attempt.floor)
+    is_large_solid = mesh.dim == 3 and len(mesh) > _LARGE_SOLID
+    if is_large_solid and attempt.estimate < _NEAR_MISS * tol:
+        aim *= _SAFE_AIM
     if attempt.estimate > _FAR_OFF:
         aim = max(aim, attempt.estimate / _FAR_OFF_GAIN)
     level = threshold(shares, aim * max(shares.sum() / attempt.estimate, 1))
-    if degree < top and (shares > level).mean() > _CROWDED and len(mesh) < most_cells(equation, degree + 1):
+    may_rise = degree < top and len(mesh) < most_cells(equation, degree + 1)
+    if may_rise and (shares > level).mean() > _CROWDED:
         return mesh, degree + 1
     cheap = mesh.dim < 3 and len(mesh) * degree**mesh.dim < _CHEAP
     excess = (_OVERSHOOT if cheap else 1) * shares / level
@@ -98,12 +118,28 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
         excess[shares < _WORST_PLACES * shares.max()] = 0
     most = OVERDRAFT * most_cells(equation, degree)
     refined = finer(equation, mesh, attempt.junctions, excess, rates, degree, most)
-    while len(refined) > most:  # Then only the worst cells get their way.
-        excess = excess / _RETREAT
-        refined = finer(equation, mesh, attempt.junctions, excess, rates, degree, most)
-        if len(refined) < _WORTHWHILE * len(mesh):
-            return mesh, degree
+
+    enough = most
+    if mesh.dim == 3 and (equation.hinges[1] < REENTRANT).any() and not cut.any():
+        if may_rise and len(refined) > len(mesh) * _dearer(degree):
+            return mesh, degree + 1
+        if is_large_solid:
+            enough = min(most, _MOST_GROWTH * len(mesh))
+    while len(refined) > enough:  # Then only the worst cells get their way.
+        excess = excess / _RETREAT[mesh.dim - 1]
+        fewer = finer(equation, mesh, attempt.junctions, excess, rates, degree, most)
+        if len(fewer) < _WORTHWHILE * len(mesh):
+            return (refined if len(refined) <= most else mesh), degree
+        refined = fewer
     return refined, degree
+
+
+def _dearer(degree: int) -> float:
+    """How many times more entries a tetrahedron's matrix has at the next degree.
+
+    Where refining would multiply the cells by more, as in a machined part with edges everywhere, the degree rises.
+    """
+    return ((degree + 4) / (degree + 1)) ** 2
 
 
 def _excess_along_jumps(shares: Array, aim: float, dim: int) -> Array:

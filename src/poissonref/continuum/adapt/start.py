@@ -11,11 +11,11 @@ from ...problem.fields.field import WEIGHTLESS
 from ...problem.fields.rim import layered
 from ..equation import Equation
 from .attempt import DEGREE_GAPS
-from .grading import SHARP
 from .tails import with_gentle_slopes
 from .thin import ThinFeature, follow_thin_features
 
 _ENTRIES = 1.0e8  # In all cell matrices together. The solver needs about 25 bytes for each.
+_SOLID_ENTRIES = 1.15e8  # Above `_LOW_DEGREE` in a solid. With the overdraft, that stays just under 6 GB.
 OVERDRAFT = 1.5  # A last refinement may pass that by this factor.
 _CELL_OVERHEAD = 60  # What a cell takes besides its matrix, in such entries,
 _COLUMN_OVERHEAD = 3  # and what each further column takes for each of the cell's unknowns.
@@ -23,6 +23,7 @@ _LARGE_MESH = 4  # A mesh of the user's may take this many times as much, at a d
 _LOW_DEGREE = 4
 _HIGHEST = 10  # Beyond this, Bernstein polynomials lose more digits to rounding than they gain.
 _SOLID_DEGREES = (6, 8)  # The cheapest in a solid up to six digits, and from eight on.
+_SHARP = 0.8  # An edge whose singularity r^λ has a lower λ needs several rings of cells.
 _FIRST_CELLS = (4, 32, 48)  # By dimension. With fewer, the two degrees can agree by chance.
 _MORE_SOLID_CELLS = 200  # These save a round in a solid,
 _MANY_DIGITS = 5  # from this many digits on.
@@ -50,6 +51,8 @@ def most_cells(equation: Equation, degree: int) -> float:
     most = _ENTRIES / entries
     if degree <= _LOW_DEGREE:
         most = float(np.clip(2 * len(equation.domain.mesh), most, _LARGE_MESH * most))
+    elif equation.domain.dim == 3:
+        most = _SOLID_ENTRIES / entries
     return min(most, equation.memory.entries(degree) / entries)
 
 
@@ -96,7 +99,10 @@ def _suitable_degree(equation: Equation, digits: float) -> int:
     dim = equation.domain.dim
     if dim < 3:
         return min(max(round(digits), 2) + DEGREE_GAPS[dim - 1], _HIGHEST)
-    # A cell's cost grows like degree⁶ in a solid, and sharp edges need many small cells.
-    sharp = (equation.hinges[1] < SHARP).any()
-    highest = _SOLID_DEGREES[0] if sharp else np.clip(round(digits), *_SOLID_DEGREES)
+    if (equation.hinges[1] < _SHARP).any():
+        # A cell's cost grows like degree⁶, and sharp edges need many small cells. One degree less and steeper rings
+        # halve the time and the memory. A degree for each cell could save little more: most cells lie in the rings,
+        # and those are as long as the others, so they need the degree too.
+        return int(np.clip(round(digits + 1), _LOW_DEGREE, _SOLID_DEGREES[0]))
+    highest = np.clip(round(digits), *_SOLID_DEGREES)
     return int(np.clip(round(digits + 2), _LOW_DEGREE, highest))
