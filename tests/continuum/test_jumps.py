@@ -152,3 +152,29 @@ def test_a_wall_whose_terms_cancel_is_not_dropped(dim, wall):
     problem = pr.Problem(pr.Box([0] * dim, [1] * dim), pr.Sources([[0.1] * dim, [0.8] * dim], [1, -1]), wall)
     with pytest.raises(pr.ConvergenceError, match="layer"):
         pr.solve(problem)
+
+
+@pytest.mark.parametrize(
+    ("inside", "area"),
+    [
+        ("abs(x) < 1 and -1 < y < 1 - 1.5*exp(-((x - 0.3)/0.01)^2)", 4 - 0.015 * np.pi**0.5),
+        ("abs(x) < 1 and -1 < y < 1 - 1e-3*exp(-((x - 0.3)/1e-4)^2)", 4 - 1e-7 * np.pi**0.5),
+        ("0 < y < 1/x and 0 < x < 2 and y < 2", 1 + np.log(4)),
+        ("0 < y < tan(x) and 0 < x < 1", -np.log(np.cos(1))),
+        ("-1 < y < sqrt(1 - x^2)", 2 + np.pi / 2),
+        ("hypot(x, y) < 0.5 + 0.1*cos(3*atan2(y, x))", 0.255 * np.pi),
+    ],
+)
+def test_notches_poles_and_undefined_parts(inside, area):
+    assert pr.Implicit(inside, [-2, -2], [2, 2]).measure == pytest.approx(area, rel=1e-10)
+
+
+def test_a_small_second_piece_is_found():
+    with pytest.raises(pr.InputError, match="2 pieces"):
+        pr.Implicit("exp(-(x^2 + y^2)) + exp(-((x - 1.2)^2 + (y - 0.3)^2)/0.002^2) > 0.5", [-2, -2], [2, 2])
+
+
+def test_a_sum_of_many_conditions_under_a_kink_is_followed():
+    disks = " + ".join(f"(hypot(x - {(k % 4 + 0.5) / 4}, y - {(k // 4 + 0.5) / 4}) < 0.1)" for k in range(12))
+    problem = pr.Problem(SQUARE, PAIR, f"min(3, 1 + {disks})")
+    assert problem.density([[0, 0]]) == pytest.approx(1 / (1 + 0.12 * np.pi), rel=1e-11)

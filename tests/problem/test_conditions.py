@@ -5,6 +5,8 @@ import pytest
 
 import poissonref as pr
 from poissonref.formulas.formula import Formula, enclose, evaluate
+from poissonref.formulas.intervals import FUNCTIONS, JUMPS
+from poissonref.formulas.slopes import enclose_gradient
 from poissonref.formulas.switches import changes_between, levels
 
 CASES = {
@@ -67,3 +69,20 @@ def test_a_level_continues_a_fractional_power_within_its_bounds(power):
 def test_other_spellings_are_explained(text, words):
     with pytest.raises(pr.InputError, match=words):
         Formula(text)
+
+
+SMOOTH = FUNCTIONS.keys() - {"abs", "min", "max", "where", "hypot", "atan2", *JUMPS}
+OTHERS = ["x^3 / (y - 2)", "(x + 2)^y", "(x + 2)^1.5 - y^2", "hypot(x, 2*y)", "-sin(2*atan2(y, x))"]
+
+
+@pytest.mark.parametrize(
+    "text", [f"{name}({1.5 * (name == 'acosh')} + 0.4 + x*y/3)" for name in sorted(SMOOTH)] + OTHERS
+)
+def test_bounds_on_a_gradient_hold_it_and_shrink_to_it(text):
+    formula = Formula(text)
+    points = POINTS[np.hypot(*POINTS.T) > 0.2]
+    slopes = np.column_stack([formula(*(points + step).T) - formula(*(points - step).T) for step in 1e-6 * np.eye(2)])
+    for half, width in (0.05, np.inf), (1e-6, 1e-2):
+        low, high = enclose_gradient(formula.steps, points - half, points + half)
+        assert ((low - 1e-6 < slopes / 2e-6) & (slopes / 2e-6 < high + 1e-6)).all()
+        assert (high - low).max() < width

@@ -7,7 +7,7 @@ wall between them is. A level also runs on where the formula takes no notice of 
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +15,7 @@ import numpy as np
 from ..base.arrays import Array
 from .formula import Formula, enclose, evaluate
 from .intervals import JUMPS, OPERATIONS
-from .parts import Step
-
-Steps = tuple[Step, ...]
+from .sheets import Steps, is_constant, sheets
 
 MOST_LEVELS = 1000
 """Finding each takes some milliseconds. It is also the most branches that one part of a formula may have."""
@@ -26,6 +24,12 @@ _ASIDE = 1e-4  # Of the domain's size. So far from a level, two branches that me
 _GENERAL_DIRECTION = np.sqrt([2.0, 3.0, 5.0]) % 1  # No level of a formula runs along it.
 _CHORDS = 600  # For all levels together. Checking a fit at that many more points costs little.
 _BISECTIONS = 40  # They end 1e-12 from the level, which no mesh goes below.
+_DOMAINS = {
+    **dict.fromkeys(["sqrt", "log", "log2", "log10"], (0.0, math.inf)),
+    **dict.fromkeys(["asin", "acos", "atanh"], (-1.0, 1.0)),
+    "log1p": (-1.0, math.inf),
+    "acosh": (1.0, math.inf),
+}
 _PLAIN_JUMP = 1e-3  # A smooth formula does not change by this share between two points that are next to each other.
 
 
@@ -40,6 +44,7 @@ class _Part(NamedTuple):
     branches: list[Steps] | None  # None if they are too many. That matters only under a switch.
     jumps: list[Steps]
     kinks: list[Steps]
+    borders: Sequence[Steps] = ()  # Beyond these it is undefined.
 
 
 def switches(formula: Formula) -> bool:
@@ -57,7 +62,7 @@ def levels(formula: Formula, lower: Array, upper: Array) -> list[Steps]:
             stack[-arity:] = [_applied(step, stack[-arity:], box)]
         else:
             stack.append(_Part((step,), [(step,)], [], []))
-    factors = (factor for level in stack[0].jumps + stack[0].kinks for factor in _solutions(level, 0.0))
+    factors = (factor for level in stack[0].jumps + stack[0].kinks for factor in sheets(level))
     found = [level for level in _distinct(factors) if _may_vanish(level, box)]
     if len(found) > MOST_LEVELS:
         raise TooManyLevels
@@ -122,29 +127,42 @@ def _applied(name: str, operands: list[_Part], box: list[tuple[float, float]]) -
     steps = (*itertools.chain(*(operand.steps for operand in operands)), name)
     jumps = [level for operand in operands for level in operand.jumps]
     kinks = [level for operand in operands for level in operand.kinks]
+    borders = [level for operand in operands for level in operand.borders]
     first = operands[0]
     last = operands[-1]
     # Under a step function a kink shows only as a corner, where two of the step's own levels cross. So it is dropped.
     match name:
         case "<" | "<=":
-            return _Part(steps, [(0.0,), (1.0,)], jumps + _differences(first, last), [])
+            return _Part(steps, [(0.0,), (1.0,)], jumps + borders + _differences(first, last), [])
         case "and" | "or" | "not":
             return _Part(steps, [(0.0,), (1.0,)], jumps, [])
         case "sign":
-            return _Part(steps, [(-1.0,), (1.0,)], jumps + _branches(first), [])
+            return _Part(steps, [(-1.0,), (1.0,)], jumps + _branches(first), [], borders)
         case "floor" | "ceil":
             whole = _whole_numbers(first.steps, box)
-            return _Part(steps, whole, jumps + _differences(first, first._replace(branches=whole)), [])
+            return _Part(steps, whole, jumps + _differences(first, first._replace(branches=whole)), [], borders)
+        # Kinks that are too many to follow are left to refinement, which copes with them far better than with jumps.
         case "abs":
-            both = _branches(first) + [(*branch, "negative") for branch in _branches(first)]
-            return _Part(steps, both, jumps, kinks + _branches(first))
+            both = _either(first, first._replace(branches=_combined("negative", [first])))
+            return _Part(steps, both, jumps, kinks + (first.branches or []), borders)
         case "min" | "max":
-            return _Part(steps, _either(first, last), jumps, kinks + _differences(first, last))
+            return _Part(steps, _either(first, last), jumps, kinks + (_combined("-", operands) or []), borders)
         case "where":
-            return _Part(steps, _either(operands[1], last), jumps, kinks)
+            return _Part(steps, _either(operands[1], last), jumps, kinks, borders)
         case "atan2":
-            return _Part(steps, _combined(name, operands), jumps + _branches(first), kinks)
-    return _Part(steps, _combined(name, operands), jumps, kinks)
+            return _Part(steps, _combined(name, operands), jumps + _branches(first), kinks, borders)
+    return _Part(steps, _combined(name, operands), jumps, kinks, borders + _borders(name, operands, box))
+
+
+def _borders(name: str, operands: list[_Part], box: list[tuple[float, float]]) -> list[Steps]:
+    """The levels at which an operation stops being defined."""
+    is_root = name == "**" and is_constant(operands[1].steps) and evaluate(operands[1].steps, []) % 1
+    low, high = _DOMAINS.get("sqrt" if is_root else name, (-math.inf, math.inf))
+    if low == -math.inf:
+        return []
+    least, greatest = enclose(operands[0].steps, box)
+    ends = [low] * (not least >= low) + [high] * (not greatest <= high)
+    return [(*branch, end, "-") for branch in operands[0].branches or [] for end in ends]
 
 
 def _branches(part: _Part) -> list[Steps]:
@@ -162,7 +180,9 @@ def _combined(name: str, operands: list[_Part]) -> list[Steps] | None:
     choices = [operand.branches for operand in operands if operand.branches is not None]
     if len(choices) < len(operands) or math.prod(map(len, choices)) > MOST_LEVELS:
         return None
-    return [(*itertools.chain(*choice), name) for choice in itertools.product(*choices)]
+    branches = [(*itertools.chain(*choice), name) for choice in itertools.product(*choices)]
+    # A sum of many conditions has only a few values.
+    return _distinct((float(evaluate(branch, [])),) if is_constant(branch) else branch for branch in branches)
 
 
 def _differences(a: _Part, b: _Part) -> list[Steps]:
@@ -181,84 +201,6 @@ def _distinct(formulas: Any) -> list[Steps]:
     return list({repr(steps): steps for steps in formulas}.values())
 
 
-def _is_constant(steps: Sequence[Step]) -> bool:
-    return not any(isinstance(step, int) for step in steps)
-
-
 def _may_vanish(level: Steps, box: list[tuple[float, float]]) -> bool:
     low, high = enclose(level, box)
-    return not (_is_constant(level) or low > 0 or high < 0)
-
-
-def _solutions(steps: Steps, value: float) -> Iterator[Steps]:
-    """Levels whose zero sets make up {steps = value}, with the outer operations undone.
-
-    That separates the sheets of x·y = 0 and of (r − 1)² = w², and turns exp(−(x/w)²) = ½ into two straight lines.
-    """
-    waiting = [(steps, value)]
-    while waiting:
-        steps, value = waiting.pop()
-        if math.isfinite(value) and not _is_constant(steps):
-            with np.errstate(all="ignore"):
-                simpler = _undone(steps, value)
-            if simpler is None:
-                yield (*_continued(steps), value + 0.0, "-")
-            else:
-                waiting += [(part, float(target)) for part, target in simpler]
-
-
-def _continued(steps: Steps) -> Steps:
-    """With each root and fractional power continued as an odd function, so that the level does not end at its zero."""
-    continued: list[Step] = []
-    for step in steps:
-        is_fractional = step == "**" and isinstance(exponent := continued[-1], float) and exponent > 0 and exponent % 1
-        continued += [0.5, "odd power"] if step == "sqrt" else ["odd power" if is_fractional else step]
-    return tuple(continued)
-
-
-def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:
-    """Equations that together mean steps = value, or None if the last operation cannot be undone."""
-    name = steps[-1]
-    if name in _INVERSES:
-        return [(steps[:-1], solution) for solution in _INVERSES[str(name)](value)]
-    if name not in ("+", "-", "*", "/", "**", "atan2"):
-        return None
-    a, b = _operands(steps)
-    if name == "atan2":
-        return [((*a, math.cos(value), "*", *b, math.sin(value), "*", "-"), 0.0)]
-    if _is_constant(b):
-        c = evaluate(b, [])
-        if name == "**":
-            root = abs(value) ** (1 / c)
-            return [(a, root), (a, -root)]  # The wrong sign gives a level that the formula takes no notice of.
-        return [(a, {"+": value - c, "-": value + c, "*": value / c, "/": value * c}[str(name)])]
-    if _is_constant(a) and name != "**":
-        c = evaluate(a, [])
-        return [(b, {"+": value - c, "-": c - value, "*": value / c, "/": c / value}[str(name)])]
-    if name in ("*", "/") and value == 0:
-        return [(a, 0.0), (b, 0.0)]
-    if name in ("+", "-") and "sqrt" in (a[-1], b[-1]):  # Squared, the level goes on where the root is undefined.
-        under, rest = (b, (*a, value, "-")) if b[-1] == "sqrt" else (a, (value, *b, "-" if name == "+" else "+"))
-        return [((*rest, "square", *under[:-1], "-"), 0.0)] if "sqrt" not in rest else None
-    return None
-
-
-_INVERSES = {
-    "negative": lambda value: [-value],
-    "square": lambda value: [np.sqrt(value), -np.sqrt(value)],
-    "sqrt": lambda value: [value**2] if value >= 0 else [],
-    "exp": lambda value: [np.log(value)],
-    "log": lambda value: [np.exp(value)],
-    "tanh": lambda value: [np.arctanh(value)],
-}
-
-
-def _operands(steps: Steps) -> tuple[Steps, Steps]:
-    """The two operands of the last step."""
-    start = len(steps) - 1
-    missing = 1
-    while missing:
-        start -= 1
-        step = steps[start]
-        missing += OPERATIONS[step].arity - 1 if isinstance(step, str) else -1
-    return steps[:start], steps[start:-1]
+    return not (is_constant(level) or low > 0 or high < 0)

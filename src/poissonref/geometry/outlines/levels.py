@@ -6,6 +6,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...formulas.formula import Formula, enclose, evaluate
+from ...formulas.slopes import enclose_gradient
 from ...formulas.switches import Steps, changes_between, levels
 from ..frame import Frame
 from .arcs import Arcs, joined
@@ -56,4 +57,8 @@ def _level(steps: Steps, frame: Frame) -> Level:
     def bounds(lower: Array, upper: Array) -> tuple[Array, Array]:
         return enclose(steps, list(zip(coordinates(lower), coordinates(upper), strict=True)))
 
-    return Level(lambda x: evaluate(steps, coordinates(x)), bounds)
+    def slopes(lower: Array, upper: Array) -> tuple[Array, Array]:
+        low, high = enclose_gradient(steps, frame.origin + frame.scale * lower, frame.origin + frame.scale * upper)
+        return frame.scale * low, frame.scale * high
+
+    return Level(lambda x: evaluate(steps, coordinates(x)), bounds, slopes)

@@ -30,8 +30,7 @@ _MOST_CELLS = 200_000  # About a second of work.
 _SAMPLES = np.array([[6, 0, 0], [0, 6, 0], [0, 0, 6], [3, 3, 0], [3, 0, 3], [0, 3, 3], [2, 2, 2]]) / 6
 _LINEAR = 0.05  # Of its range on a cell. A function that departs less from a linear one has one simple arc there.
 _FAR = 1.5  # A function that stays so many times its range away from zero has no zero in the cell.
-_LOOSE = 30.0  # Bounds may be this much wider than the range. Wider ones hint at something between the samples,
-_HIDDEN = 1e-4  # which is looked for down to cells of this size.
+_STEADY = 0.7  # Of its size. A gradient that varies less in a cell turns by under 45°, so the zero set is one arc.
 
 _SINGULAR_RADIUS = 20 * TINY  # Within this distance of a corner or a crossing, lines go straight to it.
 _SHORT_OF = 20  # In such radii. The cells grow with the distance, so a line's last point lies within so many.
@@ -46,11 +45,15 @@ _SCANNED = 64
 _GREATEST_OFFSET = 0.3  # A zero that is further from the chord may belong to another part of the curve.
 
 
+Bounds = Callable[[Array, Array], tuple[Array, Array]]  # From the lower and upper corners of boxes.
+
+
 class Level(NamedTuple):
-    """A smooth function of points (n, 2), and, if they are known, bounds on it between lower and upper corners."""
+    """A smooth function of points (n, 2), with bounds on its values and on its gradient if it is a formula."""
 
     values: Callable[[Array], Array]
-    bounds: Callable[[Array, Array], tuple[Array, Array]] | None = None
+    bounds: Bounds | None = None
+    slopes: Bounds | None = None
 
 
 def trace(level: Level, box: Array, owner: int, accuracy: float) -> Arcs:
@@ -82,7 +85,7 @@ def _resolving_mesh(level: Level, box: Array) -> tuple[Subdivision, Array]:
     while True:
         new = np.flatnonzero(mesh.nodes >= len(by_node))
         by_node = np.pad(by_node, (0, len(mesh.children) - len(by_node)))
-        by_node[mesh.nodes[new]] = _is_unclear(level, mesh.points[mesh.cells[new], :2], mesh.sizes[new], box)
+        by_node[mesh.nodes[new]] = _is_unclear(level, mesh.points[mesh.cells[new], :2], box)
         is_unclear = by_node[mesh.nodes]
         is_refined = is_unclear & (mesh.sizes > TINY)
         if not is_refined.any():
@@ -93,26 +96,29 @@ def _resolving_mesh(level: Level, box: Array) -> tuple[Subdivision, Array]:
         mesh = mesh.refined(np.where(is_refined, 0.55 * mesh.sizes, np.inf), most=_MOST_CELLS + 1)
 
 
-def _is_unclear(level: Level, corners: Array, sizes: Array, box: Array) -> Array:
+def _is_unclear(level: Level, corners: Array, box: Array) -> Array:
     """Whether each cell may hold more of the zero set than its vertices show."""
     lower = corners.min(axis=1)
     upper = corners.max(axis=1)
     is_unclear = ((upper > box[0]) & (lower < box[1])).all(axis=1)
-    width = np.zeros(len(corners))
     if level.bounds:
         low, high = level.bounds(lower, upper)
         is_unclear &= ~((low > 0) | (high < 0))
-        width = high - low
 
     rows = np.flatnonzero(is_unclear)
     values = level.values((_SAMPLES @ corners[rows]).reshape(-1, 2)).reshape(-1, len(_SAMPLES))
     least = np.fmin.reduce(values, axis=1)
     greatest = np.fmax.reduce(values, axis=1)
     spread = greatest - least
-    is_linear = abs(values - values[:, :3] @ _SAMPLES.T).max(axis=1) < _LINEAR * spread
+    is_simple = abs(values - values[:, :3] @ _SAMPLES.T).max(axis=1) < _LINEAR * spread
     is_far = ~(np.maximum(least, -greatest) <= _FAR * spread)  # So is a function that is undefined there.
-    hides_something = (width[rows] > _LOOSE * spread) & (sizes[rows] > _HIDDEN)
-    is_unclear[rows] = hides_something | ~(is_linear | is_far)
+    if level.slopes:  # These show what the samples only suggest. Where the function is undefined, there are none.
+        low, high = level.slopes(lower[rows], upper[rows])
+        is_defined = np.isfinite(values).all(axis=1)
+        change = (np.maximum(-low, high) * (upper - lower)[rows]).sum(axis=1)
+        is_far = np.where(is_defined, (least * greatest > 0) & (abs(values).max(axis=1) > change), is_far)
+        is_simple &= np.linalg.norm(high - low, axis=1) < _STEADY * np.linalg.norm(high + low, axis=1)
+    is_unclear[rows] = ~(is_simple | is_far)
     return is_unclear
 
 
