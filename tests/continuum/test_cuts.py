@@ -78,7 +78,7 @@ def test_a_curved_cell_that_crosses_a_level_twice():
     assert pr.solve(problem, 1e-10)([[-1, 0], [1, 0]]) == pytest.approx([drop / 2, -drop / 2], rel=1e-9)
 
 
-@pytest.mark.parametrize(("kind", "width", "height"), [("step", 1, 5), ("notch", 0.2, 0.3)])
+@pytest.mark.parametrize(("kind", "width", "height"), [("step", 1, 5), ("notch", 0.2, 0.3), ("wall", 1e-5, 3e-3)])
 def test_layers_of_a_cube(kind, width, height):
     problem, solution = layered("cube", *profile(kind, 0.37, width, height))
     points = CUBE.scattered(500)
@@ -120,6 +120,11 @@ def test_crossing_planes_leave_a_conforming_mesh_with_one_value_in_each_cell(see
     facets = fitted.domain.outline(1)
     edges = facets[:, 1:] - facets[:, :1]
     assert np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1).sum() / 2 == pytest.approx(6, rel=1e-12)
+
+
+def test_a_small_wall_that_cuts_off_a_corner_without_sources_changes_little():
+    walled = pr.solve(pr.Problem(CUBE, PAIR, "where(abs(x + y + z - 0.1) < 1e-6, 1e-3, 1)"))
+    assert walled.norm(1, pr.solve(pr.Problem(CUBE, PAIR))) < 2e-4 * walled.norm(1)
 
 
 def test_a_jump_that_follows_a_rounded_mesh_cuts_nothing():

@@ -21,6 +21,7 @@ from ..elements.space import Space
 _BROAD = 4.0  # A face is kept if it is this many times as wide as one of its cells is high.
 _FLAT = 12.0  # Cells that are flatter than this slow the usual way down by more than a factorisation costs,
 _MANY = 0.1  # if they are this share of all. Grading towards an edge makes fewer.
+_SHEET = 1000.0  # One cell as flat as this, as in a wall of the density, can break the usual way down.
 _MOST_FILL = 6e7  # Expected entries of the factors. Kept faces can triple them, and each takes 12 bytes.
 _NEEDLE = 4.0  # A needle's longest edge is this many times its shortest.
 _MOST_NEEDLE_FILL = 3e7  # Beyond this, only thinner needles count.
@@ -33,7 +34,8 @@ def faces_to_keep(space: Space) -> Array | None:
     if mesh.dim < 3:
         return None
     flatness = _flatness(mesh)
-    if (flatness.max(axis=1) > _FLAT).mean() < _MANY or _expected_fill(mesh.cells, space.degree) > _MOST_FILL:
+    is_harmless = (flatness.max(axis=1) > _FLAT).mean() < _MANY and flatness.max() < _SHEET
+    if is_harmless or _expected_fill(mesh.cells, space.degree) > _MOST_FILL:
         return None
     facets = space.mesh.t2f.T[:, [3, 2, 1, 0]]
     is_broad = np.bincount(facets.ravel(), flatness.ravel() > _BROAD) > 0
