@@ -17,8 +17,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 SMALLER = {
-    "README": {"n = [4000, 16000, 64000]": "n = 4000", "toml --regions": "toml --n 5000 --eps 0.2 --regions"},
-    "tutorial-student": {"n = [2000, 8000, 32000]": "n = [1000, 4000, 16000]", "trials = 12": "trials = 4"},
+    "README.md": {"n = [4000, 16000, 64000]": "n = 4000", "toml --regions": "toml --n 5000 --eps 0.2 --regions"},
+    "docs/tutorial-student.md": {"n = [2000, 8000, 32000]": "n = [1000, 4000, 16000]", "trials = 12": "trials = 4"},
 }
 """These take up to a minute as they are printed. With POISSONREF_WHOLE_MANUAL set, they run at that size."""
 
@@ -26,7 +26,7 @@ SMALLER = {
 def blocks(page):
     text = page.read_text(encoding="utf-8")
     if not os.environ.get("POISSONREF_WHOLE_MANUAL"):
-        for printed, smaller in SMALLER.get(page.stem, {}).items():
+        for printed, smaller in SMALLER.get(page.relative_to(ROOT).as_posix(), {}).items():
             assert printed in text
             text = text.replace(printed, smaller)
     return re.findall(r"^```(python|toml|console)\n(.*?)^```", text, re.M | re.S)

@@ -161,6 +161,8 @@ def test_a_wall_whose_terms_cancel_is_not_dropped(dim, wall):
         ("abs(x) < 1 and -1 < y < 1 - 1e-3*exp(-((x - 0.3)/1e-4)^2)", 4 - 1e-7 * np.pi**0.5),
         ("0 < y < 1/x and 0 < x < 2 and y < 2", 1 + np.log(4)),
         ("0 < y < tan(x) and 0 < x < 1", -np.log(np.cos(1))),
+        ("0 < y < cbrt(x) and x < 1", 0.75),
+        ("y + cbrt(x) > 0 and y < 0 and x < 1", 0.75),
         ("-1 < y < sqrt(1 - x^2)", 2 + np.pi / 2),
         ("hypot(x, y) < 0.5 + 0.1*cos(3*atan2(y, x))", 0.255 * np.pi),
     ],

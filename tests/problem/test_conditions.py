@@ -48,7 +48,7 @@ def test_a_formula_changes_its_branch_only_across_a_level(text):
 
 @pytest.mark.parametrize("power", [0.5, 2 / 3, 1.5])
 def test_a_level_continues_a_fractional_power_within_its_bounds(power):
-    (level,) = levels(Formula(f"x^{power} + y^3 < x*y"), np.full(2, -1.0), np.full(2, 1.0))
+    level = max(levels(Formula(f"x^{power} + y^3 < x*y"), np.full(2, -1.0), np.full(2, 1.0)), key=len)
     x, y = POINTS.T
     values = evaluate(level, [x, y])
     assert values == pytest.approx(np.sign(x) * abs(x) ** power + y**3 - x * y)

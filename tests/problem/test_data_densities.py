@@ -228,3 +228,12 @@ def test_data_are_saved_whole_and_recognised(make):
 def test_values_on_a_mesh_need_that_mesh():
     with pytest.raises(pr.InputError, match="another mesh"):
         pr.Problem(SQUARE, PAIR, on_cells(2).density_field.data)
+
+
+@pytest.mark.parametrize("shape", [(12, 12), (20, 13), (40, 20), (200, 14)])
+def test_a_step_along_the_short_axis_of_a_grid_does_not_ring(shape):
+    values = np.ones(shape)
+    values[:, 5:8] = 10
+    problem = pr.Problem(pr.Box([0, 0], [1, 1]), pr.Measure(density="0"), pr.GridDensity(values, [0, 0], [1, 1]))
+    density = problem.density(np.random.default_rng(0).random((2000, 2)))
+    assert density.max() / density.min() == pytest.approx(10)

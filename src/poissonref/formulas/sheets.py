@@ -62,9 +62,8 @@ def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:
         c = evaluate(b, [])
         if name == "**":
             root = abs(value) ** (1 / c)
-            return [(a, root), (a, -root)] + [(a, 0.0)] * bool(
-                c < 0
-            )  # The wrong sign gives a level that the formula takes no notice of.
+            pole = [(a, 0.0)] * bool(c < 0)
+            return [(a, root), (a, -root), *pole]  # A wrong sign gives a level that the formula takes no notice of.
         return [(a, {"+": value - c, "-": value + c, "*": value / c, "/": value * c}[str(name)])]
     if is_constant(a) and name != "**":
         c = evaluate(a, [])
@@ -72,12 +71,15 @@ def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:
         return [(b, {"+": value - c, "-": c - value, "*": value / c, "/": c / value}[str(name)]), *pole]
     if name in ("*", "/") and value == 0:
         return [(a, 0.0), (b, 0.0)]
-    if name in ("+", "-") and "sqrt" in (a[-1], b[-1]):  # Squared, the level goes on where the root is undefined.
-        under, rest = (b, (*a, value, "-")) if b[-1] == "sqrt" else (a, (value, *b, "-" if name == "+" else "+"))
-        return [((*rest, "square", *under[:-1], "-"), 0.0)] if "sqrt" not in rest else None
+    if name in ("+", "-"):  # Raised to its power, a root has no infinite slope, and the level goes on past its zero.
+        for rooted, rest in (b, (*a, value, "-")), (a, (value, *b, "-" if name == "+" else "+")):
+            if rooted[-1] in _POWERS and not _POWERS.keys() & set(rest):
+                sign = ("negative",) * (name == "+" and rooted is b)
+                return [((*rest, *sign, _POWERS[str(rooted[-1])], "**", *rooted[:-1], "-"), 0.0)]
     return None
 
 
+_POWERS = {"sqrt": 2.0, "cbrt": 3.0}
 _INVERSES = {
     "negative": lambda value: [-value],
     "square": lambda value: [np.sqrt(value), -np.sqrt(value)],

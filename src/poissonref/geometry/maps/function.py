@@ -79,8 +79,8 @@ def folded(place: str) -> InputError:
 
 def too_rough(place: str) -> InputError:
     return InputError(
-        f"The map cannot be followed near {place}: it jumps, has a kink or an infinite slope, or winds too often. Give "
-        "a map that is smooth on the closed domain, or a mesh of the image."
+        f"The map cannot be followed near {place}: it jumps, has a kink or an infinite slope, or winds or shears too "
+        "much. Give a map that is smooth on the closed domain, or a mesh of the image."
     )
 
 

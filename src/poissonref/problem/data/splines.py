@@ -32,8 +32,13 @@ class Scheme(NamedTuple):
     logarithmic: bool
 
 
-def build(scheme: Scheme, values: Array, axes: Sequence[Array], lower: Array, upper: Array) -> NdBSpline:
-    """The function on the box, or its logarithm. `axes` are the places of the values."""
+def build(
+    scheme: Scheme, values: Array, axes: Sequence[Array], lower: Array, upper: Array, halved: bool = False
+) -> NdBSpline:
+    """The function on the box, or its logarithm. `axes` are the places of the values.
+
+    A `halved` spline has half as many intervals as there are values, along each axis.
+    """
     from scipy.interpolate import NdBSpline, make_interp_spline, make_lsq_spline
 
     coefficients = np.log(values) if scheme.logarithmic else values
@@ -41,16 +46,17 @@ def build(scheme: Scheme, values: Array, axes: Sequence[Array], lower: Array, up
     degrees = []
     for axis, (nodes, low, high) in enumerate(zip(axes, lower, upper, strict=True)):
         degree = min(DEGREE, len(nodes) - 1)
+        intervals = len(nodes) // 2 if halved else scheme.intervals
         rows = np.moveaxis(coefficients, axis, 0)
         if scheme.interpolation == "linear":
             if nodes[0] > low:  # The outer half of a border pixel keeps its value.
                 nodes = np.r_[low, nodes, high]
                 rows = np.concatenate([rows[:1], rows, rows[-1:]])
             spline = make_interp_spline(nodes, rows, 1)
-        elif scheme.intervals is None or scheme.intervals + degree >= len(nodes):
+        elif intervals is None or intervals + degree >= len(nodes):
             spline = make_interp_spline(nodes, rows, degree)
         else:
-            breaks = np.linspace(low, high, scheme.intervals + 1)
+            breaks = np.linspace(low, high, intervals + 1)
             spline = make_lsq_spline(nodes, rows, np.pad(breaks, degree, "edge"), degree)
         coefficients = np.moveaxis(spline.c, 0, axis)
         knots.append(spline.t)
@@ -61,8 +67,8 @@ def build(scheme: Scheme, values: Array, axes: Sequence[Array], lower: Array, up
 def smooth_scheme(values: Array, axes: Sequence[Array], lower: Array, upper: Array, rounding: float) -> Scheme | None:
     """A spline, if the values are those of a smooth function, each off by no more than `rounding`."""
 
-    def fitted(intervals: int, logarithmic: bool) -> Array:
-        spline = build(Scheme("spline", intervals, logarithmic), values, axes, lower, upper)
+    def fitted(intervals: int | None, logarithmic: bool) -> Array:
+        spline = build(Scheme("spline", intervals, logarithmic), values, axes, lower, upper, halved=intervals is None)
         at_nodes = _on_grid(spline, axes)
         return np.exp(at_nodes.clip(max=np.log(np.finfo(float).max))) if logarithmic else at_nodes
 
@@ -71,11 +77,10 @@ def smooth_scheme(values: Array, axes: Sequence[Array], lower: Array, upper: Arr
         return None
     is_positive = bool(values.min() > 0)
     if not rounding:
-        intervals = max(values.shape) // 2
-        if is_positive and (abs(fitted(intervals, True) - values) <= _RESOLVED * values).all():
+        if is_positive and (abs(fitted(None, True) - values) <= _RESOLVED * values).all():
             return Scheme("spline", None, True)
         allowed = _RESOLVED * abs(values) + _NOISE * abs(values).max()
-        at_nodes = fitted(intervals, False)
+        at_nodes = fitted(None, False)
         is_smooth = (abs(at_nodes - values) <= allowed).all() and not _has_tail(values)
         return Scheme("spline", None, False) if is_smooth else None
 
