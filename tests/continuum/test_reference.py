@@ -148,6 +148,7 @@ def solved_values(_):
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_threads_and_forked_processes_agree_exactly(capfd):
     expected = solved_values(0)
+    capfd.readouterr()  # A solve that has to compile shows its progress.
     with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(solved_values, range(3)))
     with multiprocessing.get_context("fork").Pool(1) as processes:
