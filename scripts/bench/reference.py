@@ -35,8 +35,8 @@ SETTINGS = {
     "disk_two_clusters": (9, 8, 0.2, 0.01, 0.5),
     "lshape": (10, 8, 0.4, 0.01, 0.5),
     "plate_with_hole": (9, 8, 0.4, 0.01, 0.5),
-    "square_inclusion": (8, 8, 0.4, 0.01, 0.5),
-    "two_moons": (8, 8, 0.4, 0.01, 0.5),
+    "square_inclusion": (9, 8, 0.4, 0.01, 0.5),
+    "two_moons": (7, 8, 0.2, 0.1, 0.5),
     **dict.fromkeys(["cube_exp", "cube_wavy", "ball_uniform"], (6, 0, 0.2, 0.02, 0.3)),
 }
 

@@ -85,6 +85,7 @@ def test_the_built_in_problem_is_close_to_its_limit_and_can_be_drawn():
     ],
 )
 @pytest.mark.parametrize("n", [2, 50, 4000])
+@pytest.mark.slow
 def test_the_default_eps_connects_the_graph(density, domain, points, n):
     Path("q.toml").write_text(
         f'density = "{density}"\n[domain]\n{domain}\n[labels]\npoints = {points}\nvalues = [1, 0]'

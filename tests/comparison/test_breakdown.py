@@ -172,6 +172,7 @@ def test_a_map_puts_each_value_at_its_place(name):
         assert pixels.mask.mean() == pytest.approx(0.25, abs=0.01)
 
 
+@pytest.mark.slow
 def test_each_breakdown_draws_its_figures_and_keeps_class_names_as_text(tmp_path):
     comparison = pr.compare(*solved("classes"))
     for breakdown, key in [

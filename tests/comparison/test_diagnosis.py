@@ -19,6 +19,7 @@ def findings(exact, graph, values):
     return [pr.compare(exact, nodes, values, convention).findings for nodes, convention in views(graph)]
 
 
+@pytest.mark.slow
 def test_correct_runs_raise_an_alarm_only_for_a_large_error():
     """scripts/check_diagnosis.py goes on to 200 runs."""
     runs = list(correct_runs(45))

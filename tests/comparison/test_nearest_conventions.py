@@ -56,6 +56,7 @@ def test_a_convention_with_k_gives_the_problems_its_limit():
         (pr.Limit(0, 0), lambda points, eps: pr.Graph(points, eps, "epanechnikov", alpha=1)),
     ],
 )
+@pytest.mark.slow
 def test_a_usual_graph_is_recognised_from_the_values(limit, build):
     def test(factor):
         def solver(points, eps, sources):

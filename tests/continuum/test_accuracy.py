@@ -15,6 +15,7 @@ def labels(*points):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_stored_cases_at_a_tight_tolerance(name):
     problem = pr.Problem.load(ORACLES / f"{name}.toml")
     points, truth = oracle(name)
@@ -85,6 +86,7 @@ def test_sources_very_close_together(gap):
     assert relative_l1(pr.solve(problem)(x := problem.sample(5000)), unit_ball(x, problem.sources)) < 1e-6
 
 
+@pytest.mark.slow
 def test_sources_on_a_face_an_edge_and_a_corner_of_a_solid():
     sources = labels([0, 0, 0], [1, 0.5, 1], [0.4, 0, 0.5])
     problem = pr.Problem(pr.Box([0, 0, 0], [1, 1, 1]), sources, "exp(x/4)")
@@ -92,6 +94,7 @@ def test_sources_on_a_face_an_edge_and_a_corner_of_a_solid():
     assert relative_l1(pr.solve(problem)(x), exponential_box(x, sources, [1, 1, 1], 0.25)) < 1e-4
 
 
+@pytest.mark.slow
 def test_many_labels_and_classes():
     points = pr.Problem(DISK, labels([0, 0], [0.1, 0])).sample(200, 5)
     problem = pr.Problem(DISK, pr.Sources.from_classes(points, np.arange(200) % 10))
@@ -149,6 +152,7 @@ def across_layers(x, density, breaks):
         (lambda x: 1 - 0.7 * np.exp(-(((x - 0.41) / 0.003) ** 2)), [0.39, 0.41, 0.43], 1e-3),
     ],
 )
+@pytest.mark.slow
 def test_kinks_jumps_and_thin_layers_meet_the_tolerance(density, breaks, tol):
     problem = pr.Problem(SQUARE, pr.Measure(density="cos(pi*x)"), lambda p: density(p[:, 0]))
     reference, x = pr.solve(problem, tol), problem.sample(200)

@@ -135,6 +135,7 @@ def test_a_jump_that_follows_a_rounded_mesh_cuts_nothing():
     assert 0 < fitted.density_field.facet_error < 1e-7
 
 
+@pytest.mark.slow
 def test_a_curved_jump_in_a_solid_is_refused_with_what_would_work():
     problem = pr.Problem(CUBE, PAIR, "where((x - 0.5)^2 + (y - 0.5)^2 + (z - 0.5)^2 < 0.05, 3, 1)")
     with pytest.raises(pr.ConvergenceError, match="density jumps at .* make it flat"):

@@ -100,6 +100,7 @@ def test_references_on_different_fitted_meshes_are_saved_and_subtracted(tmp_path
         (lambda x: abs(x).max(axis=1) - 0.5, 1),
     ],
 )
+@pytest.mark.slow
 def test_an_implicit_domain_has_its_area(inside, area):
     assert pr.Implicit(inside, [-1, -1], [1, 1]).measure == pytest.approx(area, rel=1e-11)
 

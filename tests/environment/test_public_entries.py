@@ -34,6 +34,7 @@ def test_every_export_is_guarded():
     assert not [function.__qualname__ for function in functions if not hasattr(function, "is_guarded")]
 
 
+@pytest.mark.slow
 def test_a_fresh_process_that_raises_on_every_event_gets_through():
     script = "import numpy, runpy, sys; numpy.seterr(all='raise'); runpy.run_path(sys.argv[1], run_name='__main__')"
     script += "; import poissonref; [getattr(poissonref, name) for name in poissonref.__all__]"

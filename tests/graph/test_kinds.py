@@ -209,6 +209,7 @@ print(pr.Graph.knn(points[:500], 5).n)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+@pytest.mark.slow
 def test_the_interpreter_survives_an_interrupted_search():
     result = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stdout) == (0, "500\n")

@@ -59,6 +59,7 @@ def test_a_varying_density_on_the_interval():
 
 
 @pytest.mark.parametrize(("name", "resolution"), [("slope", None), ("l-shape", 0.02)])
+@pytest.mark.slow
 def test_no_random_move_exceeds_the_constant_and_the_worst_one_reaches_it(name, resolution):
     problem, rng = reference(name).problem, np.random.default_rng(0)
     result = pr.stability(problem, problem.sources, resolution=resolution)
@@ -76,6 +77,7 @@ def test_no_random_move_exceeds_the_constant_and_the_worst_one_reaches_it(name, 
     assert 0.99 * result.constant < worst.ratio <= result.constant
 
 
+@pytest.mark.slow
 def test_a_reentrant_corner_has_no_constant_for_all_moves():
     coarse, fine = (unmoved(L_SHAPE, resolution=length) for length in (8e-3, 1e-3))
     assert fine.growth == pytest.approx(1 / 3)
@@ -90,6 +92,7 @@ def test_a_reentrant_corner_has_no_constant_for_all_moves():
     assert result.resolution < result.distance
 
 
+@pytest.mark.slow
 def test_the_worst_move_may_cross_a_narrow_gap():
     jaws = [[2, 0.99], [1.9, 0.99], [1.8, 0.8], [0.5, 0.8], [0.5, 1.2], [1.8, 1.2], [1.87, 1.01], [2, 1.01]]
     result = unmoved(pr.Polygon([[0, 0], [2, 0], *jaws, [2, 2], [0, 2]]), resolution=0.01)
@@ -103,6 +106,7 @@ def test_a_tiny_move_keeps_its_relative_accuracy():
     assert pr.stability(pr.Problem(pr.Ball([0, 0], 1), before), after).ratio == pytest.approx(8 * math.pi / 3, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_change_on_a_graph_and_with_classes():
     problem = reference("classes").problem
     moved = pr.Sources(problem.sources.points + [0.1, 0.05], problem.sources.weights)
@@ -152,6 +156,7 @@ def test_bad_input():
             str(pr.stability(*arguments, **options))
 
 
+@pytest.mark.slow
 def test_the_search_climbs_the_flat_summit_of_a_ball():
     """A dipole at the centre has the potential (1/r² + 2r) cos θ / 4πρ²."""
     before, after = (pr.Sources([[0.5, 0, 0], z], [1, -1]) for z in ([0, 0.5, 0], [0, 0, 0.5]))

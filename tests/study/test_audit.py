@@ -136,6 +136,7 @@ def test_an_unchanged_solver_repeats_one_trial_a_setting_whatever_it_counts_or_l
 
 
 @pytest.mark.parametrize("part", ["solver", "reference", "sample"])
+@pytest.mark.slow
 def test_when_the_package_changes_the_trials_run_again_and_the_old_ones_are_kept(square, tmp_path, monkeypatch, part):
     solver = None if part == "solver" else own
     first = pr.run_study(square, tmp_path, solver=solver, **TABLE)

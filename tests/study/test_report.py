@@ -95,6 +95,7 @@ def test_intervals_of_the_mean_error_cover_it():
     assert 0.92 < ((summary["error_low"] < 1) & (summary["error_high"] > 1)).mean() < 0.975
 
 
+@pytest.mark.slow
 def test_a_slope_through_a_line_that_turns_is_marked(square):
     study = pr.run_study(square, n=3000, eps=[0.04, 0.1, 0.6], trials=8, largest_component=True)
     assert "(line turns)" in str(study)

@@ -225,6 +225,7 @@ def test_the_examples_in_the_docstrings(documented):
     assert outcome.attempted and not outcome.failed
 
 
+@pytest.mark.slow
 def test_pot_is_imported_on_need_and_leaves_tensor_libraries_to_the_program(tmp_path):
     for library in ("torch", "jax"):
         (tmp_path / f"{library}.py").write_text(f"print('{library}')\nraise ImportError")
@@ -248,6 +249,7 @@ print(ot.emd2([1.0], [1.0], [[2.0]]))
     assert run.stdout.splitlines() == ["0", "1 []", "torch", "jax", "2.0"], run.stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_long_transport():
     script = """
 import signal, numpy as np, poissonref as pr
