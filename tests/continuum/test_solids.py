@@ -5,7 +5,6 @@ import pytest
 from exact import exponential_box, relative_l1
 
 import poissonref as pr
-from poissonref.continuum.adapt import thin_walls
 from poissonref.continuum.adapt.attempt import Attempt
 from poissonref.continuum.adapt.grading import finer
 from poissonref.continuum.adapt.junctions import find_junctions
@@ -14,6 +13,7 @@ from poissonref.continuum.elements.mesh import exact_mesh
 from poissonref.continuum.elements.space import Space
 from poissonref.continuum.equation import Equation
 from poissonref.continuum.evaluation.computed import ComputedSolution
+from poissonref.continuum.singular import thin_walls
 from poissonref.continuum.solver import system, thin_cells
 
 L_OUTLINE = [[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]]

@@ -100,8 +100,7 @@ class Domain(Immutable):
         self._given_atlas = atlas
         self._rounding = float(rounding)
 
-        uncertainty = rounding + _ULPS * np.finfo(float).eps * float(abs(frame.bounds).max())
-        self.uncertainty = uncertainty / frame.scale  # Of a position, in unit coordinates.
+        self.uncertainty = rounding / frame.scale + _ULPS * frame.rounding  # Of a position, in unit coordinates.
         self.slack = (_SLACK if self.dim == self.ambient else _SURFACE_SLACK) + self.uncertainty
 
     def __getstate__(self) -> dict[str, Any]:

@@ -24,6 +24,11 @@ class Frame(NamedTuple):
         scale = float((upper - lower).max() / 2)
         return cls(origin, scale, np.array([lower, upper]))
 
+    @property
+    def rounding(self) -> float:
+        """One rounding of the user's coordinates, in unit coordinates. It grows with the distance from the origin."""
+        return float(np.finfo(float).eps * abs(self.bounds).max()) / self.scale
+
     def unit(self, points: Array) -> Array:
         """The unit coordinates of the points of a mesh, with three entries."""
         return padded((points - self.origin) / self.scale, 3)

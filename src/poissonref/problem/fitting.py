@@ -32,6 +32,18 @@ class FittedMesh(NamedTuple):
 
 
 def fitted_mesh(problem: Problem) -> FittedMesh | None:
+    """None if the problem is solved as it stands.
+
+    A density with loose bounds keeps its roots even where no mesh follows it, so that its levels are still probed.
+    """
+    found = _following(problem)
+    density = problem.density_field
+    if found is None and density and density.has_loose_bounds and problem.domain.has_mesh:
+        return FittedMesh(problem.domain, error=None)
+    return found
+
+
+def _following(problem: Problem) -> FittedMesh | None:
     """None if nothing switches inside the domain, or if no mesh can follow it. The solver then refines the old one."""
     domain = problem.domain
     fields = filter(None, [problem.density_field, problem.source_field])

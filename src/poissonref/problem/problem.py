@@ -23,7 +23,7 @@ from .fields.atoms import cell_atoms
 from .fields.field import Field, Function
 from .fields.sampling import Envelope
 from .fields.thinning import Thinning
-from .fitting import FittedMesh, fitted_mesh, rebalanced
+from .fitting import fitted_mesh, rebalanced
 from .identity.fingerprint import fingerprint
 from .labels.measure import Measure
 from .labels.placing import balanced_measure, placed_measure, placed_sources
@@ -206,8 +206,6 @@ class Problem(Immutable):
     def _fitted_mesh(self) -> tuple[Domain, Field | None, Field | None] | None:
         """The domain with roots that follow the formulas, and the density and the source density on it."""
         found = fitted_mesh(self)
-        if found is None and self.density_field and self.density_field.has_loose_bounds and self.domain.has_mesh:
-            found = FittedMesh(self.domain, error=None)
         if found is None:
             return None
         density, source = (field and field.on_fitted_mesh(*found) for field in (self.density_field, self.source_field))
@@ -244,7 +242,7 @@ class Problem(Immutable):
             n values.
         """
         domain = self.domain
-        field = self.fitted.density_field
+        field = self._fitted_mesh[1] if self._fitted_mesh else self.density_field
         if field is None:
             counts = run_inside(domain, domain.closest, points, "The point", lambda found: len(found.x))
             return np.full(sum(counts), 1 / domain.measure)

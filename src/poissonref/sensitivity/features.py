@@ -6,10 +6,9 @@ The same flux makes a steeper potential in a dip or a wall, and beside a peak. T
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ..base.arrays import Array
+from ..base.groups import groups_of_rows
 from ..continuum.adapt.roughness import survey_of
 from ..geometry.charts.subdivision import Subdivision
 from ..problem.fields.survey import Samples, Survey
@@ -139,7 +138,5 @@ def _place(
 
 def _parts(mesh: Subdivision, marked: Array) -> Array:
     """A number for each connected part of the marked cells, and −1 for the other cells."""
-    cells = mesh.cells[marked]
-    ends = (np.repeat(cells[:, 0], cells.shape[1]), cells.ravel())
-    graph = sparse.coo_array((np.ones(cells.size, bool), ends), (len(mesh.points),) * 2)
-    return np.where(marked, connected_components(graph, directed=False)[1][mesh.cells[:, 0]], -1)
+    parts = groups_of_rows(len(mesh.points), mesh.cells[marked])
+    return np.where(marked, parts[mesh.cells[:, 0]], -1)

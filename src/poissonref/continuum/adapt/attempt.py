@@ -180,7 +180,7 @@ class Attempt:
             return 0.0
         domain = self.equation.domain
         roots = domain.mesh
-        rounding = np.finfo(float).eps * float(abs(np.array(domain.bounds)).max()) / domain.scale
+        rounding = domain.frame.rounding
         is_exact = (roots.chart.bulge == 0) & (domain.dim == domain.ambient == 2)  # Only planar meshes are made anew.
         errors = np.where(is_exact, rounding, max(field.facet_error, rounding))
         widths = roots.dim * roots.volumes / roots.sizes ** (roots.dim - 1)

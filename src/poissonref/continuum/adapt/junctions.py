@@ -10,10 +10,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ...base.arrays import Array
+from ...base.groups import groups_of_rows
 from ...geometry.charts.subdivision import SMALLEST, Subdivision
 from ..equation import Equation
 from ..singular.angles import cell_shares
@@ -63,8 +62,8 @@ def _point_contacts(equation: Equation, mesh: Subdivision) -> Junctions:
     ends = mesh.cells[rows // 4]
     ends = ends[ends != vertices[rows, None]].reshape(-1, 3)
     edges = np.unique(vertices[rows, None] * len(mesh.points) + ends, return_inverse=True)[1].reshape(-1, 3)
-    links = sparse.coo_array((np.ones(edges.size), (np.repeat(edges[:, 0], 3), edges.ravel())), (edges.max() + 1,) * 2)
-    first, last = _ranges(vertices[rows], connected_components(links, directed=False)[1][edges[:, 0]])
+    parts = groups_of_rows(edges.max() + 1, edges)
+    first, last = _ranges(vertices[rows], parts[edges[:, 0]])
     rows = np.flatnonzero(np.isin(vertices, vertices[rows[first < last]]))
     return Junctions(rows // 4, np.tile(vertices[rows, None], 2), np.full(len(rows), 0.5), np.zeros(len(rows), bool))
 

@@ -7,12 +7,12 @@ from ...base.errors import ConvergenceError
 from ...base.progress import StatusLine
 from ...geometry.charts.subdivision import Subdivision, threshold
 from ..equation import Equation
+from ..singular.thin_walls import with_rows_of_images
 from .attempt import Attempt
 from .confining import confined
 from .grading import REENTRANT, finer
 from .outlook import Outlook
 from .start import OVERDRAFT, most_cells, start
-from .thin_walls import with_rows_of_images
 
 _ROUNDS = 60
 _LOOSEST = 0.1  # Two degrees that differ by more may both be much further from the solution than from each other.

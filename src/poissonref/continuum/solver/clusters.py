@@ -7,10 +7,9 @@ So each cluster is tied down at a vertex of its own, and the conductances betwee
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ...base.arrays import Array
+from ...base.groups import groups_of_rows
 
 _DEEP = 1e7  # Across a valley that conducts this much less than a cluster, a factorisation keeps half of its digits.
 _STEP = 100.0  # Between the levels at which clusters are looked for.
@@ -29,10 +28,7 @@ def find_pins(cells: Array, strengths: Array, anchor: int) -> Array:
     pins = order[:1]
     first = None
     for level in levels:
-        joined = cells[weakest >= level]
-        ends = (np.repeat(joined[:, 0], cells.shape[1]), joined.ravel())
-        graph = sparse.coo_array((np.ones(joined.size, bool), ends), (len(strengths),) * 2)
-        parts = connected_components(graph, directed=False)[1]
+        parts = groups_of_rows(len(strengths), cells[weakest >= level])
         summits = order[np.unique(parts[order], return_index=True)[1]]
         pins = np.union1d(pins, summits[strengths[summits] >= _DEEP * level / _STEP])
         if first is None and summits[parts[anchor]] in pins:

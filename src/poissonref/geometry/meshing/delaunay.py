@@ -17,11 +17,11 @@ import math
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.groups import groups
 from ...base.ties import snapped
 from .constrained import refined_region
 from .facets import pair_facets
 from .plane import Construction, circumcentre, cross, dot, equally_far, foot, in_circle, length, middle, share_along
-from .welding import pieces
 
 _MANY_VERTICES = 5000
 SMALLEST_ANGLE = math.radians(25)  # Refinement comes to an end in practice for angles up to about 30°.
@@ -76,7 +76,7 @@ def _refined_by_library(rings: list[Array], true_vertices: Array) -> tuple[Array
     # The new points on a side form a chain between its two ends. They keep their shares of the true side.
     facets = pair_facets(points, np.sort(triangles, axis=1))
     lower, upper = facets.vertices[facets.boundary].T
-    chain = pieces(len(points), lower[lower >= count], upper[lower >= count])[1]
+    chain = groups(len(points), lower[lower >= count], upper[lower >= count])
     is_end = (lower < count) & (upper >= count)
     first = np.full(len(points), count)
     last = np.full(len(points), -1)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.groups import groups
 from .facets import Facets
 from .near_pairs import NO_PATCH
 from .rows import row_keys
 from .soundness import orientations
-from .welding import pieces
 
 # Three axes in general position, so that no face of a machined part is seen edge-on or ties between two of them.
 _AXES = np.linalg.qr([[0.93, -0.21, 0.17], [0.29, 0.88, -0.31], [-0.11, 0.37, 0.91]]).Q
@@ -28,7 +28,7 @@ def patches(points: Array, triangles: Array, edges: Facets) -> Array:
     owners, opposite = np.divmod(edges.shared, 3)
     sides = facing[owners] * (1 - 2 * (opposite % 2))  # The side of the edge on which the triangle's shadow lies.
     linked = (axis[owners[:, 0]] == axis[owners[:, 1]]) & (sides[:, 0] * sides[:, 1] < 0)
-    _, patch = pieces(len(triangles), *owners[linked].T)
+    patch = groups(len(triangles), *owners[linked].T)
 
     outline = np.concatenate([edges.boundary, edges.shared[~linked].ravel()])
     outline = outline[np.argsort(patch[outline // 3], kind="stable")]

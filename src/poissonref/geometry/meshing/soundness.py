@@ -6,11 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.groups import groups
 from ..charts.simplex import padded
 from .facets import Facets, other_corners
 from .refusals import FACET_NAMES, hanging, refuse
 from .rows import row_keys
-from .welding import FLAT, FLAT_ULPS, pieces
+from .welding import FLAT, FLAT_ULPS
 
 _OPPOSITE = 1 - 1e-13  # Two cells whose directions have this cosine lie on each other.
 # A node touches a facet within a share of its cell's height and some roundings, but never past the last share.
@@ -157,11 +158,13 @@ def require_one_manifold(points: Array, cells: Array, facets: Facets, place: Arr
     """
     dim = cells.shape[1] - 1
     owners, opposite = np.divmod(facets.shared, dim + 1)
-    count, piece = pieces(len(cells), *owners.T)
+    piece = groups(len(cells), *owners.T)
+    count = int(piece.max()) + 1
 
     # A fan is a set of corners at one vertex whose cells are linked through facets. Each vertex must have just one.
     corners = owners[:, :, None] * (dim + 1) + other_corners(dim)[opposite]
-    fans, fan = pieces(cells.size, corners[:, 0].ravel(), corners[:, 1].ravel())
+    fan = groups(cells.size, corners[:, 0].ravel(), corners[:, 1].ravel())
+    fans = int(fan.max()) + 1
     pinch = None
     if fans > len(points):
         vertex_of_fan = np.empty(fans, dtype=np.int64)

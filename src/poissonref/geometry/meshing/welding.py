@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.groups import groups
 from .cell_types import Block
 from .rows import match_rows
 
@@ -13,15 +14,6 @@ FLAT = 1e-12
 FLAT_ULPS = 2
 
 _FAR_CLOSER = 0.01  # Of the shortest edge. Moving a node by this much leaves its cells in shape.
-
-
-def pieces(count: int, first: Array, second: Array) -> tuple[int, Array]:
-    """The number of connected pieces of a graph with these links, and the piece of each node."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(count, count))
-    return connected_components(links, directed=False)
 
 
 def weld(points: Array, blocks: list[Array], tolerance: float, share: float = _FAR_CLOSER) -> Array:
@@ -62,7 +54,7 @@ def _first_equal(points: Array) -> Array:
 
 def _first_linked(count: int, first: Array, second: Array) -> Array:
     """For each node of a graph with these links, the first node of its piece."""
-    piece = pieces(count, first, second)[1]
+    piece = groups(count, first, second)
     return np.unique(piece, return_index=True)[1][piece]
 
 
@@ -88,7 +80,7 @@ def along_cracks(blocks: list[Block], place: Array) -> Array | None:
         outer = np.delete(corners, inner.ravel(), axis=0)
         outer = np.take_along_axis(outer, place[outer].argsort(axis=1), axis=1)
         lips.append(outer[_pairs_of_equal_sets(place[outer])].swapaxes(1, 2).reshape(-1, 2))
-    if pieces(count, *np.concatenate(neighbours).T)[0] > 1:
+    if groups(count, *np.concatenate(neighbours).T).any():
         return None
     return _first_linked(len(place), *np.concatenate(lips).T)
 

@@ -1,17 +1,10 @@
 """Groups of things that touch."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from ...base.arrays import Array
-
-
-def groups(count: int, first: Array, second: Array) -> Array:
-    """The number of each thing's group, when these pairs are joined."""
-    links = sparse.coo_array((np.ones(len(first), bool), (first, second)), (count, count))
-    return connected_components(links, directed=False)[1]
+from ...base.groups import groups
 
 
 def clusters(points: Array, radii: Array) -> Array:

@@ -35,9 +35,10 @@ def fitted_plane(
 
     def is_wanted(arcs: Arcs) -> Array:
         left, right = sides_of(arcs)
-        reasons = [arcs.owners >= len(levels), *(switches_across(formula, frame, arcs) for formula in formulas)]
-        switches = np.any(reasons, axis=0)
-        return switches & is_inside(left[:, 0]) & is_inside(right[:, 0])
+        switches = arcs.owners >= len(levels)
+        for formula in formulas:
+            switches |= switches_across(formula, frame, left, right)
+        return switches & is_inside(left) & is_inside(right)
 
     with np.errstate(all="ignore"):
         arcs = joined([_boundary(atlas, accuracy_in(frame)), traced(levels, frame), on_lines])

@@ -20,7 +20,7 @@ _AROUND = 0.1  # In unit coordinates. Levels are looked for so far beyond the bo
 
 def accuracy_in(frame: Frame) -> float:
     """How closely arcs follow a curve."""
-    return max(_ACCURACY, _ROUNDINGS * float(np.finfo(float).eps * abs(frame.bounds).max()) / frame.scale)
+    return max(_ACCURACY, _ROUNDINGS * frame.rounding)
 
 
 def levels_of(formula: Formula, frame: Frame) -> list[Level]:
@@ -39,15 +39,16 @@ def traced(found: list[Level], frame: Frame) -> Arcs:
     return joined([trace(level, box, owner, accuracy_in(frame)) for owner, level in enumerate(found)])
 
 
-def switches_across(formula: Formula, frame: Frame, arcs: Arcs) -> Array:
-    """Whether the formula jumps or kinks across the middle of each arc."""
-    left, right = (frame.origin + frame.scale * x[:, 0] for x in sides_of(arcs))
+def switches_across(formula: Formula, frame: Frame, left: Array, right: Array) -> Array:
+    """Whether the formula jumps or kinks between each of these pairs of close points."""
+    left, right = (frame.origin + frame.scale * x for x in (left, right))
     return changes_between(formula, left, right, frame.scale)
 
 
 def sides_of(arcs: Arcs) -> tuple[Array, Array]:
     """A point just to the left of each arc's middle, and one just to the right."""
-    return arcs.beside(np.array([0.5]), CLEARANCE * arcs.errors)
+    left, right = arcs.beside(np.array([0.5]), CLEARANCE * arcs.errors)
+    return left[:, 0], right[:, 0]
 
 
 def _level(steps: Steps, frame: Frame) -> Level:

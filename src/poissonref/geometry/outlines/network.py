@@ -8,8 +8,9 @@ import numpy as np
 import shapely
 
 from ...base.arrays import Array
+from ...base.groups import groups
 from .arcs import BOUNDARY, MOST_ARCS, Arcs, Unmeshable, follow, joined, turned
-from .clusters import clusters, greatest, groups
+from .clusters import clusters, greatest
 from .tracing import Level, onto_level
 
 CLEARANCE = 100.0

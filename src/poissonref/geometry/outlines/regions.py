@@ -94,7 +94,7 @@ class _Region:
 
         def is_wanted(arcs: Arcs) -> Array:
             left, right = sides_of(arcs)
-            return self.holds(left[:, 0]) != self.holds(right[:, 0])
+            return self.holds(left) != self.holds(right)
 
         arcs = traced(levels, self.box)
         if arcs.count:

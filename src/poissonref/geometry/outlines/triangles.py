@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.groups import groups
 from ..charts.atlas import Atlas
 from ..charts.chart import control_points
 from ..charts.simplex import bernstein, differentiate, elevation, lattice, padded
 from ..meshing.constrained import CrossingEdges, constrained_delaunay
 from .arcs import DEGREE, Arcs, Unmeshable
-from .clusters import greatest, groups
+from .clusters import greatest
 from .spacing import free_points, graded
 
 _SIDES = np.array([[0, 1], [0, 2], [1, 2]])

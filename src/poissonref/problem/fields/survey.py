@@ -239,9 +239,8 @@ class Survey:
     @functools.cached_property
     def _blurs(self) -> Array:
         """A generous bound on the rounding of a position, as a share of each cell's least height."""
-        domain = self.field.domain
         mesh = self.mesh
-        rounding = _ULPS * np.finfo(float).eps * float(abs(np.array(domain.bounds)).max()) / domain.scale
+        rounding = _ULPS * self.field.domain.frame.rounding
         rounding += 4 * (self.field.facet_error or 0.0)
         return rounding * mesh.sizes ** (mesh.dim - 1) / mesh.volumes
 

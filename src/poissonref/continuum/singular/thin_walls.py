@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 
 from ...base.arrays import Array
 from ..equation import Equation
-from ..singular.angles import ON, barycentric_gradients
+from .angles import ON, barycentric_gradients
 
 _THIN = 1 / 8  # Of the size of the atom's root. The cells soon follow a wall that is thicker.
 _PROBES = 2.0 ** np.arange(1, 6)  # In heights of that root, the distances at which the wall's two sides are looked for.
