@@ -88,6 +88,8 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
     tol = _checked_tolerance(problem, tol)
     radius = _checked_radius(problem, radius, profile)
     as_count(len(problem.sources.points), "The number of labels", least=0, most=MAX_LABELS)
+    if problem.domain.period is not None:
+        raise InputError("The finite elements do not take a periodic box. Use Reference.exact.")
     limit = implementation(problem.method, methods.__name__)
     if limit is None:
         raise InputError(

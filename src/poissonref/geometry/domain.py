@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, Immutable, as_count, as_finite, as_points, frozen
 from ..base.compiled import in_parallel
 from ..base.errors import InputError
+from ..base.periodic import wrapped
 from ..base.public import public
 from ..base.rounding import SINGLE
 from ..pictures.shapes import draw_shape
@@ -60,6 +61,8 @@ class Domain(Immutable):
         The constant last coordinates of a flat mesh.
     misfit
         The relative error of an atlas that only approximates Ω. It is a part of every reference's error estimate.
+    periodic
+        For a box, whether each axis has its two ends identified.
 
     Attributes
     ----------
@@ -69,6 +72,8 @@ class Domain(Immutable):
         `ambient` does not count these. Points may be given with them or without, and are returned without.
     bounds, diameter
         The corners of a box that holds Ω, and the length of its diagonal.
+    period : numpy.ndarray or None
+        The period of each coordinate, and inf where there is none. It is None if no axis is periodic.
 
     Examples
     --------
@@ -76,6 +81,9 @@ class Domain(Immutable):
     >>> circle.dim, circle.ambient, round(circle.measure, 6)
     (1, 2, 6.283185)
     """
+
+    period: Array | None
+    periodic: tuple[bool, ...]
 
     def __init__(
         self,
@@ -85,6 +93,7 @@ class Domain(Immutable):
         rounding: float = 0.0,
         dropped: Sequence[float] = (),
         misfit: float = 0.0,
+        periodic: Sequence[bool] = (),
     ) -> None:
         if not _SIZES[0] < frame.scale < _SIZES[1]:
             raise InputError(f"The domain has a size of {2 * frame.scale:.3g}, outside 1e-30 to 1e30. Use other units.")
@@ -97,6 +106,8 @@ class Domain(Immutable):
         self.bounds = (frozen(lower), frozen(upper))
         self.diameter = float(np.linalg.norm(upper - lower))
         self.misfit = float(misfit)
+        self.periodic = tuple(map(bool, periodic)) or (False,) * self.ambient
+        self.period = frozen(np.where(self.periodic, upper - lower, math.inf)) if any(self.periodic) else None
         self._given_atlas = atlas
         self._rounding = float(rounding)
 
@@ -146,7 +157,14 @@ class Domain(Immutable):
         -------
         numpy.ndarray
         """
-        return self.find_boundary(x).distance
+        if self.period is None:
+            return self.find_boundary(x).distance
+        has_walls = np.isinf(self.period)
+        lower, upper = self.to_unit(np.array(self.bounds))[:, : self.ambient][:, has_walls]
+        between = x[:, : self.ambient][:, has_walls]
+        depths = np.minimum(between - lower, upper - between)
+        outside = np.linalg.norm(np.minimum(depths, 0), axis=1)
+        return np.where(outside > 0, outside, depths.min(axis=1, initial=math.inf))
 
     def uniform_points(self, count: int, rng: np.random.Generator) -> Array:
         """Independent points with the density 1 / |Ω|. `Problem.sample` uses them if there is no mesh to draw on.
@@ -303,6 +321,8 @@ class Domain(Immutable):
     def split_dropped(self, points: ArrayLike, name: str = "The points") -> tuple[Array, Array]:
         """Checked points, split into their first `ambient` coordinates and the rest.
 
+        A point beyond an end of a periodic axis is replaced by its copy in the box.
+
         Parameters
         ----------
         points
@@ -325,7 +345,14 @@ class Domain(Immutable):
                 width = shape[-1]
         whole = as_points(points, name, width)
         offsets = whole[:, self.ambient :] - self.dropped[: width - self.ambient]
-        return np.ascontiguousarray(whole[:, : self.ambient]), offsets
+        return np.ascontiguousarray(self._wrapped(whole[:, : self.ambient])), offsets
+
+    def _wrapped(self, points: Array) -> Array:
+        """A point at the upper end of an axis stays there, so that a picture or a grid keeps its last row."""
+        if self.period is None:
+            return points
+        lower, upper = self.bounds
+        return np.where((lower <= points) & (points <= upper), points, wrapped(points, lower, self.period))
 
     def _is_off_plane(self, offsets: Array) -> Array:
         """Whether each point misses the dropped coordinates by more than rounding."""
@@ -546,10 +573,11 @@ class Domain(Immutable):
         Returns
         -------
         dict
-            The frame, the atlas, the rounding and the misfit.
+            The frame, the atlas, the rounding and the misfit, and `periodic` if any axis is.
         """
         frame = {"origin": self.origin, "scale": self.scale, "bounds": np.array(self.bounds)}
-        return {**frame, **self.atlas.to_arrays(), "rounding": self._rounding, "misfit": self.misfit}
+        seams = {} if self.period is None else {"periodic": np.array(self.periodic)}
+        return {**frame, **self.atlas.to_arrays(), "rounding": self._rounding, "misfit": self.misfit, **seams}
 
     @staticmethod
     def from_arrays(arrays: dict[str, Any], dropped: Sequence[float] = ()) -> Domain:
@@ -568,7 +596,9 @@ class Domain(Immutable):
         """
         frame = Frame(arrays["origin"], arrays["scale"], arrays["bounds"])
         atlas = Atlas(arrays["points"], arrays["cells"], arrays["control"], arrays["planes"])
-        return Domain(atlas.dim, frame, atlas, arrays["rounding"], dropped, arrays["misfit"])
+        return Domain(
+            atlas.dim, frame, atlas, arrays["rounding"], dropped, arrays["misfit"], arrays.get("periodic", ())
+        )
 
     @property
     def frame(self) -> Frame:
@@ -587,7 +617,7 @@ class Domain(Immutable):
         -------
         Domain
         """
-        return Domain(self.dim, self.frame, atlas, self._rounding, self.dropped, self.misfit)
+        return Domain(self.dim, self.frame, atlas, self._rounding, self.dropped, self.misfit, self.periodic)
 
     def same_as(self, other: Domain) -> bool:
         """Whether the two have the same geometry on the same mesh, in every bit.
@@ -601,4 +631,6 @@ class Domain(Immutable):
         -------
         bool
         """
+        if self.periodic != other.periodic:
+            return False
         return all(map(np.array_equal, self.to_arrays().values(), other.to_arrays().values()))

@@ -7,6 +7,7 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     figures       tol, radius, error_estimate, and profile: its name, or null for the one in terms.table
     domain        origin, scale, bounds, rounding, misfit, and the roots: points, cells, control, planes
     dropped       the constant last coordinates of a flat mesh
+    periodic      whether each axis of a box has its ends identified. Without this key, none has
     density       a FIELD
     limit         coefficient, centring: the powers of the density
     method        name, and each parameter
@@ -174,6 +175,7 @@ def _problem_record(problem: Problem) -> Record:
     return {
         "domain": {key: geometry[name] for key, name in _DOMAIN.items()},
         "dropped": problem.domain.dropped,
+        "periodic": problem.domain.periodic,
         "density": _field_record(problem.density_field),
         "limit": _stored(problem.limit, _LIMIT),
         "method": {"name": problem.method.name, **problem.method.parameters},
@@ -185,7 +187,8 @@ def _problem_record(problem: Problem) -> Record:
 
 
 def _problem(record: Record) -> Problem:
-    domain = Domain.from_arrays(_arguments(record["domain"], _DOMAIN), record["dropped"])
+    geometry = _arguments(record["domain"], _DOMAIN) | {"periodic": record.get("periodic", ())}
+    domain = Domain.from_arrays(geometry, record["dropped"])
     atoms = _arguments(record["atoms"], _ATOMS)
     sources: Sources | Measure
     if measure := record["measure"]:

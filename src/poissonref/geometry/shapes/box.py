@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
+from ...base.names import excerpt
 from ...base.public import public
 from ..charts.atlas import Atlas
 from ..domain import Domain
@@ -27,17 +29,22 @@ class Box(Domain):
     ----------
     lower, upper
         Two opposite corners, with 1, 2 or 3 coordinates.
+    periodic
+        True for the flat torus, or one truth value an axis. The two ends of a periodic axis are the same points, and a
+        point beyond them stands for its copy in the box.
 
     Examples
     --------
     >>> box = pr.Box([0, 0], [2, 1])
     >>> box.dim, box.measure
     (2, 2.0)
+    >>> pr.Box([0, 0], [2, 1], periodic=[True, False]).period
+    array([ 2., inf])
     """
 
     has_mesh = True
 
-    def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
+    def __init__(self, lower: ArrayLike, upper: ArrayLike, periodic: bool | Sequence[bool] = False) -> None:
         self.lower = as_position(lower, "The lower corner")
         self.upper = as_position(upper, "The upper corner")
         if self.lower.shape != self.upper.shape or not (self.lower < self.upper).all():
@@ -46,10 +53,11 @@ class Box(Domain):
                 f"{format_point(self.upper)}. Give two corners of the same length, the lower one first."
             )
         start = self.lower + 0.0  # As the grid has it, without a negative zero.
-        super().__init__(len(start), Frame.between(start, self.upper))
+        super().__init__(len(start), Frame.between(start, self.upper), periodic=_as_flags(periodic, len(start)))
 
     def __repr__(self) -> str:
-        return f"Box({self.lower.tolist()}, {self.upper.tolist()})"
+        seams = "" if self.period is None else f", periodic={all(self.periodic) or list(self.periodic)}"
+        return f"Box({self.lower.tolist()}, {self.upper.tolist()}{seams})"
 
     @functools.cached_property
     def atlas(self) -> Atlas:
@@ -65,3 +73,14 @@ class Box(Domain):
 
     def uniform_points(self, count: int, rng: np.random.Generator) -> Array:
         return rng.uniform(self.lower, self.upper, (count, self.ambient))
+
+
+def _as_flags(periodic: bool | Sequence[bool], dim: int) -> tuple[bool, ...]:
+    """Numbers are refused, since [0, 1] might be flags, axes or periods."""
+    flags = np.array(periodic, dtype=object)
+    if flags.shape not in ((), (dim,)) or not all(isinstance(flag, bool | np.bool_) for flag in flags.flat):
+        raise InputError(
+            f"periodic must be true or false, or a list of {dim} such values, one an axis, not {excerpt(periodic)}. "
+            "The period of an axis is the side of the box."
+        )
+    return tuple(map(bool, np.broadcast_to(flags, dim)))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...base.errors import InputError
 from ...base.public import public
 from ..domain import Domain
 from .given import as_domain
@@ -45,6 +46,10 @@ class Mapped(Domain):
         from ..maps.image import image_of
 
         domain = as_domain(domain)
+        if domain.period is not None:
+            raise InputError(
+                "A periodic box cannot be mapped. Leave `periodic` out: ends that the map brings together are glued."
+            )
         function = Map(domain, map)
         with np.errstate(all="ignore"):
             image = image_of(function)

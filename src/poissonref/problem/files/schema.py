@@ -21,7 +21,7 @@ _SHAPE_KEYS = {
     "polygon": ("vertices",),
     "implicit": ("inside", "lower", "upper"),
 }
-_OPTIONAL_SHAPE_KEYS = {"polygon": ("holes",)}
+_OPTIONAL_SHAPE_KEYS = {"box": ("periodic",), "polygon": ("holes",)}
 
 
 def _leaves(types: tuple[type, ...], wanted: str, depth: int) -> AfterValidator:
@@ -42,6 +42,7 @@ Numbers = Annotated[Any, _leaves((int, float), "a list of numbers", 3)]
 NumberOrFormula = Annotated[Any, _leaves((int, float, str), "a number, or a formula in quotes", 0)]
 Formulas = Annotated[Any, _leaves((str,), "a formula in quotes, or one for each class", 1)]
 Coordinates = Annotated[Any, _leaves((int, float, str), "a list of formulas in quotes", 1)]
+Flags = Annotated[Any, _leaves((bool,), "true or false, or a list with one of them for each axis", 1)]
 Classes = Annotated[Any, _leaves((int, float, str, bool), "a list of names or numbers", 1)]
 
 
@@ -61,6 +62,7 @@ class DomainTable(_Table):
     mesh: str | None = None
     lower: Numbers = None
     upper: Numbers = None
+    periodic: Flags = None
     center: Numbers = None
     radius: Number = None
     vertices: Numbers = None

@@ -64,6 +64,8 @@ def _parts(problem: Problem) -> Iterator[Any]:
     yield arrays["cells"]
     for name in ("points", "control", "planes"):
         yield _steps(arrays[name], noise)
+    if domain.period is not None:
+        yield domain.periodic
 
     largest = abs(sources.weights).max(initial=0.0)
     yield places(sources.points)

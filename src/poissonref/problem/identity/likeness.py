@@ -39,7 +39,10 @@ def same_problem(stored: Problem, given: Problem) -> bool:
         Its domain may be meshed in another way.
     """
     domain = stored.domain
-    if (domain.dim, domain.ambient) != (given.domain.dim, given.domain.ambient):
+    if (domain.dim, domain.ambient) != (
+        given.domain.dim,
+        given.domain.ambient,
+    ) or domain.periodic != given.domain.periodic:
         return False
     slack = ROUNDING * domain.scale + _ULPS * float(np.spacing(abs(np.array(domain.bounds)).max()))
     return (
