@@ -20,7 +20,7 @@ def doubled_laplace(monkeypatch):
     module.__spec__ = types.SimpleNamespace()
     module.solve = lambda network, task, tol: task.method.parameters["factor"] * laplace.solve(network, task, tol)
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    statement = method.Statement("doubled Laplace learning", False, {"factor": method.as_positive})
+    statement = method.Statement("doubled Laplace learning", "held", {"factor": method.Parameter(method.as_positive)})
     monkeypatch.setitem(method.METHODS, "doubled", statement)
 
 

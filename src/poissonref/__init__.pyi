@@ -27,6 +27,7 @@ from .graph.neighbours.pieces import SplitGraphError as SplitGraphError
 from .problem.data.grid import GridDensity as GridDensity
 from .problem.data.on_mesh import MeshDensity as MeshDensity
 from .problem.labels.measure import Measure as Measure
+from .problem.labels.regions import Region as Region
 from .problem.labels.sources import Sources as Sources
 from .problem.limit import Limit as Limit
 from .problem.method import Method as Method

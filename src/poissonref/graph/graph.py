@@ -750,6 +750,8 @@ class Graph(Immutable):
         ['left', 'left', 'right', 'right']
         """
         method = as_method(method)
+        if not method.has_labels:
+            raise InputError(f"The method {method.name!r} takes no labels, and so predicts no classes. Use solve.")
         places = laplace.label_points(self.network, points)
         coordinates = None if self.points is None else places
         names, indicators = one_hot(classes, len(places), coordinates, every_node=len(places) == self.n)

@@ -38,6 +38,7 @@ class Network(Immutable):
         self.scale = assembly.scale * assembly.typical_degree ** (2 * kind.alpha)
         self._loops = assembly.loops  # The diagonal, which W leaves out.
         self._volumes = assembly.volumes
+        self._bandwidths = assembly.bandwidths
 
         mean_degree = 1.0
         damping = None
@@ -159,6 +160,17 @@ class Network(Immutable):
             return self._volumes[self.rank]
         self.require_degrees()
         return 1 / self._undamped_degree()[self.rank]
+
+    def bandwidths(self) -> Array | float:
+        """The length by which each node's kernel is scaled: ε, or the distance to its k-th neighbour."""
+        if self._bandwidths is not None:
+            return self._bandwidths[self.rank]
+        if self.kind.radius is None:
+            raise InputError(
+                f"A {self.kind.title} has no bandwidth that says which nodes are on the boundary. Label a strip along "
+                "it as a region."
+            )
+        return self.kind.radius
 
     def require_degrees(self) -> None:
         """Raise if a degree is zero."""

@@ -3,33 +3,86 @@
 The graph equation of the method NAME is in `graph/methods/NAME.py`, and its limit in `continuum/methods/NAME.py`.
 """
 
+import functools
 import importlib
 import importlib.util
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from ..base.arrays import Immutable, as_positive
+from ..base.arrays import Immutable, as_count, as_positive
 from ..base.errors import InputError
 from ..base.names import excerpt, suggest
 from ..base.public import public
+from ..formulas.columns import Columns, as_texts
+
+MAX_POWER = 6
+"""Of the Laplacian. Each power multiplies the spread of its eigenvalues, and past this no digits are left."""
+
+MAX_EIGENPAIRS = 200
+
+NORMALISATIONS = ("unnormalised", "random-walk", "symmetric")
+
+
+class Parameter(NamedTuple):
+    """`check` takes its value and its name. One without a `default` may be left out, unless it `is_required`."""
+
+    check: Callable[[Any, str], Any]
+    default: Any = None
+    is_required: bool = False
 
 
 class Statement(NamedTuple):
-    """What both sides must agree on. Each parameter has a function of its value and its name that checks it."""
+    """What both sides must agree on."""
 
     title: str
-    has_sources: bool
-    """Whether the labels enter as sources, so that the solution is centred and scales against the Laplacian."""
-    parameters: Mapping[str, Callable[[Any, str], Any]] = MappingProxyType({})
+    labels: Literal["sources", "held", "none"]
+    """How the labels enter: as sources, which makes the solution centred, or as values that it is held at."""
+    parameters: Mapping[str, Parameter] = MappingProxyType({})
+
+
+def _as_power(value: Any, name: str) -> int:
+    return as_count(value, f"The {name} of the Laplacian", most=MAX_POWER)
+
+
+def _as_eigenpairs(value: Any, name: str) -> int:
+    return as_count(value, f"The {name} of eigenpairs", least=2, most=MAX_EIGENPAIRS)
+
+
+def _as_normalisation(value: Any, name: str) -> str:
+    if not isinstance(value, str) or value not in NORMALISATIONS:
+        raise InputError(f"Unknown {name} {excerpt(value)}. {suggest(value, NORMALISATIONS)}")
+    return value
 
 
 METHODS = {
-    "poisson": Statement("Poisson learning", has_sources=True),
-    "laplace": Statement("Laplace learning", has_sources=False),
-    "wnll": Statement("the weighted nonlocal Laplacian", has_sources=False),
-    "properly": Statement("the properly weighted Laplacian", False, {"radius": as_positive, "exponent": as_positive}),
-    "pwll": Statement("Poisson-reweighted Laplace learning", has_sources=False),
+    "poisson": Statement("Poisson learning", "sources"),
+    "laplace": Statement("Laplace learning", "held"),
+    "wnll": Statement("the weighted nonlocal Laplacian", "held"),
+    "properly": Statement(
+        "the properly weighted Laplacian",
+        "held",
+        {"radius": Parameter(as_positive), "exponent": Parameter(as_positive)},
+    ),
+    "pwll": Statement("Poisson-reweighted Laplace learning", "held"),
+    "higher-order": Statement("higher-order Laplace learning", "held", {"power": Parameter(_as_power, default=2)}),
+    "regression": Statement(
+        "Laplacian regression",
+        "none",
+        {
+            "data": Parameter(as_texts, is_required=True),
+            "tau": Parameter(as_positive, is_required=True),
+            "power": Parameter(_as_power, default=1),
+        },
+    ),
+    "spectrum": Statement(
+        "the spectrum",
+        "none",
+        {
+            "count": Parameter(_as_eigenpairs, default=10),
+            "normalisation": Parameter(_as_normalisation, default="unnormalised"),
+        },
+    ),
 }
 
 
@@ -40,9 +93,12 @@ class Method(Immutable):
     Parameters
     ----------
     name
-        "poisson", "laplace", "wnll", "properly" or "pwll".
+        "poisson", "laplace", "wnll", "properly", "pwll", "higher-order", "regression" or "spectrum".
     **parameters
-        For "properly", `radius` and `exponent`, as in `Graph.proper_weight`.
+        For "properly", `radius` and `exponent`, as in `Graph.proper_weight`. For "higher-order", the `power` s of the
+        Laplacian, 2 by default. For "regression", which solves u + τLˢu = data, a formula `data`, `tau`, and `power`,
+        1 by default. For "spectrum", the `count` of eigenpairs, 10 by default, and the `normalisation`:
+        "unnormalised" by default, "random-walk" or "symmetric".
 
     Examples
     --------
@@ -59,15 +115,34 @@ class Method(Immutable):
             raise InputError(f"The method {name!r} has no parameter {key!r}. {known}")
         self.name = name
         self.title = statement.title
-        self.has_sources = statement.has_sources
-        self._parameters = tuple(
-            (key, check(parameters[key], key)) for key, check in statement.parameters.items() if key in parameters
-        )
+        self.has_sources = statement.labels == "sources"
+        self.has_labels = statement.labels != "none"
+        self._parameters = tuple(_checked(name, statement, parameters))
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The parameters that were given."""
+        """The parameters that were given, and the defaults of the others that have one."""
         return dict(self._parameters)
+
+    @property
+    def holds_labels(self) -> bool:
+        """Whether the solution is held at the labels. A factor on the Laplacian then changes nothing."""
+        return self.has_labels and not self.has_sources
+
+    @property
+    def has_eigenvalues(self) -> bool:
+        """Whether the columns of the solution are eigenfunctions, each fixed only as part of its eigenspace."""
+        return "count" in self.parameters
+
+    @functools.cached_property
+    def data(self) -> Columns | None:
+        """The function that a regression smooths, from points (n, d) to values (n, columns)."""
+        return Columns(self.parameters["data"], "The data") if "data" in self.parameters else None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the solution at one point, for a method without labels."""
+        return self.data.shape if self.data else (self.parameters["count"],)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Method) and (self.name, self.parameters) == (other.name, other.parameters)
@@ -78,6 +153,16 @@ class Method(Immutable):
     def __repr__(self) -> str:
         parameters = "".join(f", {key}={value!r}" for key, value in self._parameters)
         return f"Method({self.name!r}{parameters})"
+
+
+def _checked(name: str, statement: Statement, given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, parameter in statement.parameters.items():
+        if key in given:
+            yield key, parameter.check(given[key], key)
+        elif parameter.is_required:
+            raise InputError(f"The method {name!r} needs the parameter {key!r}. Give it.")
+        elif parameter.default is not None:
+            yield key, parameter.default
 
 
 def as_method(method: "Method | str | None") -> Method:

@@ -15,6 +15,7 @@ from ..base.arrays import Array, Immutable, as_count, as_scalar
 from ..base.errors import InputError
 from ..base.public import public
 from ..base.ties import TINY
+from ..formulas.columns import Columns
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.membership import run_inside
 from ..geometry.shapes.given import as_domain
@@ -25,8 +26,10 @@ from .fields.sampling import Envelope
 from .fields.thinning import Thinning
 from .fitting import fitted_mesh, rebalanced
 from .identity.fingerprint import fingerprint
+from .labels.joining import joined_labels
 from .labels.measure import Measure
 from .labels.placing import balanced_measure, placed_measure, placed_sources
+from .labels.regions import Region
 from .labels.sources import Sources
 from .limit import Limit
 from .method import Method, as_method
@@ -48,7 +51,7 @@ class Problem(Immutable):
     domain
         A `Box`, `Ball`, `Sphere`, `Polygon`, `Implicit`, `Mapped` or `Mesh`, or a shapely polygon.
     sources
-        The labels as `Sources`, or any `Measure` of total zero.
+        The labels as `Sources`, or any `Measure` of total zero. It is None if no points are labelled.
     density
         A formula in x, y, z, a callable on points (n, d), a `GridDensity` or a `MeshDensity`. It is normalised here,
         and is uniform by default.
@@ -56,6 +59,9 @@ class Problem(Immutable):
         Puts other powers of ρ in place of the two ρ². Pass `graph.limit`.
     method
         A `Method` or its name. It is Poisson learning by default.
+    regions, boundary
+        For the methods that hold the solution at its labels: a list of `Region`, and the label of the whole boundary,
+        which is a number or a formula, or a list with one for each class.
     exact
         A formula for the solution, or one for each class, which stands in for `solve`.
     landmarks
@@ -69,6 +75,8 @@ class Problem(Immutable):
     """
 
     sources: Sources | Measure
+    regions: tuple[Region, ...]
+    boundary: Columns | None
     limit: Limit
     source_field: Field | None
     exact: str | tuple[str, ...] | None
@@ -76,11 +84,13 @@ class Problem(Immutable):
     def __init__(
         self,
         domain: Domain,
-        sources: Sources | Measure,
+        sources: Sources | Measure | None = None,
         density: Function | None = None,
         limit: Limit | None = None,
         *,
         method: Method | str | None = None,
+        regions: Sequence[Region] = (),
+        boundary: Any = None,
         exact: str | Sequence[str] | None = None,
         landmarks: ArrayLike | None = None,
     ) -> None:
@@ -96,11 +106,11 @@ class Problem(Immutable):
             field = Field(domain, density, "The density", positive=True, landmarks=marks)
         self.uniform = field is None or field.is_constant
         self.density_field = None if self.uniform else field  # Not normalised.
-        self._pose(sources, Limit() if limit is None else limit)
+        self._pose(sources, regions, boundary, Limit() if limit is None else limit)
 
-    def _pose(self, sources: Sources | Measure, limit: Limit) -> None:
+    def _pose(self, sources: Sources | Measure | None, regions: Sequence[Region], boundary: Any, limit: Limit) -> None:
         """Set the parts that `replace` may change."""
-        if not isinstance(sources, Sources | Measure):
+        if not isinstance(sources, Sources | Measure | None):
             raise InputError(
                 f"The sources must be Sources or a Measure, not {type(sources).__name__}. Try Sources.from_labels."
             )
@@ -113,13 +123,14 @@ class Problem(Immutable):
         field = None
         if isinstance(sources, Sources):
             sources = placed_sources(sources, self.domain)
-        else:
+        elif sources is not None:
             if sources.density is not None:
                 field = Field(self.domain, sources.density, "The source density", positive=False)
             sources = balanced_measure(placed_measure(sources, self.domain), field)
+        labels = joined_labels(self.domain, self.method, sources, regions, boundary)
         if self.density_field and self.method.has_sources:
-            require_density_at(sources, self.density_field)
-        self.__dict__.update(sources=sources, limit=limit, source_field=field)
+            require_density_at(labels.sources, self.density_field)
+        self.__dict__.update(labels._asdict(), limit=limit, source_field=field)
 
     @classmethod
     def load(cls, path: PathLike) -> Problem:
@@ -164,10 +175,14 @@ class Problem(Immutable):
         """
         problem = copy.copy(self)
         problem.__dict__.pop("fingerprint", None)
-        problem._pose(self.sources if sources is None else sources, self.limit if limit is None else limit)
+        if sources is None:
+            sources = self.sources
+        elif isinstance(sources, Sources) and (self.regions or self.boundary):
+            sources = sources.ordered(self.sources.classes)
+        problem._pose(sources, self.regions, self.boundary, self.limit if limit is None else limit)
         if problem.source_field or self.source_field:
             problem.__dict__.pop("_fitted_mesh", None)
-        if problem.sources is not self.sources or problem.limit != self.limit:
+        if sources is not self.sources or problem.limit != self.limit:
             problem.__dict__["exact"] = None
         return problem
 
@@ -195,7 +210,9 @@ class Problem(Immutable):
         density = f", density={field.text or field.function!r}" if field else ""
         limit = f", limit={self.limit!r}" if self.limit != Limit() else ""
         method = f", method={self.method!r}" if self.method != Method() else ""
-        return f"Problem({self.domain!r}, {self.sources!r}{density}{limit}{method})"
+        regions = f", regions={list(self.regions)!r}" if self.regions else ""
+        boundary = f", boundary={self.boundary!r}" if self.boundary else ""
+        return f"Problem({self.domain!r}, {self.sources!r}{density}{limit}{method}{regions}{boundary})"
 
     @functools.cached_property
     def fingerprint(self) -> str:

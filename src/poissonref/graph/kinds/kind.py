@@ -35,6 +35,7 @@ class Assembly(NamedTuple):
     typical_degree: float = 1.0  # What the degrees tend to, apart from a power of ρ. An α divides by it.
     space: Tree | Cloud | None = None  # Finds nearest nodes.
     volumes: Array | None = None  # Proportional to 1/ρ at the nodes, if 1/degree is not.
+    bandwidths: Array | None = None  # The reach of each node, if the kind has no one `radius`.
 
 
 class Kind(Immutable, ABC):

@@ -109,6 +109,7 @@ class Nearest(Kind):
             typical_degree=k * math.exp(self.kernel.log_integral - log_ball_volume(dim)),
             space=cloud,
             volumes=(radii / (radii.max() or 1.0)) ** dim + np.finfo(float).tiny ** 0.5,  # Positive for duplicates too.
+            bandwidths=radii.copy(),  # A view would keep all the distances alive.
         )
 
     def _directed_weights(self, neighbours: Array, distances: Array) -> Array:

@@ -13,6 +13,7 @@ from ..memory import require_columns
 from ..network import Network
 from ..nodes.label_units import as_labels
 from ..solver.system import System
+from .labelled_sets import labels_on_sets
 from .task import Task
 
 
@@ -28,9 +29,22 @@ def solve(network: Network, task: Task, tol: float) -> Array:
 
 
 def pinned(network: Network, task: Task) -> Pinned:
-    """Each label on its nearest node. Labels that share a node are averaged."""
-    assert isinstance(task.labels, Sources)
-    return pin(network, task.labels.points, task.labels.values)
+    """Each labelled point on its nearest node, and the nodes in labelled regions and along a labelled boundary.
+
+    Points that share a node are averaged. A point's node keeps that label in a region or along the boundary.
+    """
+    labels = task.labels
+    problem = task.problem
+    assert isinstance(labels, Sources)
+    if problem is None or not (problem.regions or problem.boundary):
+        return pin(network, labels.points, labels.values)
+    is_held, values = labels_on_sets(network, problem)
+    if len(labels):
+        at_points = pin(network, labels.points, labels.values)
+        is_held[at_points.nodes] = True
+        values[at_points.nodes] = at_points.values.reshape(len(at_points.nodes), -1)
+    nodes = np.flatnonzero(is_held)
+    return Pinned(nodes, values[nodes].reshape(len(nodes), *labels.values.shape[1:]))
 
 
 def pin(network: Network, points: Array, values: Array) -> Pinned:

@@ -48,6 +48,11 @@ def task_on(
     if radius and not method.has_sources:
         raise InputError(f"A radius mollifies sources, and {method.title} has none. Leave it out.")
     if isinstance(given, Problem):
+        if method != given.method and (given.regions or given.boundary or not given.method.has_labels):
+            raise InputError(
+                f"The problem is one of {given.method.title}, and is not given by labelled points, which "
+                f"{method.title} needs. Use graph.solve(problem)."
+            )
         require_dimension(network, given)
         require_same_region(network.places, given)
         return Task(method, given.sources, given, radius, profile)

@@ -22,6 +22,7 @@ from ..data.grid import GridDensity
 from ..data.on_mesh import MeshDensity
 from ..fields.field import Function
 from ..labels.measure import Measure
+from ..labels.regions import Region
 from ..labels.sources import Sources
 from ..method import Method
 from .printed import restored
@@ -61,10 +62,11 @@ def read_problem_file(path: PathLike) -> ProblemFile:
         domain = _domain(tables.domain, file.parent)
         if tables.density_table is not None:
             density = _data(tables.density_table, tables.domain, domain, file.parent)
+        labels: dict[str, Any] = {}
         if tables.labels is not None:
-            sources: Sources | Measure = _labels(tables.labels, file.parent, domain)
-        else:
-            sources = _measure(tables.sources or SourcesTable(), domain)
+            labels = _labels(tables.labels, file.parent, domain)
+        elif tables.sources is not None:
+            labels = {"sources": _measure(tables.sources, domain)}
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
 
@@ -73,8 +75,8 @@ def read_problem_file(path: PathLike) -> ProblemFile:
     named = [file.parent / name for name in (tables.domain.mesh, label_file, grid_file) if name]
     graph = tables.graph.model_dump(exclude_unset=True)
     study = None if tables.study is None else tables.study.model_dump(exclude_unset=True)
-    problem = {"domain": domain, "sources": sources, "density": density, "method": method, "exact": tables.exact}
-    return ProblemFile(problem, graph, study, (file, *named))
+    problem = {"domain": domain, "sources": None, "density": density, "method": method, "exact": tables.exact}
+    return ProblemFile(problem | labels, graph, study, (file, *named))
 
 
 def read_sources(path: PathLike, domain: Domain) -> Sources:
@@ -105,10 +107,15 @@ def _data(table: DensityTable, shape: DomainTable, domain: Domain, folder: Path)
     return GridDensity.read(folder / options.pop("file"), **(corners | options))
 
 
-def _labels(table: LabelsTable, folder: Path, domain: Domain) -> Sources:
+def _labels(table: LabelsTable, folder: Path, domain: Domain) -> dict[str, Any]:
+    """The arguments of a `Problem` that hold its labels."""
+    sources = None
     if table.file is not None:
-        return read_sources(folder / table.file, domain)
-    return _labelled(_points(table.points, "labels.points", domain), table.values, table.classes)
+        sources = read_sources(folder / table.file, domain)
+    elif table.points is not None:
+        sources = _labelled(_points(table.points, "labels.points", domain), table.values, table.classes)
+    regions = [Region(region.inside, region.value, class_name=region.class_name) for region in table.regions]
+    return {"sources": sources, "regions": regions, "boundary": table.boundary}
 
 
 def _points(given: Any, key: str, domain: Domain) -> Array:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from ...base.errors import InputError
 from ...base.names import class_key, excerpt, suggest
 from ..graph_settings import SETTINGS, Setting
+from ..method import METHODS
 
 FORMAT_VERSION = 1
 
@@ -41,6 +42,8 @@ Number = Annotated[Any, _leaves((int, float), "a number", 0)]
 Numbers = Annotated[Any, _leaves((int, float), "a list of numbers", 3)]
 NumberOrFormula = Annotated[Any, _leaves((int, float, str), "a number, or a formula in quotes", 0)]
 Formulas = Annotated[Any, _leaves((str,), "a formula in quotes, or one for each class", 1)]
+LabelValue = Annotated[Any, _leaves((int, float, str), "a number or a formula in quotes, or one for each class", 1)]
+ClassName = Annotated[Any, _leaves((int, float, str, bool), "a name or a number", 0)]
 Coordinates = Annotated[Any, _leaves((int, float, str), "a list of formulas in quotes", 1)]
 Flags = Annotated[Any, _leaves((bool,), "true or false, or a list with one of them for each axis", 1)]
 Classes = Annotated[Any, _leaves((int, float, str, bool), "a list of names or numbers", 1)]
@@ -89,22 +92,39 @@ def _tidied(names: Any) -> Any:
     return list(map(class_key, names)) if isinstance(names, list) else names
 
 
+class RegionTable(_Table):
+    inside: str
+    value: LabelValue = None
+    class_name: ClassName = Field(None, validation_alias="class")
+
+    @model_validator(mode="after")
+    def _has_one_label(self) -> Self:
+        if (self.value is None) == (self.class_name is None):
+            raise ValueError("needs a 'value' or a 'class', and not both.")
+        return self
+
+
 class LabelsTable(_Table):
     points: Numbers = None
     values: Numbers = None
     classes: Annotated[Classes, AfterValidator(_tidied)] = None
     file: str | None = None
+    regions: list[RegionTable] = []
+    boundary: LabelValue = None
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
+        sets = ("regions", "boundary")
         if self.file is not None:
-            self._takes("a file", ("file",))
+            self._takes("a file", ("file",), sets)
         elif self.classes is not None:
-            self._takes("classes", ("points", "classes"))
+            self._takes("classes", ("points", "classes"), sets)
         elif self.values is not None:
-            self._takes("values", ("points", "values"))
-        else:
-            raise ValueError("needs 'points' with 'values' or 'classes', or else a 'file'. Add them.")
+            self._takes("values", ("points", "values"), sets)
+        elif self.points is not None or not (self.regions or self.boundary is not None):
+            raise ValueError(
+                "needs 'points' with 'values' or 'classes', or else a 'file', 'regions' or 'boundary'. Add them."
+            )
         return self
 
 
@@ -201,7 +221,11 @@ class Document(_Table):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.labels is None) == (self.sources is None):
+        statement = METHODS.get(self.method.name)  # `Method` refuses an unknown one.
+        if statement and statement.labels == "none":
+            if self.labels or self.sources:
+                raise ValueError(f"has labels, and the method {self.method.name!r} takes none. Remove them.")
+        elif statement and (self.labels is None) == (self.sources is None):
             raise ValueError("needs a [labels] table or a [sources] table, and not both.")
         return self
 
@@ -244,5 +268,6 @@ def _unknown_key(keys: list[str]) -> str:
     where = f"in [{'.'.join(path)}]" if path else "at the top of the file"
     if path and key in Document.model_fields:
         return f"Unknown key {key!r} {where}. Move it to the top of the file, above every table."
-    known = [name for name, field in table.model_fields.items() if field.validation_alias != _DENSITY_TABLE]
+    spellings = [field.validation_alias or name for name, field in table.model_fields.items()]
+    known = [name for name in spellings if name != _DENSITY_TABLE]
     return f"Unknown key {excerpt(key)} {where}. {suggest(key, known)}"

@@ -19,6 +19,7 @@ from ...base.ties import power_of_ten_below, rounded_to_whole
 from ..fields.field import INTEGRAL_TOLERANCE, Field
 from ..labels.measure import Measure
 from ..labels.sources import Sources
+from .method_parts import method_text, numeric_parameters
 
 if TYPE_CHECKING:
     from ..problem import Problem
@@ -82,16 +83,22 @@ def _parts(problem: Problem) -> Iterator[Any]:
 
     if isinstance(sources, Sources) and not problem.method.has_sources:
         yield problem.method.name, sorted(problem.method.parameters)
-        yield _relative_steps([*problem.method.parameters.values(), *sources.values.ravel()], _ULP)
+        yield _relative_steps([*numeric_parameters(problem), *sources.values.ravel()], _ULP)
+    if text := method_text(problem):
+        yield from _formula_parts(text)
+
+
+def _formula_parts(text: str) -> Iterator[Any]:
+    words, numbers = words_and_numbers(text)
+    yield words
+    yield _relative_steps(numbers, _ULP)
 
 
 def _field_parts(field: Field | None, noise: float) -> Iterator[Any]:
     if field is None:
         yield None
     elif field.text is not None:
-        words, numbers = words_and_numbers(field.text)
-        yield words
-        yield _relative_steps(numbers, _ULP)
+        yield from _formula_parts(field.text)
     elif field.data is not None:
         for name, part in field.data.to_arrays().items():
             yield name

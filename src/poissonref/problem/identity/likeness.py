@@ -18,6 +18,7 @@ from ..labels.measure import Measure
 from ..labels.sources import Sources
 from ..problem import Problem
 from .fingerprint import words_and_numbers
+from .method_parts import method_text, numeric_parameters
 
 ROUNDING = 1e-12  # Relative. The result of a long calculation varies by less from one processor to another.
 _ULPS = 16  # Of a coordinate, which is what counts far from the origin.
@@ -66,11 +67,20 @@ def _same_method(stored: Problem, given: Problem) -> bool:
     other = given.method
     if one.name != other.name or one.parameters.keys() != other.parameters.keys():
         return False
-    if not all(_close(value, other.parameters[key], ROUNDING * abs(value)) for key, value in one.parameters.items()):
+    numbers = np.array(numeric_parameters(stored))
+    if not _close(numbers, numeric_parameters(given), ROUNDING * abs(numbers)):
+        return False
+    if not _same_formula(method_text(stored), method_text(given)):
         return False
     if one.has_sources or not (isinstance(stored.sources, Sources) and isinstance(given.sources, Sources)):
         return True
-    return _close(stored.sources.values, given.sources.values, ROUNDING * abs(stored.sources.values).max())
+    return _close(stored.sources.values, given.sources.values, ROUNDING * abs(stored.sources.values).max(initial=0))
+
+
+def _same_formula(stored: str, given: str) -> bool:
+    words, numbers = words_and_numbers(stored)
+    other_words, other_numbers = words_and_numbers(given)
+    return words == other_words and _close(numbers, other_numbers, ROUNDING * numbers)
 
 
 def _same_sources(stored: Sources | Measure, given: Sources | Measure, slack: float) -> bool:
@@ -124,9 +134,7 @@ def _same_field(stored: Field | None, given: Field | None, slack: float) -> bool
     if stored is None or given is None:
         return stored is given
     if stored.text is not None and given.text is not None:
-        words, numbers = words_and_numbers(stored.text)
-        other_words, other_numbers = words_and_numbers(given.text)
-        return words == other_words and _close(numbers, other_numbers, ROUNDING * numbers)
+        return _same_formula(stored.text, given.text)
     if stored.data is not None or given.data is not None:
         return _same_data(stored, given, slack)
     return stored.text is None and given.text is None and _fits_alike(stored.fitted(), given, slack)

@@ -15,6 +15,8 @@ _POINTS_ON_LINES = 10_000  # A polyline is checked at this many points, since it
 
 def placed_sources(sources: Sources, domain: Domain) -> Sources:
     """The sources in the domain's coordinates, and inside it."""
+    if not len(sources):
+        return sources
     given = sources.points.astype(np.float32) if sources.single_precision else sources.points
     points = domain.admitted(given, "The source point")
     if np.array_equal(points, sources.points):

@@ -138,6 +138,25 @@ class Sources(Immutable):
         return f"Sources({len(self)} points in {self.points.shape[1]}D{columns})"
 
 
+class NoPoints(Sources):
+    """The labelled points of a problem that has none. They still say which columns its solution has."""
+
+    def __init__(self, coordinates: int, shape: tuple[int, ...], classes: Sequence[Any] | None = None) -> None:
+        self.points = frozen(np.zeros((0, coordinates)))
+        self.single_precision = False
+        self.classes = None if classes is None else tuple(classes)
+        self.weights = frozen(np.zeros((0, *shape)))
+        self.values = self.weights
+
+    def ordered(self, classes: Sequence[Any] | None) -> Sources:
+        if class_order(self.classes, classes) is None:
+            return self
+        return NoPoints(self.points.shape[1], self.weights.shape[1:], classes)
+
+    def __repr__(self) -> str:
+        return "None"
+
+
 def labelled(points: ArrayLike, values: Array, classes: Sequence[Any] | None = None) -> Sources:
     """The sources of labels that have been checked."""
     return Sources(points, _centred(values), classes, values=values)
