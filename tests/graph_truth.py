@@ -24,8 +24,16 @@ def kernel_constants(kernel, dim):
     return area * mass, second / (dim * mass)
 
 
-def dense_weights(targets, points, eps, kernel, dim):
-    t = cdist(targets, points) / eps
+def distances(targets, points, period=None):
+    """From each target to the nearest copy of each point."""
+    if period is None:
+        return cdist(targets, points)
+    ahead = abs(targets[:, None] - points) % period
+    return np.linalg.norm(np.minimum(ahead, period - ahead), axis=2)
+
+
+def dense_weights(targets, points, eps, kernel, dim, period=None):
+    t = distances(targets, points, period) / eps
     weights = np.zeros(t.shape)
     weights[t <= 1] = np.vectorize(PROFILES.get(kernel, kernel), otypes=[float])(t[t <= 1])
     return weights / (kernel_constants(kernel, dim)[0] * eps**dim)
@@ -43,9 +51,9 @@ class Dense:
         self.walk = self.sums / self.degree[:, None]
 
     @classmethod
-    def epsilon(cls, points, eps, kernel="uniform", dim=None, alpha=0, masses=None):
+    def epsilon(cls, points, eps, kernel="uniform", dim=None, alpha=0, masses=None, period=None):
         n, dim = len(points), dim or points.shape[1]
-        weights = dense_weights(points, points, eps, kernel, dim)
+        weights = dense_weights(points, points, eps, kernel, dim, period)
         damping = cls(weights, masses=masses).degree ** -alpha
         scale = 2 * n ** (2 * alpha) / (kernel_constants(kernel, dim)[1] * eps**2 * (n - (masses is None)))
         return cls(weights * np.outer(damping, damping), scale, masses)

@@ -1,6 +1,6 @@
 """A graph's nodes, in the colours of a function or of their classes, and its edges if they are few."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ..base.arrays import Array, as_count, as_values
 from ..base.errors import InputError
+from ..base.periodic import shortest, wrapped
 from ..pictures.axes import axes_to_use
 from ..pictures.colours import MOST_NAMED, Colouring, Palette, scale_for
 from ..pictures.space import Stage
@@ -25,15 +26,18 @@ INK = 0.3
 
 def draw_graph(network: Network, values: Any, given: Any, column: Any, classes: Sequence[Any] | None) -> Any:
     """With one coordinate, the values go up the page. Past three, the nodes are seen along their two principal axes."""
-    points = network.places.coordinates("A picture")
+    period = network.places.period
+    points = _in_one_cell(network.places.coordinates("A picture"), period)
     colours, colouring, title = (None, None, "") if values is None else _coloured(values, network.n, column, classes)
     axes = axes_to_use(given, in_space=points.shape[1] == 3)
-    shown = _page_coordinates(points, colours)
+    to_page = _projection(points)
+    shown = to_page(points)
+    if points.shape[1] == 1:
+        shown = np.column_stack([shown, np.zeros(network.n) if colours is None else colours])
     stage = Stage(axes, np.array([shown.min(axis=0), shown.max(axis=0)]))
 
     if points.shape[1] > 1 and 0 < network.n * network.neighbours / 2 <= MOST_EDGES:
-        edges = sparse.triu(network.matrix(), 1).tocoo()
-        stage.cells(shown[np.column_stack([edges.row, edges.col])], colors="0.8", linewidths=0.4, zorder=0)
+        stage.cells(to_page(_segments(network, points)), colors="0.8", linewidths=0.4, zorder=0)
     rows = slice(None, None, -(-network.n // MOST_DOTS))
     area = axes.bbox.width * axes.bbox.height * (72 / axes.figure.dpi) ** 2  # In square points.
     style: dict[str, Any] = {"s": np.clip(INK * area / len(shown[rows]), 0.3, 20), "linewidths": 0, "rasterized": True}
@@ -85,11 +89,30 @@ def _position(name: Any, names: list[str]) -> int:
     return names.index(str(name))
 
 
-def _page_coordinates(points: Array, heights: Array | None) -> Array:
-    if points.shape[1] == 1:
-        return np.column_stack([points, np.zeros(len(points)) if heights is None else heights])
-    if points.shape[1] <= 3:
+def _in_one_cell(points: Array, period: Array | None) -> Array:
+    """The points as they were given, along each axis on which they fit into one period, and else from 0 to it."""
+    if period is None:
         return points
-    centred = points - points.mean(axis=0)
-    directions = np.linalg.eigh(centred.T @ centred)[1]
-    return centred @ directions[:, [-1, -2]]
+    return wrapped(points, 0, np.where(np.ptp(points, axis=0) <= period, np.inf, period))
+
+
+def _segments(network: Network, points: Array) -> Array:
+    """The two ends of each edge. One across a seam is drawn as two halves, which leave the cell on opposite sides."""
+    edges = sparse.triu(network.matrix(), 1).tocoo()
+    starts = points[edges.row]
+    ends = points[edges.col]
+    steps = shortest(ends - starts, network.places.period)
+    across = (steps != ends - starts).any(axis=1)
+    whole = np.stack([starts, ends], axis=1)[~across]
+    first_halves = np.stack([starts, starts + steps / 2], axis=1)[across]
+    second_halves = np.stack([ends - steps / 2, ends], axis=1)[across]
+    return np.concatenate([whole, first_halves, second_halves])
+
+
+def _projection(points: Array) -> Callable[[Array], Array]:
+    """The map onto the two principal axes of the points, if they have more than three coordinates."""
+    if points.shape[1] <= 3:
+        return lambda x: x
+    centre = points.mean(axis=0)
+    directions = np.linalg.eigh((points - centre).T @ (points - centre))[1][:, [-1, -2]]
+    return lambda x: (x - centre) @ directions

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..base.arrays import Array, Immutable, as_count, as_values
+from ..base.arrays import Array, Immutable, as_count, as_values, format_point
 from ..base.errors import InputError
 from ..base.named_columns import as_class_values, stated_classes
 from ..base.public import public
@@ -32,6 +32,7 @@ from .nodes.label_units import as_labels
 from .nodes.places import as_nodes
 from .operators import calculus
 from .operators.sources import atoms_on_nodes, balanced
+from .period import as_period
 from .solver.weak_cuts import WeakCut
 
 AnySource = Sources | Measure | Problem | ArrayLike
@@ -64,6 +65,9 @@ class Graph(Immutable):
         stands for Σ_y n m(y).
     storage
         "auto", "stored" or "unstored". It changes time and memory, but no result.
+    period
+        The period of each coordinate, with inf where there is none, or one number for all. Distances are then to the
+        nearest copy of a point, and `eps` may be at most half the shortest period.
 
     Attributes
     ----------
@@ -71,6 +75,8 @@ class Graph(Immutable):
         The nodes. `points` and `masses` may be None.
     dim, eps, k, kernel, alpha
         What the graph was built with, or None where its kind has no such setting.
+    period
+        One for each coordinate, or None if none is periodic.
     kind
         The recipe for the weights, which `Graph.of` applies to other points.
     scale, limit
@@ -93,9 +99,11 @@ class Graph(Immutable):
         alpha: float = 0.0,
         masses: ArrayLike | None = None,
         storage: str = "auto",
+        period: ArrayLike | None = None,
     ) -> None:
         nodes, dim = as_nodes(points, dim)
-        self._hold(Network(Ball(dim, eps, kernel, alpha, storage), nodes, masses))
+        kind = Ball(dim, eps, kernel, alpha, storage).with_period(as_period(period, nodes.shape[1]))
+        self._hold(Network(kind, nodes, masses))
 
     @classmethod
     def knn(
@@ -108,6 +116,7 @@ class Graph(Immutable):
         symmetrise: str = "either",
         bandwidth: str = "own",
         alpha: float = 0.0,
+        period: ArrayLike | None = None,
     ) -> Graph:
         """The kNN graph: η(|x − y| / r_x) from x to each of its k nearest others, where r_x is the k-th distance.
 
@@ -115,7 +124,7 @@ class Graph(Immutable):
 
         Parameters
         ----------
-        points, dim, alpha
+        points, dim, alpha, period
             As for `Graph`.
         k
             The number of neighbours. A point is not its own neighbour.
@@ -139,7 +148,8 @@ class Graph(Immutable):
                [0. , 0.5, 0. ]])
         """
         nodes, dim = as_nodes(points, dim)
-        return cls._holding(Network(Nearest(dim, k, kernel, symmetrise, bandwidth, alpha), nodes, None))
+        kind = Nearest(dim, k, kernel, symmetrise, bandwidth, alpha).with_period(as_period(period, nodes.shape[1]))
+        return cls._holding(Network(kind, nodes, None))
 
     @classmethod
     def from_weights(
@@ -152,6 +162,7 @@ class Graph(Immutable):
         limit: Limit | None = None,
         alpha: float = 0.0,
         masses: ArrayLike | None = None,
+        period: ArrayLike | None = None,
     ) -> Graph:
         """The graph with w_xy = W[x, y]. By default `laplacian` is (1.15), and `poisson` solves (1.4).
 
@@ -165,6 +176,8 @@ class Graph(Immutable):
             As for `Graph`.
         scale, limit
             If the graph has a continuum limit, that `Limit` and the scale that leads to it.
+        period
+            That of the points, as for `Graph`. It decides which node is nearest to a label, and changes no weight.
 
         Returns
         -------
@@ -173,11 +186,16 @@ class Graph(Immutable):
         nodes = None
         if points is not None:
             nodes, dim = as_nodes(points, dim)
+        elif period is not None:
+            raise InputError("A period is that of the nodes' coordinates. Pass points too, or leave it out.")
         kind = GivenWeights(W, None if dim is None else as_count(dim, "dim"), scale, limit, alpha)
-        return cls._holding(Network(kind, nodes, masses))
+        lengths = None if nodes is None else as_period(period, nodes.shape[1])
+        return cls._holding(Network(kind.with_period(lengths), nodes, masses))
 
     @classmethod
-    def of(cls, kind: Kind, points: ArrayLike, masses: ArrayLike | None = None) -> Graph:
+    def of(
+        cls, kind: Kind, points: ArrayLike, masses: ArrayLike | None = None, *, period: ArrayLike | None = None
+    ) -> Graph:
         """The graph of any kind, such as another graph's, on these points.
 
         Parameters
@@ -186,12 +204,16 @@ class Graph(Immutable):
             A `graph.kind`.
         points, masses
             As for `Graph`.
+        period
+            As for `Graph`. By default it is the kind's own, so that a periodic graph's kind gives a periodic graph.
 
         Returns
         -------
         Graph
         """
-        return cls._holding(Network(kind, as_nodes(points, kind.dim)[0], masses))
+        nodes, _ = as_nodes(points, kind.dim)
+        kind = kind.with_period(as_period(kind.period if period is None else period, nodes.shape[1]))
+        return cls._holding(Network(kind, nodes, masses))
 
     @classmethod
     def _holding(cls, network: Network) -> Graph:
@@ -208,6 +230,7 @@ class Graph(Immutable):
         self.scale = network.scale
         self.limit = self.kind.limit
         self.dim = self.kind.dim
+        self.period = self.kind.period
         self.alpha = self.kind.alpha
         self.kernel = self.kind.profile
         self.eps: float | None = self.kind.settings.get("eps")
@@ -220,6 +243,8 @@ class Graph(Immutable):
             if value:
                 shown = f"{value:g}" if isinstance(value, float) else getattr(value, "name", value)
                 facts.append(f"{name}={shown}")
+        if self.period is not None:
+            facts.append(f"period={format_point(self.period)}")
         if self.masses is not None:
             facts.append("with masses")
         facts.append("stored" if self.stored else "unstored")
@@ -715,7 +740,8 @@ class Graph(Immutable):
         points
             The labelled points, whose nodes are Γ.
         radius
-            By default a quarter of the nodes' root-mean-square distance from their mean.
+            By default a quarter of the nodes' root-mean-square distance from their mean. A periodic coordinate
+            counts as if the nodes filled its period evenly.
         exponent
             By default max(2, d − 1).
 

@@ -34,7 +34,7 @@ class Network(Immutable):
         self.order = assembly.order
         self.n = assembly.weights.n
         self.masses = None if masses is None else _as_masses(masses, self.n)
-        self.places = Places(self.n, points, assembly.space, kind.radius or 0.0, whole_box)
+        self.places = Places(self.n, points, assembly.space, kind.radius or 0.0, whole_box, kind.period)
         self.scale = assembly.scale * assembly.typical_degree ** (2 * kind.alpha)
         self._loops = assembly.loops  # The diagonal, which W leaves out.
         self._volumes = assembly.volumes

@@ -44,6 +44,20 @@ class Rows:
         in_parallel(_multiply, self.n, self.starts, self.columns, self.values, u, out, chunk=self.chunk)
         return out
 
+    def joined(self, other: "Rows") -> "Rows":
+        """The matrix in which each row has the entries of this one, and then those of the other."""
+        lengths = np.column_stack([np.diff(self.starts), np.diff(other.starts)])
+        is_own = np.repeat(np.tile([True, False], self.n), lengths.ravel())
+
+        def interleaved(own: Array, others: Array) -> Array:
+            entries = np.empty(len(is_own), own.dtype)
+            entries[is_own] = own
+            entries[~is_own] = others
+            return entries
+
+        values = interleaved(self.values, other.values) if len(self.values) or len(other.values) else NOTHING
+        return Rows(self.starts + other.starts, interleaved(self.columns, other.columns), values)
+
     def to_scipy(self, width: int) -> sparse.csr_array:
         """A SciPy matrix with `width` columns, which shares no memory with this one."""
         index = index_type(len(self.columns))

@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, as_count, as_positive
 from ...base.errors import InputError
+from ...base.periodic import distance, periodic_axes, shortest
 from ...base.public import public
 from ...problem.problem import Problem
 from ..graph import Graph
 from ..kernels import Kernel, Profile, log_ball_volume
 from ..operators.calculus import MAX_STEPS
+from ..period import require_within_half
 
 NODES_A_BALL = 2000
 DEFAULT_NODES = (10_000, 500_000)
@@ -32,6 +34,9 @@ RADIANS_A_PANEL = 3
 
 PROFILE_PANELS = 192
 """These resolve the highest frequency, which two steps of the uniform kernel need."""
+
+MOST_COPIES = 100_000
+"""Each copy of the source on a periodic box costs one pass over the points."""
 
 TABLE_SIZE = 1025
 """Linear interpolation between so many radii is far within the 0.1% that is promised."""
@@ -86,12 +91,12 @@ def averaged_heat_kernel(
     dim = problem.domain.dim
     rule, masses = problem.quadrature(_quadrature_size(problem, eps, nodes))
     eta = Kernel(kernel, dim)
-    graph = Graph(rule, eps, eta, dim, masses=masses)
+    graph = Graph(rule, eps, eta, dim, masses=masses, period=problem.domain.period)
     height = graph.n / (eps**dim * graph.degree_at(centre)[0])
 
     def first_step(x: Array) -> Array:
         """M δ_z (x) = η_ε(x − z) / ρ_ε(z), which needs no quadrature."""
-        return height * eta(np.linalg.norm(x - centre, axis=1) / eps)
+        return height * eta(distance(x, centre, graph.period) / eps)
 
     if steps == 1:
         return first_step(places)
@@ -105,7 +110,8 @@ def convolved_heat_kernel(
 ) -> Array:
     """(η_ε ∗ … ∗ η_ε)(x − z) / ρ(z), with k factors: the heat kernel while ε√k is small.
 
-    It ignores the boundary, the curvature and the change of ρ, and is computed to 0.1% of its peak.
+    It ignores the boundary, the curvature and the change of ρ, and is computed to 0.1% of its peak. On a periodic
+    box it is summed over the copies of z.
 
     Parameters
     ----------
@@ -137,9 +143,33 @@ def convolved_heat_kernel(
     eps = as_positive(eps, "eps")
     eta = Kernel(kernel, problem.domain.dim)
     steps = as_count(steps, "steps", most=MAX_STEPS)
-    radii = np.linalg.norm(places - centre, axis=1) / eps
-    values = eta(radii) if steps == 1 else _convolution_power(eta, steps, radii)
+    period = problem.domain.period
+    require_within_half(eps, "eps", period)
+    offsets = shortest(places - centre, period)
+    if steps == 1:
+        values = eta(np.linalg.norm(offsets, axis=1) / eps)
+    else:
+        radii, heights = _convolution_power(eta, steps)
+        values = np.zeros(len(places))
+        for shift in _shifts(period, offsets.shape[1], eps * radii[-1]):
+            values += np.interp(np.linalg.norm(offsets + shift, axis=1) / eps, radii, heights, right=0)
     return values / (eps**eta.dim * problem.density(centre)[0])
+
+
+def _shifts(period: Array | None, coordinates: int, extent: float) -> Array:
+    """The whole periods that can take a shortest offset to one that is no longer than `extent`, zero among them."""
+    shifts = np.zeros((1, coordinates))
+    if period is None:
+        return shifts
+    for axis in periodic_axes(period):
+        most = math.floor(extent / period[axis] + 0.5)
+        if len(shifts) * (2 * most + 1) > MOST_COPIES:
+            raise InputError("After so many steps the heat has gone round the box many times. Use fewer steps.")
+        moves = np.outer(np.arange(-most, most + 1) * period[axis], np.eye(coordinates)[axis])
+        shifts = (shifts[:, None] + moves).reshape(-1, coordinates)
+        least_offsets = np.maximum(abs(shifts) - period / 2, 0)
+        shifts = shifts[np.linalg.norm(least_offsets, axis=1) <= extent]
+    return shifts
 
 
 def _quadrature_size(problem: Problem, eps: float, nodes: int | None) -> int:
@@ -160,8 +190,8 @@ def _places(problem: Problem, source: ArrayLike, points: ArrayLike) -> tuple[Arr
     return centre, problem.domain.as_points(points, "The point")
 
 
-def _convolution_power(kernel: Kernel, power: int, radii: Array) -> Array:
-    """η ∗ … ∗ η at these radii, as the inverse of a power of its radial Fourier transform."""
+def _convolution_power(kernel: Kernel, power: int) -> tuple[Array, Array]:
+    """A table of radii and of η ∗ … ∗ η at them, as the inverse of a power of its radial Fourier transform."""
     dim = kernel.dim
     deviation = math.sqrt(power * kernel.sigma)
     extent = min(power, DEVIATIONS * deviation + 1)
@@ -176,7 +206,7 @@ def _convolution_power(kernel: Kernel, power: int, radii: Array) -> Array:
     terms = transform**power * frequencies ** (dim - 1) * frequency_weights
     factor = dim * math.exp(log_ball_volume(dim)) / (2 * math.pi) ** dim
     inverse = factor * _spherical_wave(np.outer(table, frequencies), dim) @ terms
-    return np.interp(radii, table, np.maximum(inverse, 0), right=0)
+    return table, np.maximum(inverse, 0)
 
 
 def _highest_frequency(power: int, deviation: float) -> float:
@@ -192,11 +222,13 @@ def _highest_frequency(power: int, deviation: float) -> float:
 
 def _spherical_wave(phase: Array, dim: int) -> Array:
     """The mean of the plane wave cos(z₁) over the sphere |z| = `phase`."""
-    from scipy.special import j0
+    from scipy.special import hyp0f1, j0
 
     if dim == 1:
         return np.cos(phase)
-    return j0(phase) if dim == 2 else np.sinc(phase / np.pi)
+    if dim == 2:
+        return j0(phase)
+    return np.sinc(phase / np.pi) if dim == 3 else hyp0f1(dim / 2, -(phase**2) / 4)
 
 
 def _panels(length: float, count: int) -> tuple[Array, Array]:

@@ -13,7 +13,8 @@ from ...base.public import public
 from ..graph import Graph
 from ..kernels import UNTRUNCATED, Kernel
 from ..nodes.places import as_indices, as_nodes
-from ..weights.kernel_sums import kernel_sums
+from ..period import as_period, require_within_half
+from ..weights.kernel_sums import kernel_sums, search_space
 
 ISOLATED = 1e-6
 """Without the self term, the degree is a difference from 1. Below this, fewer than ten of its digits are left."""
@@ -21,7 +22,13 @@ ISOLATED = 1e-6
 
 @public
 def singer_operator(
-    points: ArrayLike, values: ArrayLike, eps: float, *, nodes: ArrayLike | None = None, self_term: bool = True
+    points: ArrayLike,
+    values: ArrayLike,
+    eps: float,
+    *,
+    nodes: ArrayLike | None = None,
+    self_term: bool = True,
+    period: ArrayLike | None = None,
 ) -> Array:
     """(D⁻¹W − I) f / ε with W = exp(−|x − y|² / 2ε), which tends to ½Δf for uniform samples.
 
@@ -39,6 +46,8 @@ def singer_operator(
         The indices of the points at which to evaluate. By default they are all.
     self_term
         If False, the diagonal of W is left out.
+    period
+        As for `Graph`. The cut, at the distance √(80ε), must be within half of it.
 
     Returns
     -------
@@ -56,12 +65,14 @@ def singer_operator(
     """
     points, _ = as_nodes(points, None)
     eps = as_positive(eps, "eps")
+    period = as_period(period, points.shape[1])
+    require_within_half(_reach(eps), "√(80 eps)", period)
     f = as_values(values, len(points))
     rows = np.arange(len(points)) if nodes is None else as_indices(nodes, len(points), "nodes must be indices")
 
     centred = (f - f.mean(axis=0)).T  # A large constant would only add rounding.
     one_and_f = np.vstack([np.ones(len(f)), centred])
-    sums = kernel_sums(points, points[rows], Kernel("untruncated", 1), _reach(eps), one_and_f)
+    sums = kernel_sums(search_space(points, period), points[rows], Kernel("untruncated", 1), _reach(eps), one_and_f)
     degree = sums[0] if self_term else sums[0] - 1
     if (degree < ISOLATED).any():
         raise InputError(
@@ -74,12 +85,14 @@ def singer_operator(
 
 
 @public
-def singer_graph(points: ArrayLike, eps: float, dim: int | None = None, *, alpha: float = 0.0) -> Graph:
+def singer_graph(
+    points: ArrayLike, eps: float, dim: int | None = None, *, alpha: float = 0.0, period: ArrayLike | None = None
+) -> Graph:
     """The graph with the weights exp(−|x − y|² / 2ε) / (2πε)^(d/2).
 
     Parameters
     ----------
-    points, dim, alpha
+    points, dim, alpha, period
         As for `Graph`.
     eps
         ε, which is a squared length.
@@ -94,7 +107,10 @@ def singer_graph(points: ArrayLike, eps: float, dim: int | None = None, *, alpha
     >>> round(pr.singer_graph([0.0, 1.0, 2.0], eps=0.2).eps, 12)
     4.0
     """
-    return Graph(points, _reach(as_positive(eps, "eps")), "untruncated", dim, alpha=alpha)
+    cut = _reach(as_positive(eps, "eps"))
+    if period is not None:
+        require_within_half(cut, "√(80 eps)", as_period(period, as_nodes(points, dim)[0].shape[1]))
+    return Graph(points, cut, "untruncated", dim, alpha=alpha, period=period)
 
 
 def _reach(eps: float) -> float:

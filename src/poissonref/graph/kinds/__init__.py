@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from ...base.arrays import Array
 from ...base.errors import InputError
 from ...problem.limit import Limit
 from .ball import Ball
@@ -33,15 +34,15 @@ def kind_for(names: Iterable[str]) -> type[Kind]:
     return kind
 
 
-def make_kind(settings: Mapping[str, Any], dim: int) -> Kind:
+def make_kind(settings: Mapping[str, Any], dim: int, period: Array | None = None) -> Kind:
     """The kind that these settings describe. Its size must be among them."""
     make: Callable[..., Kind] = kind_for(settings)
-    return make(dim=dim, **settings)
+    return make(dim=dim, **settings).with_period(period)
 
 
-def stated_kind(settings: Mapping[str, Any], dim: int) -> Kind | None:
+def stated_kind(settings: Mapping[str, Any], dim: int, period: Array | None = None) -> Kind | None:
     """The same, or None if the settings have no size."""
-    return make_kind(settings, dim) if chosen_kinds(settings) else None
+    return make_kind(settings, dim, period) if chosen_kinds(settings) else None
 
 
 def limit_of(settings: Mapping[str, Any], dim: int) -> Limit | None:

@@ -5,14 +5,15 @@ from typing import Any
 
 from ...base.arrays import Array, as_positive
 from ...base.errors import InputError
+from ...base.periodic import half_period
 from ...problem.limit import Limit
 from ..kernels import Kernel, as_kernel, log_ball_volume
 from ..neighbours.pieces import joining_distance
 from ..neighbours.reach import reach
 from ..neighbours.tree import Tree
-from ..weights.kernel_sums import kernel_sums, search_space
+from ..period import require_within_half
+from ..weights.kernel_sums import kernel_sums, search_space, unstored_weights
 from ..weights.stored import StoredWeights
-from ..weights.unstored import UnstoredWeights
 from ..weights.weights import Weights
 from .kind import LARGEST_ALPHA, USUAL_KERNELS, Assembly, Kind
 
@@ -66,13 +67,14 @@ class Ball(Kind):
     def assemble(self, points: Array | None, sampled: bool) -> Assembly:
         """The scale is 2 / (σε²(n − 1)). A quadrature rule has no sampling bias to correct, and takes n for n − 1."""
         assert points is not None
+        require_within_half(self.eps, "eps", self.period)
         log_unit = -self.dim * math.log(self.eps) - self.kernel.log_integral
         if abs(log_unit) + 2 * abs(math.log(self.eps)) > LOG_RANGE:
             raise InputError(
                 f"With eps = {self.eps:g} in {self.dim} dimensions, the factor ε^−(d+2) is past the range of floats. "
                 "Give the intrinsic dimension as dim, or use units in which eps is nearer to 1."
             )
-        space = search_space(points)
+        space = search_space(points, self.period)
         others = len(points) - 1 if sampled else len(points)
         return Assembly(
             self._weights(space),
@@ -87,20 +89,29 @@ class Ball(Kind):
     def _weights(self, space: Any) -> Weights:
         limits = reach(self.kernel, self.eps, space)
         if isinstance(space, Tree):
-            weights = UnstoredWeights(space, self.kernel, limits)
+            weights = unstored_weights(space, self.kernel, limits)
             store = self._storage == "stored" or (self._storage == "auto" and weights.is_worth_storing())
             return weights.store() if store else weights
         if self._storage == "unstored":
             raise InputError(f'storage="unstored" needs at most 3 coordinates, not {space.coordinates}. Use "auto".')
         return StoredWeights(space.edges(self.kernel, limits))
 
-    def widened(self, factor: float) -> Kind:
-        return self.replace(eps=float(f"{factor * self.eps:.2g}"))
+    def widened(self, factor: float) -> Kind | None:
+        """No wider than half a period."""
+        widest = half_period(self.period)
+        if factor > 1 and self.eps >= widest:
+            return None
+        return self.replace(eps=min(float(f"{factor * self.eps:.2g}"), widest))
 
-    def joining_advice(self, pieces: Array, space: Any) -> tuple[str, float]:
+    def joining_advice(self, pieces: Array, space: Any) -> tuple[str, float | None]:
         joining = max(joining_distance(pieces, space.nearest_foreign) / self.kernel.support, self.eps)
         last_digit = 10.0 ** (math.floor(math.log10(joining)) - 3)
         rounded_up = (math.floor(joining / last_digit * (1 + TIE)) + 1) * last_digit
+        widest = half_period(self.period)
+        if joining > widest:
+            return "No eps up to half a period joins them. Use more nodes", None
+        if rounded_up > widest:
+            return f"Use eps = {widest:.10g}, which is half a period", joining
         return f"Use eps = {rounded_up:.4g} or more, which would join them", joining
 
     def sums_at(self, space: Any, targets: Array, terms: Array) -> Array:

@@ -49,7 +49,8 @@ class GivenWeights(Kind):
         return self._assembly
 
     def on_part(self, matrix: Any, nodes: Array) -> Kind:
-        return GivenWeights(matrix()[nodes][:, nodes], self.dim, self._assembly.scale, self.limit)
+        part = matrix()[nodes][:, nodes]
+        return GivenWeights(part, self.dim, self._assembly.scale, self.limit).with_period(self.period)
 
 
 def _assembled(matrix: sparse.csr_array, scale: float) -> Assembly:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
@@ -43,6 +44,7 @@ class Kind(Immutable, ABC):
 
     A kind that settings can choose takes `dim` and its `setting_names` as keywords, and keeps each as an attribute.
     Only `assemble` and `limit` must be written. Each other member makes some advice or measurement possible.
+    Distances are to the nearest copy of a point, if the kind has a `period`.
     """
 
     title: ClassVar[str]
@@ -62,6 +64,7 @@ class Kind(Immutable, ABC):
             raise InputError(f"alpha must be one number from −2 to 2, usually from 0 to 1, not {alpha!r}.")
         self.dim = dim
         self.alpha = float(power)
+        self._period: Array | None = None
 
     @abstractmethod
     def assemble(self, points: Array | None, sampled: bool) -> Assembly:
@@ -81,6 +84,17 @@ class Kind(Immutable, ABC):
     def settings(self) -> dict[str, Any]:
         """The keywords that make this kind again."""
         return {name: getattr(self, name) for name in self.setting_names}
+
+    @property
+    def period(self) -> Array | None:
+        """The period of each coordinate, with inf where there is none. It is the domain's, and so is no setting."""
+        return self._period
+
+    def with_period(self, period: Array | None) -> Kind:
+        """The same kind, for points with this period."""
+        other = copy.copy(self)
+        vars(other)["_period"] = period
+        return other
 
     @property
     def profile(self) -> Kernel | None:
@@ -105,7 +119,7 @@ class Kind(Immutable, ABC):
     def replace(self, **settings: Any) -> Kind:
         """The same kind with some other settings."""
         make: Callable[..., Kind] = type(self)
-        return make(dim=self.dim, **(self.settings | settings))
+        return make(dim=self.dim, **(self.settings | settings)).with_period(self.period)
 
     def widened(self, factor: float) -> Kind | None:
         """The same kind with edges that are `factor` times as long, if there is one."""

@@ -90,7 +90,7 @@ class Nearest(Kind):
         size = (PLAIN_BYTES if plain else WEIGHTED_BYTES) * n * k
         require_memory(size, f"A graph of {n:,} nodes with k = {k:,}", "Use a smaller k, or an ε-graph.")
 
-        cloud = Cloud(points)
+        cloud = Cloud(points, self.period)
         neighbours, distances = _other_points(cloud, k)
         radii = distances[:, -1]
         values = np.ones(n * k, bool) if plain else self._directed_weights(neighbours, distances).ravel()
@@ -124,7 +124,7 @@ class Nearest(Kind):
 
     def undecided_nodes(self, points: Array) -> Array:
         """Those with a tie for their k-th neighbour, and the candidates for it."""
-        cloud = Cloud(points)
+        cloud = Cloud(points, self.period)
         undecided = np.zeros(cloud.n, bool)
         if self.k + 1 < cloud.n:
             neighbours, distances = _other_points(cloud, min(self.k + MOST_TIED, cloud.n - 1))

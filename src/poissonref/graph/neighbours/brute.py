@@ -6,6 +6,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import compiled, in_parallel
+from .periodic import periodic_squares
 
 Pairs = tuple[Array, Array, Array]
 """Targets in rising order, points, and the squared distances between them."""
@@ -30,8 +31,9 @@ SCAN_AXES = 8
 class BruteForce:
     """Exact searches among points that no tree helps with."""
 
-    def __init__(self, points: Array) -> None:
+    def __init__(self, points: Array, period: Array | None = None) -> None:
         self._points = points
+        self._period = period
         self._centre = points.mean(axis=0)
         self._centred = points - self._centre
         self._norms = np.einsum("ij,ij->i", self._centred, self._centred)
@@ -63,10 +65,7 @@ class BruteForce:
         step = max(LEAST_BLOCK, BLOCK_PAIRS // len(self._points))
         for start in range(0, len(targets), step):
             block = targets[start : start + step]
-            centred = block - self._centre
-            norms = np.einsum("ij,ij->i", centred, centred)
-            excess = (-2 * centred) @ self._centred.T  # With the next line, the squared distances less `norms`.
-            excess += self._norms
+            norms, excess = self._rough_squares(block)
             if apart is not None:
                 target_labels, point_labels = apart
                 excess[target_labels[start : start + step, None] == point_labels] = np.inf
@@ -74,11 +73,22 @@ class BruteForce:
             rounding = PRODUCT_ROUNDING * (norms + abs(limit + norms))
             near = excess <= (limit + rounding)[:, None]
             own, others = np.divmod(np.flatnonzero(near), len(self._points))
-            yield own + start, others, pair_squares(block, self._points, own, others)
+            yield own + start, others, pair_squares(block, self._points, own, others, self._period)
+
+    def _rough_squares(self, targets: Array) -> tuple[Array, Array]:
+        """The squared distances to all points, as a term for each target and the excess over it."""
+        if self._period is not None:
+            return np.zeros(len(targets)), periodic_squares(targets[:, None], self._points, self._period)
+        centred = targets - self._centre
+        excess = (-2 * centred) @ self._centred.T
+        excess += self._norms
+        return np.einsum("ij,ij->i", centred, centred), excess
 
 
-def pair_squares(first: Array, second: Array, i: Array, j: Array) -> Array:
+def pair_squares(first: Array, second: Array, i: Array, j: Array, period: Array | None) -> Array:
     """|first[i] − second[j]|²."""
+    if period is not None:
+        return periodic_squares(first[i], second[j], period)
     squares = np.empty(len(i))
     in_parallel(_pair_squares, len(i), _read_only(first), _read_only(second), i, j, squares)
     return squares

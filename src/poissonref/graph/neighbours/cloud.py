@@ -9,11 +9,13 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import in_parallel
+from ...base.periodic import shortest
 from ..kernels import CONSTANT, Kernel
 from ..memory import require_memory
 from ..rows import NOTHING, Rows
 from .brute import BruteForce, pair_squares, scan
 from .edges import apply_profile
+from .periodic import PeriodicSearch, nearest_periodic
 from .pieces import shortest_steps
 from .reach import Reach
 from .tree import Tree
@@ -66,25 +68,24 @@ LEAST_QUERY = 64
 class Cloud:
     """Points in an order that keeps neighbours close. Indices are in that order, except those from `nearest`."""
 
-    def __init__(self, points: Array) -> None:
-        from scipy.spatial import KDTree
-
+    def __init__(self, points: Array, period: Array | None = None) -> None:
         self.given = points
+        self.period = period
         self.n, self.coordinates = points.shape
         self.magnitude = float(max(points.max(), -points.min()))
         self._extent = float(np.sqrt((np.ptp(points, axis=0) ** 2).sum()))
         self._centre = points.mean(axis=0)
-        self._axes = _principal_axes(points, self._centre) if self.coordinates > AXES else None
+        is_projected = self.coordinates > AXES and period is None  # A projection would mix up the periods.
+        self._axes = _principal_axes(points, self._centre) if is_projected else None
 
         shadows = self._project(points)
-        order = Tree(points).order if self.coordinates <= 3 else KDTree(shadows).indices
-        self.order = order.astype(np.intp)
+        self.order = self._sort(shortest(shadows, period)).astype(np.intp)
         self.points = points[self.order]
-        self._tree = KDTree(shadows[self.order], balanced_tree=False, compact_nodes=False)
+        self._shadows = shadows[self.order] if is_projected else self.points
 
     def nearest(self, points: Array) -> Array:
         """The caller's index of the nearest point to each of `points`."""
-        return nearest_nodes(self.points, points, self.order)
+        return nearest_nodes(self.points, points, self.order, self.period)
 
     def k_nearest(self, targets: Array, k: int) -> tuple[Array, Array]:
         """The k nearest points to each target, and their distances, nearest first."""
@@ -138,6 +139,12 @@ class Cloud:
             distances[unsure] = gaps[:, 0]
         return found, distances
 
+    def _sort(self, shadows: Array) -> Array:
+        """An order of the points in which neighbours are close."""
+        from scipy.spatial import KDTree
+
+        return Tree(shadows).order if self.coordinates <= 3 else KDTree(shadows).indices
+
     def _plan(self, targets: Array, bound: float) -> tuple[bool, int]:
         """Whether to list edges by brute force, and for how many targets at a time. Too many edges are refused."""
         probes = targets[:: max(1, len(targets) // PROBES)]
@@ -161,18 +168,19 @@ class Cloud:
         if brute:
             own, others, squares = self._brute.within(targets, bound)
         else:
-            radius = np.sqrt(bound) * (1 + PROJECTION_ROUNDING) + PROJECTION_ROUNDING * self._extent
+            size = self._extent if self.period is None else self._extent + abs(targets).max()
+            radius = np.sqrt(bound) * (1 + PROJECTION_ROUNDING) + PROJECTION_ROUNDING * size
             lists = np.concatenate(_in_chunks(self._tree.query_ball_point, self._project(targets), radius))
             own = np.repeat(np.arange(len(targets)), [len(row) for row in lists])
             others = np.fromiter(chain.from_iterable(lists), np.intp)
-            squares = pair_squares(targets, self.points, own, others)
+            squares = pair_squares(targets, self.points, own, others, self.period)
         near = squares < bound
         return own[near], others[near], squares[near]
 
     def _closest(self, targets: Array, candidates: Array, k: int) -> tuple[Array, Array]:
         """The k nearest of each target's candidates, and their exact distances."""
         own = np.repeat(np.arange(len(targets)), candidates.shape[1])
-        squares = pair_squares(targets, self.points, own, candidates.ravel()).reshape(candidates.shape)
+        squares = pair_squares(targets, self.points, own, candidates.ravel(), self.period).reshape(candidates.shape)
         best = squares.argsort(axis=1, kind="stable")[:, :k]
         return np.take_along_axis(candidates, best, 1), np.sqrt(np.take_along_axis(squares, best, 1))
 
@@ -180,16 +188,26 @@ class Cloud:
         return points if self._axes is None else (points - self._centre) @ self._axes
 
     @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree
+
+        if self.period is not None:
+            return PeriodicSearch(self.points, self.period, self.magnitude)
+        return KDTree(self._shadows, balanced_tree=False, compact_nodes=False)
+
+    @cached_property
     def _brute(self) -> BruteForce:
-        return BruteForce(self.points)
+        return BruteForce(self.points, self.period)
 
 
-def nearest_nodes(nodes: Array, targets: Array, names: Array | None = None) -> Array:
+def nearest_nodes(nodes: Array, targets: Array, names: Array | None = None, period: Array | None = None) -> Array:
     """The index of the nearest of `nodes` to each target, the lowest of several that are equally near.
 
     A few targets take one pass over the nodes and no tree. `names` replaces the indices 0, 1, 2, …
     """
     names = np.arange(len(nodes)) if names is None else names
+    if period is not None:
+        return nearest_periodic(nodes, targets, names, period)
     if len(targets) <= FEW_TARGETS:
         return scan(nodes, targets, names)
     if nodes.shape[1] <= 3:

@@ -16,6 +16,9 @@ from .tree import UPPER, Tree, second_child
 TWO_ROUNDINGS = 2.0**-51
 """A difference of two coordinates is off by up to this share of their size."""
 
+WRAPPING = 4
+"""Periodic coordinates are rounded so many times as much: they are moved into one cell, and the period is rounded."""
+
 FARTHEST = 2e5
 """Coordinates count up to this many times ε towards that rounding, so that it never widens a ball by over 1e-10."""
 
@@ -59,8 +62,9 @@ def reach(kernel: Kernel, eps: float, space: Any) -> Reach:
 
     If the kernel vanishes at 1, such a pair has no edge, in place of one whose weight is a rounding error.
     """
-    slack = TWO_ROUNDINGS * (2 * eps + min(space.magnitude, FARTHEST * eps))
-    slack += single_slack(space.given, space.magnitude, eps)
+    magnitude = space.magnitude if space.period is None else WRAPPING * space.magnitude
+    slack = TWO_ROUNDINGS * (2 * eps + min(magnitude, FARTHEST * eps))
+    slack += single_slack(space.given, space.magnitude, eps, space.period)
     has_weight_at_eps = kernel.profile(1.0) > VANISHING * kernel.profile(0.0)
     radius = eps + slack if has_weight_at_eps else eps - slack
     return Reach(

@@ -27,6 +27,8 @@ class Tree:
     largest size of a coordinate.
     """
 
+    period: Array | None = None
+
     def __init__(self, points: Array) -> None:
         self.given = points
         self.n, self.coordinates = points.shape
@@ -42,8 +44,11 @@ class Tree:
         by_leaf = rows.reshape(leaf_count, WIDTH, 4)[:, :, :3]
         self.leaves = np.ascontiguousarray(by_leaf.transpose(0, 2, 1))
         self.cells = np.flatnonzero(self.spans[:, 1] == 1)
-        corners = self.boxes[0].reshape(2, UPPER)[:, :3]
-        self.magnitude = float(abs(corners).max())
+        self.magnitude = float(abs(self.corners()).max())
+
+    def corners(self) -> Array:
+        """The lower and the upper corner of all the points, with three coordinates each."""
+        return self.boxes[0].reshape(2, UPPER)[:, :3]
 
     def nearest(self, points: Array) -> Array:
         """The index of the nearest point to each of `points`, the lowest of several that are equally near."""

@@ -5,7 +5,9 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
+from ...base.periodic import periodic_axes, shortest
 from ...problem.problem import Problem
+from ..period import describe_period, is_same_period
 from .places import SAMPLE, Places, bounding_box, diagonal, with_constants
 
 FEW = 10
@@ -44,19 +46,31 @@ def require_same_region(places: Places, problem: Problem) -> None:
     further = places.points.shape[1] - domain.ambient
     if not 0 <= further <= len(domain.dropped):
         return  # The sources themselves are refused.
+    _require_same_period(places, domain.period, further)
     corners = with_constants(np.array(domain.bounds), domain.dropped[:further])
     labels = with_constants(problem.sources.points.reshape(-1, domain.ambient), domain.dropped[:further])
-    is_beyond = np.median(_gaps(places.some_points(), corners)) > domain.diameter
+    is_beyond = np.median(_gaps(places.some_points(), corners, places.period)) > domain.diameter
     if is_beyond or (_far_label(places, labels) is not None and _is_shrunk_sample(places, problem)):
         reach = f"{format_point(corners[0])} to {format_point(corners[1])}"
         raise _other_units(places, f"The problem and its labels lie in a domain from {reach}, far from the nodes")
+
+
+def _require_same_period(places: Places, period: Array | None, further: int) -> None:
+    """Raise unless the nodes have the domain's period. They may have `further` coordinates, which have none."""
+    if period is not None:
+        period = np.append(period, np.full(further, np.inf))
+    if not is_same_period(places.period, period):
+        raise InputError(
+            f"The problem's domain has {describe_period(period)} and the graph has {describe_period(places.period)}, "
+            "so their distances differ. Build the graph with period=problem.domain.period."
+        )
 
 
 def _far_label(places: Places, labels: Array) -> int | None:
     """The first label that is further from the cloud's box than that is wide. A sparse tail does not reach so far."""
 
     def beyond(box: Array) -> Array:
-        return _gaps(labels, box) > diagonal(box) * (1 + FEW / places.n) + places.reach
+        return _gaps(labels, box, places.period) > diagonal(box) * (1 + FEW / places.n) + places.reach
 
     if not beyond(bounding_box(places.some_points())).any():
         return None
@@ -71,6 +85,7 @@ def _have_shrunk(places: Places, labels: Array) -> bool:
     lower, upper = places.box()
     margin = TINY * (upper - lower)
     around_origin = (lower + margin <= 0) & (upper - margin >= 0)
+    around_origin[periodic_axes(places.period)] = True  # The ends of a period are no edge.
     return not around_origin.all() and not np.ptp(places.nearest(labels))
 
 
@@ -88,6 +103,8 @@ def _other_units(places: Places, fault: str) -> InputError:
     )
 
 
-def _gaps(points: Array, box: Array) -> Array:
-    """The distance of each point from the box."""
+def _gaps(points: Array, box: Array, period: Array | None) -> Array:
+    """The distance of each point from the box, or from its nearest copy."""
+    if period is not None:
+        points = box.mean(axis=0) + shortest(points - box.mean(axis=0), period)
     return np.hypot.reduce(abs(points - points.clip(box[0], box[1])), axis=1)

@@ -33,6 +33,7 @@ class Places(NamedTuple):
     space: Tree | Cloud | None  # Finds nearest nodes, if the graph was built with one.
     reach: float  # How far from the nodes a point may still have edges to them.
     whole_box: Array | None  # If the nodes are one piece of a split graph, the corners of that graph's nodes.
+    period: Array | None  # Of each coordinate. The points may lie in any copy of the cell.
 
     def coordinates(self, user: str) -> Array:
         """The points, which `user` needs."""
@@ -53,7 +54,9 @@ class Places(NamedTuple):
         if self.points is None:
             return as_indices(points, self.n, "This graph has no coordinates, so its points are node indices")
         targets = self.as_points(points)
-        return nearest_nodes(self.points, targets) if self.space is None else self.space.nearest(targets)
+        if self.space is None:
+            return nearest_nodes(self.points, targets, period=self.period)
+        return self.space.nearest(targets)
 
     def as_points(self, points: ArrayLike) -> Array:
         """The points, with as many coordinates as the nodes. A constant last coordinate may be on one side only.

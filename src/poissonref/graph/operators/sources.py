@@ -13,7 +13,8 @@ from ...problem.problem import Problem
 from ..kernels import Kernel, Profile
 from ..memory import require_columns
 from ..network import Network
-from ..weights.kernel_sums import kernel_sums
+from ..period import require_within_half
+from ..weights.kernel_sums import kernel_sums, search_space
 
 BALANCED = 1e-9
 """The share of a source's mean size that rounding in double precision may leave of its mean."""
@@ -60,17 +61,20 @@ def mollified_atoms(
     """
     nodes = network.places.coordinates("A mollifier radius")
     centres = network.places.as_points(points)
+    period = network.places.period
+    require_within_half(radius, "radius", period)
     kernel = Kernel(MOLLIFIERS.get(profile, profile) if isinstance(profile, str) else profile, 1)
     masses = np.full(network.n, 1 / network.n) if network.masses is None else network.masses
     volumes = 1 / problem.density(nodes) if problem else network.volumes()
-    totals = kernel_sums(nodes, centres, kernel, radius, (masses * volumes)[None])[0]
+    totals = kernel_sums(search_space(nodes, period), centres, kernel, radius, (masses * volumes)[None])[0]
     if not totals.all():
         raise InputError(
             f"No node lies within the radius {radius:g} of the source at {format_point(centres[totals.argmin()])}. "
             "Use a larger radius, or radius=0 to move each source to its nearest node."
         )
     heights = np.ascontiguousarray(weights.reshape(len(centres), -1).T / totals)
-    return (kernel_sums(centres, nodes, kernel, radius, heights) * volumes).T.reshape(network.n, *weights.shape[1:])
+    bumps = kernel_sums(search_space(centres, period), nodes, kernel, radius, heights)
+    return (bumps * volumes).T.reshape(network.n, *weights.shape[1:])
 
 
 def _add_spread_parts(network: Network, source: Array, measure: Measure, problem: Problem | None) -> Array:

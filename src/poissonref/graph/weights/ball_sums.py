@@ -172,11 +172,21 @@ def _add_block_product(totals: Array, block: Array, u: Array, leaf: int, count: 
 
 @compiled
 def aggregate_sums(
-    start: int, stop: int, search: Search, pure: Array, factor: Array, moments: Array, aggregates: Array, size: int
+    start: int,
+    stop: int,
+    search: Search,
+    pure: Array,
+    factor: Array,
+    moments: Array,
+    aggregates: Array,
+    target_factor: Array,
+    target_aggregates: Array,
+    size: int,
 ) -> Array:
-    """Rows (aggregate, earlier aggregate, Σ factor · W · factor) for some leaves.
+    """Rows (aggregate, earlier aggregate, Σ factor · W · factor) for some leaves of the targets.
 
-    `pure` marks the cells within one aggregate, and no others may be whole. Aggregates must rise from leaf to leaf.
+    `pure` marks the leaves within one aggregate, and only cells within one may be whole. The targets' aggregates must
+    rise from leaf to leaf.
     """
     lists = np.empty((3, len(search.spans) + 2), np.int32)
     entries = np.empty((FIRST_ROOM, 3))
@@ -195,7 +205,7 @@ def aggregate_sums(
                     larger[k, part] = entries[k, part]
             entries = larger
         for slot in range(slot_count):
-            used = _write_links(entries, used, leaf, met[slot], sums[slot], factor, aggregates)
+            used = _write_links(entries, used, leaf, met[slot], sums[slot], target_factor, target_aggregates)
             slot_of[met[slot]] = -1
     return entries[:used]
 
@@ -213,19 +223,20 @@ def _meet_aggregates(
     met: Array,
     sums: Array,
 ) -> int:
-    """Σ W · factor from a leaf's points to each aggregate in it or in an earlier leaf. Return the number of slots."""
-    points = leaf_lanes(search.leaves, leaf)
-    corner = _lower_corner(search.boxes, search.target_cells[leaf])
+    """Σ W · factor from a leaf of targets to each aggregate that may be an earlier one. Return the number of slots."""
+    points = leaf_lanes(search.targets, leaf)
+    corner = _lower_corner(search.target_boxes, search.target_cells[leaf])
+    own_leaf = leaf if search.same else -1
     inside_count, rim_count = walk(search, leaf, lists)
     slot_count = 0
     for k in range(inside_count + rim_count):
         is_inside = k < inside_count
-        cell = np.int64(lists[INSIDE, k]) if is_inside else search.target_cells[lists[RIM, k - inside_count]]
-        other = np.int64(search.spans[cell, 0])
-        if other > leaf:
+        cell = np.int64(lists[INSIDE, k])
+        other = np.int64(search.spans[cell, 0] if is_inside else lists[RIM, k - inside_count])
+        if search.same and other > leaf:
             continue
         members = min(WIDTH, len(aggregates) - int(other) * WIDTH)
-        is_one_aggregate = is_inside or (other != leaf and pure[cell])
+        is_one_aggregate = is_inside or (other != own_leaf and pure[other])
         for j in range(1 if is_one_aggregate else members):
             node = other * WIDTH + j
             if is_inside:
@@ -234,7 +245,8 @@ def _meet_aggregates(
             elif is_one_aggregate:
                 values = _leaf_sum(points, search.leaves, other, factor, members, search.reach)
             else:
-                values = _rim_weights(points, search.leaves, other, j, other == leaf, search.reach) * factor[0, node]
+                values = _rim_weights(points, search.leaves, other, j, other == own_leaf, search.reach)
+                values = values * factor[0, node]
 
             aggregate = aggregates[node]
             if slot_of[aggregate] < 0:
@@ -256,7 +268,7 @@ def _write_links(
     total = 0.0
     for lane in range(members):
         own = aggregates[first + lane]
-        total += sums[lane] * factor[0, first + lane]
+        total += sums[lane] * factor[first + lane]
         if lane + 1 == members or aggregates[first + lane + 1] != own:
             entries[used, 0] = own
             entries[used, 1] = other

@@ -5,26 +5,39 @@ import numpy as np
 from ...base.arrays import Array
 from ..kernels import Kernel
 from ..neighbours.cloud import Cloud
-from ..neighbours.reach import reach
+from ..neighbours.periodic import PeriodicTree
+from ..neighbours.reach import Reach, reach
 from ..neighbours.tree import Tree
+from .periodic import PeriodicWeights
 from .unstored import UnstoredWeights
 
 
-def kernel_sums(points: Array | Tree | Cloud, targets: Array, kernel: Kernel, eps: float, u: Array) -> Array:
-    """Σ_y profile(|x − y| / ε) u(y) over `points` y, at each target x. Functions have shape (columns, points)."""
+def kernel_sums(space: Tree | Cloud, targets: Array, kernel: Kernel, eps: float, u: Array) -> Array:
+    """Σ_y profile(|x − y| / ε) u(y) over the points y of a space, at each target x. Functions have a row a column."""
     sums = np.empty((len(u), len(targets)))
     if not len(targets):
         return sums
-    space = search_space(points) if isinstance(points, np.ndarray) else points
     u = u.take(space.order, axis=1)
     limits = reach(kernel, eps, space)
     if isinstance(space, Cloud):
         return space.edges(kernel, limits, targets).multiply(u, sums)
-    tree = Tree(targets)
-    sums[:, tree.order] = UnstoredWeights(space, kernel, limits, tree).multiply(u)
+    tree = _tree(targets, space.period)
+    sums[:, tree.order] = unstored_weights(space, kernel, limits, tree).multiply(u)
     return sums
 
 
-def search_space(points: Array) -> Tree | Cloud:
+def search_space(points: Array, period: Array | None = None) -> Tree | Cloud:
     """The structure that finds ε-neighbours among these points."""
-    return Tree(points) if points.shape[1] <= 3 else Cloud(points)
+    return _tree(points, period) if points.shape[1] <= 3 else Cloud(points, period)
+
+
+def unstored_weights(tree: Tree, kernel: Kernel, limits: Reach, targets: Tree | None = None) -> UnstoredWeights:
+    """The weights between the points of a tree, or from the targets to them."""
+    if isinstance(tree, PeriodicTree):
+        assert targets is None or isinstance(targets, PeriodicTree)
+        return PeriodicWeights(tree, kernel, limits, targets)
+    return UnstoredWeights(tree, kernel, limits, targets)
+
+
+def _tree(points: Array, period: Array | None) -> Tree:
+    return Tree(points) if period is None else PeriodicTree(points, period)

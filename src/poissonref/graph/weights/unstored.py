@@ -85,7 +85,7 @@ class UnstoredWeights(Weights):
             f"Storing the {self.n * self.census.neighbours:.2g} edges of this graph",
             'Use a smaller eps, or storage="auto" and no operation that needs the matrix.',
         )
-        return StoredWeights(self._rows(range(len(self.targets.cells))))
+        return StoredWeights(self.rows(range(len(self.targets.cells))))
 
     def multiply(self, u: Array, out: Array | None = None) -> Array:
         out = np.empty((len(u), self.n)) if out is None else out
@@ -101,11 +101,34 @@ class UnstoredWeights(Weights):
     def matrix(self) -> sparse.csr_array:
         return self.store().matrix()
 
+    def rows(self, leaves: range) -> Rows:
+        """The rows of some leaves of the targets."""
+        chunk = min(self._chunk(True), max(len(leaves) // 4, LEAST_CHUNK))
+        return list_edges(self.tree, self.targets, self.kernel, self.reach, chunk, leaves)
+
+    def group_sums(self, target_groups: Array, target_factor: Array, groups: Array, factor: Array) -> list[Entries]:
+        """Σ factor · W · factor from each group of targets to each group with a lower number, for a named kernel."""
+        tree = self.tree
+        pure = tree.common_labels(groups) >= 0
+        search = search_between(tree, self.targets, self.reach, whole=pure & (self.kernel.shape != BELL))
+        arrays = search, pure[tree.cells], factor[None], self._moments(factor[None]), groups
+        size = int(target_groups.max()) + 1
+
+        def entries(start: int, stop: int) -> Entries:
+            rows, columns, values = aggregate_sums(start, stop, *arrays, target_factor, target_groups, size).T
+            first = int(target_groups[start * WIDTH])
+            places = (rows - first).astype(np.int32), columns.astype(np.int32)
+            shape = (stop - start) * WIDTH, size
+            merged = sparse.csr_array((values, places), shape).tocoo()
+            return merged.row + first, merged.col, merged.data
+
+        return in_parallel(entries, len(self.targets.cells), chunk=self._chunk(self.kernel.shape == BELL))
+
     def count_entries(self) -> int:
         if self.kernel.shape == CONSTANT:
             return int(self.row_sums.sum())
         support = self.reach._replace(shape=CONSTANT, bound=self.reach.bound * self.kernel.support**2)
-        return UnstoredWeights(self.tree, Kernel("uniform", 1), support).count_entries()
+        return type(self)(self.tree, Kernel("uniform", 1), support).count_entries()
 
     def _aggregate(self) -> Array:
         """Groups so narrow that one of their points has an edge of some strength to all the others."""
@@ -133,25 +156,11 @@ class UnstoredWeights(Weights):
 
     def _links(self, factor: Array | None) -> list[Entries]:
         """The weights between the aggregates, below the diagonal."""
-        tree = self.tree
         aggregates = self.aggregates
         if self.kernel.shape == OTHER:
             return [interpolation(rows, first, aggregates, factor, None)[1] for first, rows in self._stream()]
-        column = np.ones((1, self.n)) if factor is None else factor[None]
-        pure = tree.common_labels(aggregates) >= 0
-        search = search_between(tree, tree, self.reach, whole=pure & (self.kernel.shape != BELL))
-        arrays = search, pure, column, self._moments(column)
-        size = int(aggregates.max()) + 1
-
-        def entries(start: int, stop: int) -> Entries:
-            rows, columns, values = aggregate_sums(start, stop, *arrays, aggregates, size).T
-            first = int(aggregates[start * WIDTH])
-            places = (rows - first).astype(np.int32), columns.astype(np.int32)
-            shape = (stop - start) * WIDTH, size
-            merged = sparse.csr_array((values, places), shape).tocoo()
-            return merged.row + first, merged.col, merged.data
-
-        return in_parallel(entries, len(tree.cells), chunk=self._chunk(self.kernel.shape == BELL))
+        factor = np.ones(self.n) if factor is None else factor
+        return self.group_sums(aggregates, factor, aggregates, factor)
 
     def _moments(self, u: Array) -> Array:
         """Those of each function on each cell. A Gaussian has no use for them, and leaves them unset."""
@@ -162,16 +171,12 @@ class UnstoredWeights(Weights):
             in_parallel(cell_moments, len(u), tree.leaves, tree.spans, tree.boxes, u, moments, chunk=1)
         return moments
 
-    def _rows(self, leaves: range) -> Rows:
-        chunk = min(self._chunk(True), max(len(leaves) // 4, LEAST_CHUNK))
-        return list_edges(self.tree, self.targets, self.kernel, self.reach, chunk, leaves)
-
     def _stream(self) -> Iterator[tuple[int, Rows]]:
         """The first node and the rows of each block of the matrix."""
         leaves = range(len(self.targets.cells))
         step = 1 + int(STREAMED_EDGES / WIDTH / (1 + self.census.neighbours))
         for start in leaves[::step]:
-            yield start * WIDTH, self._rows(leaves[start : start + step])
+            yield start * WIDTH, self.rows(leaves[start : start + step])
 
     def _chunk(self, every_pair: bool) -> int:
         """Leaves that make a few milliseconds of work."""
