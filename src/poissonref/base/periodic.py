@@ -6,12 +6,17 @@ all, so every function here also serves Euclidean space.
 
 from __future__ import annotations
 
+import itertools
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 
 def periodic_axes(period: Array | None) -> list[int]:
@@ -52,3 +57,18 @@ def wrapped(points: Array, lower: ArrayLike, period: Array | None) -> Array:
         moved = np.where(moved < end, moved, start)  # Rounding takes a point just below the start to the end.
         points[..., axis] = np.where((start <= x) & (x < end), x, moved)
     return points
+
+
+def periodic_tree(points: Array, period: Array | None) -> KDTree:
+    """A KD-tree that measures to the nearest copy. The points, and those of a query, may lie anywhere."""
+    from scipy.spatial import KDTree
+
+    if period is None:
+        return KDTree(points)
+    return KDTree(wrapped(points, 0.0, period), boxsize=np.where(np.isfinite(period), period, 0.0))
+
+
+def neighbouring_shifts(period: Array) -> Array:
+    """The shifts from a box to itself, which comes first, and to each of the copies that touch it."""
+    steps = [(0.0, -length, length) if math.isfinite(length) else (0.0,) for length in period]
+    return np.array(list(itertools.product(*steps)))

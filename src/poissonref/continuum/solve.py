@@ -4,7 +4,9 @@ import math
 
 from ..base.arrays import as_count, as_positive
 from ..base.errors import InputError
+from ..base.periodic import half_period
 from ..base.public import public
+from ..base.ties import TIE
 from ..problem.limit import Limit
 from ..problem.method import implementation
 from ..problem.problem import Problem
@@ -88,8 +90,6 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
     tol = _checked_tolerance(problem, tol)
     radius = _checked_radius(problem, radius, profile)
     as_count(len(problem.sources.points), "The number of labels", least=0, most=MAX_LABELS)
-    if problem.domain.period is not None:
-        raise InputError("The finite elements do not take a periodic box. Use Reference.exact.")
     limit = implementation(problem.method, methods.__name__)
     if limit is None:
         raise InputError(
@@ -113,6 +113,11 @@ def _checked_radius(problem: Problem, radius: float, profile: Profile) -> float:
     least, most = RADII
     if radius and not least <= radius / problem.domain.diameter <= most:
         raise InputError(f"The radius {radius:g} must be 0, or from {least:g} to {most} times the domain's diameter.")
+    if radius > (1 + TIE) * half_period(problem.domain.period):
+        raise InputError(
+            f"A ball with the radius {radius:g} would overlap itself on this periodic box. Use a radius of at most "
+            f"half the least period, {half_period(problem.domain.period):g}."
+        )
     if profile != "biweight" and not radius:
         raise InputError("A mollifier profile needs a radius. Give one, or omit the profile.")
     return radius

@@ -108,7 +108,7 @@ class Domain(Immutable):
         self.misfit = float(misfit)
         self.periodic = tuple(map(bool, periodic)) or (False,) * self.ambient
         self.period = frozen(np.where(self.periodic, upper - lower, math.inf)) if any(self.periodic) else None
-        self._given_atlas = atlas
+        self._given_atlas = atlas and atlas.glued(self.unit_period)
         self._rounding = float(rounding)
 
         self.uncertainty = rounding / frame.scale + _ULPS * frame.rounding  # Of a position, in unit coordinates.
@@ -197,6 +197,27 @@ class Domain(Immutable):
                 "and graphs on it can be compared with Reference.exact."
             )
         return self._given_atlas
+
+    @property
+    def unit_period(self) -> Array | None:
+        """`period` in unit coordinates, with as many entries as `to_unit` gives."""
+        if self.period is None:
+            return None
+        return np.pad(self.period / self.scale, (0, max(3 - self.ambient, 0)), constant_values=math.inf)
+
+    def into_box(self, x: Array) -> Array:
+        """Points in unit coordinates, each moved by whole periods to lie from the lower end of an axis on.
+
+        Parameters
+        ----------
+        x
+            Points as `to_unit` gives them. Without a period they are returned as they are.
+
+        Returns
+        -------
+        numpy.ndarray
+        """
+        return x if self.period is None else wrapped(x, self.to_unit(self.bounds[0][None])[0], self.unit_period)
 
     # Points.
 
@@ -441,7 +462,7 @@ class Domain(Immutable):
         return self.from_unit(mesh.points), mesh.cells.copy()
 
     def outline(self, cells: int = 5000) -> Array:
-        """∂Ω, as the boundary of `triangulation(cells)`.
+        """∂Ω and any seams, as the boundary of `triangulation(cells)`.
 
         Parameters
         ----------

@@ -57,10 +57,12 @@ def _following(problem: Problem) -> FittedMesh | None:
         return None
     try:
         if domain.dim == domain.ambient == 2 and not isinstance(density, MeshDensity):
-            return _new_mesh(domain, formulas, grid)
-        return _cut_mesh(domain, formulas, grid)
+            found = _new_mesh(domain, formulas, grid)
+        else:
+            found = _cut_mesh(domain, formulas, grid)
     except TooManyLevels:
         return None
+    return found if found and found.domain.atlas.has_sound_seams else None
 
 
 def _new_mesh(domain: Domain, formulas: list[Formula], grid: GridDensity | None) -> FittedMesh | None:

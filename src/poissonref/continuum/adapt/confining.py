@@ -8,11 +8,12 @@ import copy
 import math
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ...base.arrays import Array
+from ...base.periodic import periodic_tree
 from ...geometry.charts.subdivision import Subdivision
 from ..equation import Equation
+from ..singular.copies import originals
 
 _RADII = 2.0 ** np.arange(-6, -31, -1)  # The distances from an atom at which a change of the density is looked for,
 _CHANGED = 0.2  # and the change of log a that counts.
@@ -26,9 +27,12 @@ def confined(equation: Equation, mesh: Subdivision, most: float) -> tuple[Equati
     scales = np.maximum(_scales_of_density(equation), equation.terms.radius)
     if np.isinf(scales).all():
         return equation, mesh
-    distances, nearby = KDTree(atoms.x).query(equation.terms.centres, list(range(1, min(_NEIGHBOURS, len(scales)) + 1)))
+    period = equation.domain.unit_period
+    centres = equation.terms.centres
+    distances, nearby = periodic_tree(atoms.x, period).query(centres, list(range(1, min(_NEIGHBOURS, len(scales)) + 1)))
     reaches = _REACH * scales[nearby]
     shared = np.where(np.isfinite(reaches) & (distances < reaches), reaches, 0).max(axis=1)
+    shared = shared[originals(len(centres), period)]
     equation = copy.copy(equation)
     equation.reaches = np.minimum(equation.reaches, np.where(shared > 0, shared, math.inf))
     return equation, mesh.refined(foci=(atoms.roots, atoms.points, scales), most=most)
@@ -44,7 +48,8 @@ def _scales_of_density(equation: Equation) -> Array:
     axes = np.eye(3)[: equation.domain.ambient]
     at_atoms = np.log(equation.coefficient(x))
     for radius in _RADII:
-        around = equation.domain.find((x[:, None] + radius * np.vstack([axes, -axes])).reshape(-1, 3)).x
+        beside = (x[:, None] + radius * np.vstack([axes, -axes])).reshape(-1, 3)
+        around = equation.domain.find(equation.domain.into_box(beside)).x
         levels = np.log(equation.coefficient(around)).reshape(len(x), -1)
         changed = abs(levels - at_atoms[:, None]).max(axis=1) > _CHANGED
         if not changed.any():

@@ -127,11 +127,11 @@ class _Grading:
         base = self._base
         size = mesh.dim + 1
         if len(base) == len(base.children):  # The roots themselves.
-            return base.cells[mesh.roots], mesh.corners[:, :size, :size] > 0
+            return base.glued_cells[mesh.roots], mesh.corners[:, :size, :size] > 0
         holders = base.descend(mesh.roots, mesh.corners[:, :size].mean(axis=1))[0]
         inverses = base.inverses[holders]
         rounding = 16 * np.finfo(float).eps * abs(inverses).max(axis=2)[:, None]
-        return base.cells[holders], (mesh.corners @ inverses.mT > rounding)[:, :size, :size]
+        return base.glued_cells[holders], (mesh.corners @ inverses.mT > rounding)[:, :size, :size]
 
     def _hinges_at(self, vertices: Array, support: Array) -> Array:
         """The hinge, or −1, that holds some points of each cell, from the `vertices` of the base that they need."""

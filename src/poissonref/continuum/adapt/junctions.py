@@ -53,13 +53,13 @@ def _point_contacts(equation: Equation, mesh: Subdivision) -> Junctions:
     """
     near_vertices = (1 - _DEPTH) * np.eye(4) + _DEPTH / 4
     a = equation.density(mesh.frames_on(np.arange(len(mesh)), near_vertices).x) ** equation.limit.coefficient
-    vertices = mesh.cells.ravel()
+    vertices = mesh.glued_cells.ravel()
     least, greatest = _ranges(vertices, a)
     rows = np.flatnonzero((greatest > _CONTACT * least) & (a > np.sqrt(least * greatest)))
     if not len(rows):
         return _NONE
     # Such cells at one vertex are joined if they share an edge that leaves it.
-    ends = mesh.cells[rows // 4]
+    ends = mesh.glued_cells[rows // 4]
     ends = ends[ends != vertices[rows, None]].reshape(-1, 3)
     edges = np.unique(vertices[rows, None] * len(mesh.points) + ends, return_inverse=True)[1].reshape(-1, 3)
     parts = groups_of_rows(edges.max() + 1, edges)
@@ -90,7 +90,7 @@ def _at_hinges(equation: Equation, mesh: Subdivision) -> Junctions:
     # From here on there is a row for each hinge of each cell.
     cells, sides = np.divmod(np.arange(len(mesh) * len(local)), len(local))
     a = coefficient(cells, sides, _DEPTH)
-    ends = mesh.cells[:, local[:, [0, -1]]].reshape(-1, 2)
+    ends = mesh.glued_cells[:, local[:, [0, -1]]].reshape(-1, 2)
     hinges = np.unique(ends @ [len(mesh.points), 1], return_inverse=True)[1]
     least, greatest = _ranges(hinges, a)
     uneven = greatest > _JUMP * least
@@ -100,7 +100,7 @@ def _at_hinges(equation: Equation, mesh: Subdivision) -> Junctions:
     cells, sides, a, ends = (array[uneven] for array in (cells, sides, a, ends))
     hinges = np.unique(hinges[uneven], return_inverse=True)[1]
     angles = 2 * math.pi * cell_shares(mesh, cells, middles[sides])
-    rays = mesh.cells[cells[:, None], others[sides]]
+    rays = mesh.glued_cells[cells[:, None], others[sides]]
     powers = _least_powers(hinges, rays, angles, a)
     closest = coefficient(cells, sides, np.minimum(SMALLEST / mesh.sizes[cells], _DEPTH))
     exact = _least_powers(hinges, rays, angles, closest) < _SAME * powers

@@ -87,8 +87,8 @@ def _seals(mesh: Subdivision, walls: Array) -> Array:
 def _greatest_nearby(mesh: Subdivision, values: Array) -> Array:
     """For each cell, the greatest value among the cells that share a vertex with it."""
     at_vertices = np.full(len(mesh.points), -np.inf)
-    np.maximum.at(at_vertices, mesh.cells, values[:, None])
-    return at_vertices[mesh.cells].max(axis=1)
+    np.maximum.at(at_vertices, mesh.glued_cells, values[:, None])
+    return at_vertices[mesh.glued_cells].max(axis=1)
 
 
 def source_roughness(survey: Survey, level: Level) -> Array:

@@ -92,6 +92,6 @@ def _refined(mesh: Subdivision, cells: Array, points: Array, widths: Array) -> S
 def _counts(survey: Survey, size: float) -> Array:
     """The random points for each cell above this size: its share of all, and more if it touches a feature."""
     mesh = survey.mesh
-    touching = np.isin(mesh.cells, mesh.cells[survey.abrupt]).any(axis=1)
+    touching = np.isin(mesh.glued_cells, mesh.glued_cells[survey.abrupt]).any(axis=1)
     counts = np.maximum(_EVERYWHERE * mesh.volumes / mesh.volumes.sum(), _BESIDE * touching)
     return np.where(mesh.sizes > size, counts, 0).astype(int)

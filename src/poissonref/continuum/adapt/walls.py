@@ -5,9 +5,9 @@ the atom's own depth. A cell that is far larger than this depth gains little fro
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ...base.arrays import Array
+from ...base.periodic import periodic_tree
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.shapes.box import Box
 from ..equation import Equation
@@ -27,6 +27,6 @@ def cells_at_shallow_atoms(equation: Equation, mesh: Subdivision) -> Array:
     shallow = walls.roots >= 0
     if not shallow.any():
         return marked
-    distances, nearest = KDTree(atoms[shallow]).query(mesh.centres)
+    distances, nearest = periodic_tree(atoms[shallow], equation.domain.unit_period).query(mesh.centres)
     depths = walls.distance[shallow][nearest]
     return (distances < mesh.sizes) & (depths < _SHALLOW * mesh.sizes)

@@ -48,13 +48,14 @@ def line_rule(domain: Domain, mesh: Subdivision, measure: Measure, degree: int) 
     pieces = _joined(done)
     points, weights = gauss_rule(1, degree // 2 + 2)  # One point more than a flat cell needs.
     t = 2 * points[:, 1:2] - 1
-    found = domain.find((pieces.middles[:, None] + t * pieces.halves[:, None]).reshape(-1, 3))
+    x = (pieces.middles[:, None] + t * pieces.halves[:, None]).reshape(-1, 3)
+    found = domain.find(domain.into_box(x))
     return found.roots, found.points, np.outer(pieces.masses, weights).reshape(-1, 1)
 
 
 def _within_cell_of_middle(domain: Domain, mesh: Subdivision, segments: _Segments) -> tuple[Array, Array]:
     """The range of t in which each segment stays in the cell of its middle."""
-    found = domain.find(segments.middles)
+    found = domain.find(domain.into_box(segments.middles))
     cells, at = mesh.descend(found.roots, found.points)
     room = np.maximum(at[:, : mesh.dim + 1], 0) + _OVERLAP
     room *= np.where(mesh.chart.bulge[found.roots] > 0, _CURVED_ROOM, 1.0)[:, None]

@@ -7,6 +7,7 @@ from ...base.compiled import bare, in_parallel
 from ...geometry.charts.simplex import derivatives, elevation, lattice, multinomials
 from ..elements.space import Space
 from ..equation import Equation
+from ..singular.copies import originals
 from ..singular.polar import polar_rules
 from ..singular.potential import Patches, jets_at, mollifier
 from ..singular.rays import Demands
@@ -35,8 +36,9 @@ def near_sources(
     load = weighted_sum(space, cells, -fluxes, terms.weights[owners])
 
     if terms.radius:
-        is_atom = owners < len(equation.weights)  # Not a mirror image.
-        atoms = owners[is_atom]
+        in_box = originals(len(terms.centres), equation.domain.unit_period)[owners]
+        is_atom = in_box < len(equation.weights)  # Not a mirror image.
+        atoms = in_box[is_atom]
         vectors = moments[is_atom, _MOLLIFIER]
         masses = np.bincount(atoms, vectors.sum(axis=1), len(equation.weights))  # A cut mollifier keeps its mass.
         load += weighted_sum(space, cells[is_atom], vectors, (equation.weights / masses[:, None])[atoms])

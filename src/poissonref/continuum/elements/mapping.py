@@ -8,6 +8,7 @@ import skfem
 
 from ...base.arrays import Array
 from ...base.errors import ConvergenceError
+from ...base.periodic import shortest
 from ...geometry.charts.simplex import padded
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
@@ -70,10 +71,13 @@ class ExactMapping(skfem.Mapping):
         return self._frames(X, tind).x
 
     def invF(self, x: Array, tind: Array | None = None) -> Array:
-        """By Newton's method from each cell's middle."""
+        """By Newton's method from each cell's middle. On a periodic box, x stands for its copy at the cell."""
         cells = np.repeat(self._cells(tind), x.shape[2])
         target = self.geometry.unit(x).reshape(-1, 3)
         at = padded(np.full((len(cells), self.dim + 1), 1 / (self.dim + 1)))
+        if seams := self.geometry.cells.seams:
+            middles = self.geometry.cells.centres[cells]
+            target = middles + shortest(target - middles, seams.period)
         for _ in range(_NEWTON_STEPS):
             position, duals, _ = self.geometry.cells.frames(cells, at)
             duals = duals[:, : self.dim]

@@ -18,9 +18,16 @@ _Mixin: Any = object  # As a subclass of skfem.Mesh it would hide the fields of 
 
 def exact_mesh(geometry: Geometry) -> skfem.Mesh:
     """The mesh of `geometry`. Any basis on it lies on the exact geometry, and so does any refinement of it."""
+    return _MESHES[geometry.cells.dim](*map(np.ascontiguousarray, _points_and_cells(geometry)), geometry=geometry)
+
+
+def _points_and_cells(geometry: Geometry) -> tuple[Array, Array]:
+    """scikit-fem's p and t. Twins on a seam are one vertex, so every basis is periodic and a seam is no boundary."""
     cells = geometry.cells
-    points = np.ascontiguousarray(geometry.seen(cells.points))
-    return _MESHES[cells.dim](points, np.ascontiguousarray(cells.cells.T), geometry=geometry)
+    if cells.seams is None:
+        return geometry.seen(cells.points), cells.cells.T
+    first_twins, numbers = np.unique(cells.seams.twins, return_inverse=True)
+    return geometry.seen(cells.points[first_twins]), numbers[cells.cells].T
 
 
 class _Exact(_Mixin):
@@ -34,9 +41,10 @@ class _Exact(_Mixin):
         if self.geometry is None:
             return None
         cells = self.geometry.cells
-        if np.array_equal(self.t, cells.cells.T) and np.array_equal(self.p, self.geometry.seen(cells.points)):
+        p, t = _points_and_cells(self.geometry)
+        if np.array_equal(self.t, t) and np.array_equal(self.p, p):
             return self.geometry
-        if cells.chart.bulge.any() or len(self.p) > cells.dim:
+        if cells.chart.bulge.any() or len(self.p) > cells.dim or cells.seams:
             raise InputError(
                 "This mesh was moved or cut down, so it no longer lies on the exact geometry. Use the whole mesh, with "
                 "`elements=` or `facets=` for a part, or change the problem's domain."
@@ -48,6 +56,8 @@ class _Exact(_Mixin):
 
     def save(self, *arguments: Any, **options: Any) -> None:
         """The flat cells. scikit-fem knows a file's type of cell only from its own classes."""
+        if self.geometry and self.geometry.cells.seams:
+            raise InputError("A mesh file cannot hold the seams of a periodic box. Use Reference.save with .vtu.")
         flat = _STOCK[self.dim()](self.p, self.t, _boundaries=self.boundaries, _subdomains=self.subdomains)
         flat.save(*arguments, **options)
 

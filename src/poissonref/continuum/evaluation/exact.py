@@ -12,11 +12,13 @@ import numpy as np
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
 from ...base.names import excerpt
+from ...base.periodic import shortest, wrapped
 from ...formulas.formula import Formula
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
 from ...problem.fields.field import Field
 from ...problem.problem import Problem
+from ..singular.copies import with_copies
 from .evaluator import Evaluator, Singularities
 
 Known = str | Sequence[str] | Callable[[Array], Any]
@@ -88,8 +90,9 @@ class ExactSolution(Evaluator):
         """Where the problem has atoms."""
         domain = self._problem.domain
         sources = self._problem.sources
-        centres = domain.find(domain.to_unit(sources.points.reshape(-1, domain.ambient))).x
-        weights = sources.weights.reshape(len(centres), self._columns)
+        points = wrapped(sources.points.reshape(-1, domain.ambient), domain.bounds[0], domain.period)
+        centres, originals = with_copies(domain.find(domain.to_unit(points)).x, domain.unit_period)
+        weights = sources.weights.reshape(len(points), self._columns)[originals]
         return Singularities(centres, weights * self._problem.method.has_sources, radius=0.0)
 
     def values_in(self, roots: Array, at: Array, x: Array) -> Array:
@@ -104,7 +107,7 @@ class ExactSolution(Evaluator):
         offsets = STEP * domain.diameter * np.eye(domain.ambient)
         ahead = domain.nearest((x[:, None] + offsets).reshape(-1, domain.ambient))
         behind = domain.nearest((x[:, None] - offsets).reshape(-1, domain.ambient))
-        steps = (ahead - behind).reshape(len(x), domain.ambient, domain.ambient)
+        steps = shortest(ahead - behind, domain.period).reshape(len(x), domain.ambient, domain.ambient)
         rises = (self._at(ahead) - self._at(behind)).reshape(len(x), domain.ambient, self._columns)
         gradients = np.linalg.pinv(steps, NORMAL) @ rises
         gradients[np.isinf(self._at(x)).any(axis=1)] = np.nan
@@ -138,7 +141,8 @@ class ExactSolution(Evaluator):
         sources = self._problem.sources
         weights = sources.weights.reshape(len(sources.points), self._columns)
         for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
-            here = (sources.points.reshape(-1, x.shape[1]) == x[row]).all(axis=1)
+            offsets = shortest(sources.points.reshape(-1, x.shape[1]) - x[row], self._problem.domain.period)
+            here = ~offsets.any(axis=1)
             if not (self._problem.method.has_sources and here.any()):
                 raise InputError(
                     f"The exact solution must be finite away from the sources, but is {format_point(values[row])} at "

@@ -43,7 +43,7 @@ def graded_mesh(evaluators: list[Evaluator], cells: int, mild: bool) -> tuple[Su
     dim = domain.dim
     mesh = mesh.refined(_EDGES[dim - 1] * (mesh.volumes.sum() / cells) ** (1 / dim))
     centres = np.unique(np.vstack([evaluator.singularities.centres for evaluator in evaluators]), axis=0)
-    centres = centres[domain.find(centres, ON).roots >= 0]  # Not the mirror images.
+    centres = centres[domain.find(domain.into_box(centres), ON).roots >= 0]  # With copies, but no mirror images.
 
     tree = cKDTree(centres)
     most = len(mesh) + (cells + 2 * len(centres) if mild else _MOST_ADDED)

@@ -40,7 +40,7 @@ def write_vtu(path: PathLike, problem: Problem, evaluator: Evaluator) -> None:
 
 def _fine_mesh(domain: Domain, evaluator: Evaluator) -> Subdivision:
     mesh, centres = graded_mesh([evaluator], _CELLS[domain.dim - 1], mild=True)
-    found = domain.find(centres)
+    found = domain.find(domain.into_box(centres))
     sizes = np.full(len(centres), mesh.sizes.max() / _FINER_AT_SOURCES)
     return mesh.refined(foci=(found.roots, found.points, sizes), most=2 * len(mesh))
 

@@ -25,7 +25,7 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     FIELD         null; a formula; a fitted callable: mesh, degree, coefficients, floors, misfit;
                   or grid: values, lower, upper, pixels, interpolation, intervals, logarithmic;
                   or on_roots: values (roots, dim + 1), at the corners of the domain's roots
-    MESH          points, cells, roots, corners, inverses, nodes, children, planes
+    MESH          points, cells, roots, corners, inverses, nodes, children, planes; on a periodic box also twins
 """
 
 import zipfile
@@ -205,7 +205,7 @@ def _evaluator_record(problem: Problem, evaluator: Evaluator) -> Record:
         return {
             "exact": None,
             "fitted": None if evaluator.domain.same_as(problem.domain) else _stored(evaluator.domain.atlas, _ATLAS),
-            "mesh": _stored(solution.mesh, _MESH),
+            "mesh": _mesh_record(solution.mesh),
             "degree": solution.degree,
             "coefficients": solution.coefficients,
             "terms": _stored(solution.terms, _TERMS),
@@ -232,8 +232,13 @@ def _evaluator(problem: Problem, record: Record) -> Evaluator:
     return ComputedSolution(domain, solution)
 
 
+def _mesh_record(mesh: Subdivision) -> Record:
+    return _stored(mesh, _MESH) | ({"twins": mesh.seams.twins} if mesh.seams else {})
+
+
 def _mesh(domain: Domain, record: Record) -> Subdivision:
-    return Subdivision(domain.mesh.chart, **_arguments(record, _MESH))
+    seams = domain.mesh.seams and domain.mesh.seams._replace(twins=record["twins"])
+    return Subdivision(domain.mesh.chart, **_arguments(record, _MESH), seams=seams)
 
 
 def _field_record(field: Field | None) -> str | Record | None:
@@ -245,7 +250,7 @@ def _field_record(field: Field | None) -> str | Record | None:
         kind, keys = ("grid", _GRID) if isinstance(field.data, GridDensity) else ("on_roots", _ON_ROOTS)
         return {kind: {key: field.data.to_arrays()[name] for key, name in keys.items()}}
     fitted = field.fitted()
-    return {"mesh": _stored(fitted.mesh, _MESH), **_stored(fitted, _FITTED)}
+    return {"mesh": _mesh_record(fitted.mesh), **_stored(fitted, _FITTED)}
 
 
 def _function(domain: Domain, record: str | Record | None) -> Function | None:

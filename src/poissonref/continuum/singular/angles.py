@@ -55,13 +55,13 @@ def conductances(mesh: Subdivision, found: Located, coefficient: Callable[[Array
 
     # A cell holds a point if it has every vertex at which the point's barycentric coordinate is not zero.
     at = at[rows]
-    vertices = mesh.cells[found.roots[rows]]
-    shared = (incidence(vertices, 1.0 * (at > 0)) @ incidence(mesh.cells, np.ones(mesh.cells.shape)).T).tocoo()
+    vertices = mesh.glued_cells[found.roots[rows]]
+    shared = (incidence(vertices, 1.0 * (at > 0)) @ incidence(mesh.glued_cells, np.ones(mesh.cells.shape)).T).tocoo()
     holds = shared.data == (at > 0).sum(axis=1)[shared.row]
     point = shared.row[holds]
     cell = shared.col[holds].astype(np.int64)
 
-    is_same_vertex = mesh.cells[cell][:, :, None] == vertices[point][:, None, :]
+    is_same_vertex = mesh.glued_cells[cell][:, :, None] == vertices[point][:, None, :]
     in_cell = (is_same_vertex * at[point][:, None, :]).sum(axis=2)
     within = in_cell + (_WITHIN / mesh.sizes[cell]).clip(max=1)[:, None] * (1 / (mesh.dim + 1) - in_cell)
     sides = coefficient(mesh.frames(cell, padded(within)).x)

@@ -13,12 +13,16 @@ from scipy.spatial import cKDTree
 
 from ...base.arrays import Array
 from ...base.compiled import bare, inner
+from ...base.errors import ConvergenceError
+from ...geometry.charts.seams import Seams
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.charts.vectors import Vector, dot, plus, times, vector
 from .rays import Demands
 
 _TOO_CLOSE = 1.6  # In cell sizes. A cut-off that came closer to its source would itself need finer cells.
 _EVERYWHERE = 8.0  # In unit coordinates no two points are so far apart.
+_WITHIN_PERIOD = 0.99  # Along a periodic axis, a cut-off ends at this share of the period.
+_UNTIED = 1 + math.pi / 1000  # No regular mesh has a vertex at such a multiple of a distance that it knows.
 _PROFILE_POINTS = 30  # Beyond a third of its Chebyshev degree, or beyond so many, a profile gains nothing from more.
 
 
@@ -50,21 +54,43 @@ class Patches(NamedTuple):
 
 
 def make_patches(mesh: Subdivision, centres: Array, reaches: Array) -> Patches:
-    """χ = 1 within a term's reach, and wherever the cells are too large to follow the term themselves."""
+    """χ = 1 within a term's reach, and wherever the cells are too large to follow the term themselves.
+
+    On a periodic box the centres must come `with_copies`, and a copy must have the reach of its original.
+    """
     vertices = mesh.dim + 1
-    if np.isinf(reaches).all():
+    if not len(centres) or (np.isinf(reaches).all() and mesh.seams is None):
         terms = np.tile(np.arange(len(centres), dtype=np.int32), len(mesh))
         every_vertex = np.full(len(terms), (1 << vertices) - 1, np.int8)
         return Patches(len(centres) * np.arange(len(mesh) + 1), terms, every_vertex)
 
     spans = np.zeros(len(mesh.points))
-    np.maximum.at(spans, mesh.cells, _TOO_CLOSE * mesh.sizes[:, None])
-    is_one = _within(mesh.points, spans, centres) + _within(centres, reaches, mesh.points).T  # (vertices, terms)
+    np.maximum.at(spans, mesh.glued_cells, _TOO_CLOSE * mesh.sizes[:, None])
+    if mesh.seams is None:
+        is_one = _are_close(mesh.points, spans, centres, reaches)
+    else:
+        is_one = _are_close_alike(mesh.points, spans, centres, reaches, mesh.seams)
     bits = np.tile(1 << np.arange(vertices), len(mesh))
     starts = np.arange(0, len(bits) + 1, vertices)
     incidence = sparse.csr_array((bits.astype(np.int8), mesh.cells.ravel(), starts), (len(mesh), len(mesh.points)))
     masks = incidence @ sparse.csr_array(is_one, dtype=np.int8)
     return Patches(masks.indptr.astype(np.int64), masks.indices.astype(np.int32), masks.data)
+
+
+def _are_close(points: Array, spans: Array, centres: Array, reaches: Array) -> sparse.csr_array:
+    """(vertices, terms): whether χ = 1."""
+    return _within(points, spans, centres) + _within(centres, reaches, points).T
+
+
+def _are_close_alike(points: Array, spans: Array, centres: Array, reaches: Array, seams: Seams) -> sparse.csr_array:
+    """The same on a periodic box. Twins must agree on the copies of a term, or χS would jump at their seam."""
+    vertices, terms = _are_close(points, _UNTIED * spans[seams.twins], centres, _UNTIED * reaches).nonzero()
+    is_kept = (abs(points[vertices] - centres[terms]) < _UNTIED * _WITHIN_PERIOD * seams.period).all(axis=1)
+    vertices = vertices[is_kept]
+    counts = np.bincount(vertices, minlength=len(points))
+    if (counts != counts[seams.twins]).any():
+        raise ConvergenceError("the singular part jumps at a seam")
+    return sparse.csr_array((np.ones(len(vertices), bool), (vertices, terms[is_kept])), (len(points), len(centres)))
 
 
 def _within(points: Array, radii: Array, others: Array) -> sparse.csr_array:

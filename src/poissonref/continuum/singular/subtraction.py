@@ -1,15 +1,16 @@
-"""Choosing the terms of S: one for each atom, and then the mirror images. A poor choice costs only refinement."""
+"""Choosing the terms of S: one for each atom, and then images and copies. A poor choice costs only refinement."""
 
 import math
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ...base.arrays import Array
+from ...base.periodic import half_period, periodic_tree
 from ...geometry.charts.locate import Located
 from ...geometry.domain import Domain
 from .angles import conductances
 from .coefficient import Coefficient
+from .copies import with_copies
 from .images import mirror_images
 from .polar import near, polar_rules
 from .potential import Terms, demands_of_load, make_patches, mollifier
@@ -57,8 +58,8 @@ def choose_terms(
     strengths = weights / around[:, None]
 
     images, parents = mirror_images(domain, atoms, np.flatnonzero(~is_cut))
-    origins = np.append(np.arange(count), parents)
-    centres = np.vstack([atoms.x, images])
+    centres, originals = with_copies(np.vstack([atoms.x, images]), domain.unit_period)
+    origins = np.append(np.arange(count), parents)[originals]
     return terms._replace(centres=centres, taylor=taylor[origins], weights=strengths[origins]), reaches[origins]
 
 
@@ -67,7 +68,8 @@ def _reaches(domain: Domain, coefficient: Coefficient, x: Array, taylor: Array, 
     curvature = abs(taylor[:, 3:]).max(axis=1)
     reaches = _MODERATE / np.maximum(np.maximum(slope, np.sqrt(curvature)), _FLAT)
     if len(x) > _MANY:
-        reaches = np.minimum(reaches, cKDTree(x).query(x, [_NEIGHBOURS])[0][:, 0])
+        reaches = np.minimum(reaches, periodic_tree(x, domain.unit_period).query(x, [_NEIGHBOURS])[0][:, 0])
+    reaches = np.minimum(reaches, half_period(domain.unit_period))  # Beyond that, a copy is closer.
     reaches = _short_of_denser_parts(domain, coefficient, x, reaches)
     reaches = np.maximum(reaches, _AROUND_BALL * radius)
     return np.where(reaches > _WHOLE_DOMAIN, math.inf, reaches)
@@ -86,7 +88,8 @@ def _short_of_denser_parts(domain: Domain, coefficient: Coefficient, x: Array, r
         rows = rows[radius < reaches[rows]]
         if not len(rows):
             break
-        around = domain.find((x[rows, None] + radius * np.vstack([axes, -axes])).reshape(-1, 3)).x
+        beside = (x[rows, None] + radius * np.vstack([axes, -axes])).reshape(-1, 3)
+        around = domain.find(domain.into_box(beside)).x
         has_risen = coefficient(around).reshape(len(rows), -1).max(axis=1) > ceilings[rows]
         reaches[rows[has_risen]] = radius
     return reaches
@@ -97,6 +100,7 @@ def _mollifier_masses(domain: Domain, terms: Terms, centres: Array) -> Array:
     masses = np.zeros(len(centres))
     if not len(centres):
         return masses
+    centres, originals = with_copies(centres, domain.unit_period)
     mesh = domain.mesh.even(_MASS_CELLS)
     demands = demands_of_load(terms, _MASS_ACCURACY, _MASS_ORDER)
     patches = make_patches(mesh, centres, np.full(len(centres), _AROUND_BALL * terms.radius))
@@ -106,5 +110,5 @@ def _mollifier_masses(domain: Domain, terms: Terms, centres: Array) -> Array:
     for rule in polar_rules(mesh, cells, centres[owners], demands):
         x, _, volume = mesh.frames(cells[rule.pairs], rule.points)
         values = mollifier(terms, x - centres[owners[rule.pairs]])
-        masses += np.bincount(owners[rule.pairs], values * volume * rule.weights, len(centres))
+        masses += np.bincount(originals[owners[rule.pairs]], values * volume * rule.weights, len(masses))
     return masses

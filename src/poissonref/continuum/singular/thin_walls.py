@@ -38,7 +38,7 @@ def with_rows_of_images(equation: Equation) -> Equation:
     """The same equation, with further terms in S if any atom lies in a thin wall."""
     domain = equation.domain
     terms = equation.terms
-    if domain.dim < 3:
+    if domain.dim < 3 or domain.period is not None:  # The terms of a periodic box are listed with their copies.
         return equation
     rows = [_row(equation, atom, wall) for atom, wall in _walls(equation)]
     if not rows:

@@ -61,13 +61,13 @@ def multigrid(matrix: sparse.csr_array, space: Space, rows: Array) -> Callable[[
 
 def _linear_functions(space: Space, rows: Array) -> sparse.csr_array:
     """The coefficients of each vertex's hat function, in a column. They are its values at the lattice points."""
-    mesh = space.subdivision
+    mesh = space.mesh
     first = np.unique(space.cell_dofs[:, rows], return_index=True)[1]
     cells, local = np.divmod(first, len(rows))
     values = lattice(space.dim, space.degree)[rows[local]] / space.degree
-    columns = mesh.cells[cells].ravel().astype(np.int32)
+    columns = mesh.t.T[cells].ravel().astype(np.int32)
     starts = np.arange(0, values.size + 1, space.dim + 1, dtype=np.int32)
-    linear = sparse.csr_array((values.ravel(), columns, starts), (len(first), len(mesh.points)))
+    linear = sparse.csr_array((values.ravel(), columns, starts), (len(first), mesh.nvertices))
     linear.eliminate_zeros()
     return linear
 

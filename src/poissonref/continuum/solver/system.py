@@ -40,9 +40,9 @@ class System:
         self._condensed = Condensation(space, stiffness, kept_faces)
         matrix = self._condensed.matrix
 
-        vertices = len(space.subdivision.points)
+        vertices = space.mesh.nvertices
         anchor = int(abs(load[:vertices]).sum(axis=1).argmax())
-        self.pins = find_pins(space.subdivision.cells, matrix.diagonal()[:vertices], anchor)
+        self.pins = find_pins(space.mesh.t.T, matrix.diagonal()[:vertices], anchor)
         self._pin = self.pins[0]
         self._spring = matrix[self._pin, self._pin]
         matrix[self._pin, self._pin] += self._spring

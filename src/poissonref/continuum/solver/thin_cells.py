@@ -35,7 +35,7 @@ def faces_to_keep(space: Space) -> Array | None:
         return None
     flatness = _flatness(mesh)
     is_harmless = (flatness.max(axis=1) > _FLAT).mean() < _MANY and flatness.max() < _SHEET
-    if is_harmless or _expected_fill(mesh.cells, space.degree) > _MOST_FILL:
+    if is_harmless or _expected_fill(mesh.glued_cells, space.degree) > _MOST_FILL:
         return None
     facets = space.mesh.t2f.T[:, [3, 2, 1, 0]]
     is_broad = np.bincount(facets.ravel(), flatness.ravel() > _BROAD) > 0

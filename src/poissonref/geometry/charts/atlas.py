@@ -11,6 +11,7 @@ from ...base.arrays import Array, frozen
 from ..meshing.facets import other_corners, pair_facets
 from .chart import degree_of, make_chart
 from .locate import Located, Locator
+from .seams import Seams, is_closed, renumbered
 from .simplex import lattice, padded
 from .subdivision import Subdivision
 
@@ -34,17 +35,30 @@ class Atlas:
     cells: Array  # (roots, dim + 1), each row ascending.
     control: Array = field(default_factory=lambda: np.zeros((0, 0, 0)))  # Bernstein coefficients of polynomial maps.
     planes: Array = field(default_factory=lambda: np.zeros((0, 3)))  # Of a polytope that is bent onto the unit ball.
+    seams: Seams | None = None  # Of a periodic box. See `glued`.
 
     def __post_init__(self) -> None:
         self.points = np.array(self.points, order="C")
         self.cells = np.array(self.cells, np.int64, order="C")
 
     def to_arrays(self) -> dict[str, Any]:
-        """The arguments that make it."""
+        """The arguments that make it, but for its seams."""
         return {"points": self.points, "cells": self.cells, "control": self.control, "planes": self.planes}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.to_arrays()
+        return {**self.to_arrays(), "seams": self.seams}
+
+    def glued(self, period: Array | None) -> "Atlas":
+        """The roots of a box, with the two ends of each periodic axis identified."""
+        if period is None:
+            return self
+        points, cells, control, seams = renumbered(self.points, self.cells, self.control, period)
+        return Atlas(points, cells, control, self.planes, seams)
+
+    @property
+    def has_sound_seams(self) -> bool:
+        """Whether its cells fit together at the seams, if there are any."""
+        return self.seams is None or is_closed(self.points, self.cells, self.seams)
 
     @property
     def dim(self) -> int:
@@ -54,7 +68,7 @@ class Atlas:
     def mesh(self) -> Subdivision:
         """The roots, ready to be refined."""
         chart = make_chart(self.points, self.cells, self.control, self.planes)
-        return Subdivision.of_roots(chart, self.points, self.cells)
+        return Subdivision.of_roots(chart, self.points, self.cells, self.seams)
 
     @functools.cached_property
     def locator(self) -> Locator:
@@ -84,7 +98,7 @@ class Atlas:
     @functools.cached_property
     def boundary_facets(self) -> tuple[Array, Array]:
         """The facets on the boundary: the root of each, and the number of the root's vertex opposite to it."""
-        facets = pair_facets(self.points, self.cells)
+        facets = pair_facets(self.points, self.mesh.glued_cells if self.seams else self.cells)
         by_last_vertex = np.lexsort(facets.vertices[facets.boundary].T)
         roots, opposite = np.divmod(facets.boundary[by_last_vertex], self.dim + 1)
         return frozen(roots), frozen(opposite)

@@ -13,6 +13,7 @@ from ...base.compiled import bare, in_parallel
 from ...base.ties import TIE
 from .bisection import UNSPLIT, Cells, edges_of, halves, new_vertices, on_halves
 from .chart import Chart, Frames, frames
+from .seams import Seams, with_twins
 from .simplex import gauss_rule
 
 SMALLEST = 1e-12  # No edge is split below this length, where rounding takes over.
@@ -39,9 +40,10 @@ class Subdivision:
     nodes: Array  # (cells,) the leaves of the tree.
     children: Array  # (nodes,) the first of two children, or −1 − cell for a leaf.
     planes: Array  # (nodes, 4): the second child lies where this has a negative product with the coordinates.
+    seams: Seams | None = None  # Of a periodic box.
 
     @classmethod
-    def of_roots(cls, chart: Chart, points: Array, cells: Array) -> "Subdivision":
+    def of_roots(cls, chart: Chart, points: Array, cells: Array, seams: Seams | None = None) -> "Subdivision":
         """The mesh that is not refined at all."""
         each = np.arange(len(cells))
         identity = np.tile(np.eye(4), (len(cells), 1, 1))
@@ -55,6 +57,7 @@ class Subdivision:
             nodes=each,
             children=-1 - each,
             planes=np.zeros((len(cells), 4)),
+            seams=seams,
         )
 
     def __len__(self) -> int:
@@ -63,6 +66,11 @@ class Subdivision:
     @property
     def dim(self) -> int:
         return self.chart.dim
+
+    @functools.cached_property
+    def glued_cells(self) -> Array:
+        """`cells`, with one number for the twins of a seam. They tell which cells touch, but not where they lie."""
+        return self.cells if self.seams is None else self.seams.twins[self.cells]
 
     @functools.cached_property
     def _ends(self) -> Array:
@@ -170,7 +178,11 @@ class Subdivision:
         measures the edges in another way.
         """
         lengths = self.lengths if lengths is None else lengths
-        middles = new_vertices(self._ends, lengths, len(self.points), marked, keep_shapes)
+        seams = self.seams
+        ends = self._ends if seams is None else seams.twins[self._ends]
+        middles = new_vertices(ends, lengths, len(self.points), marked, keep_shapes)
+        if seams is not None:
+            middles, seams = with_twins(seams, self.cells, middles)
         points = np.empty((middles[middles < UNSPLIT].max() + 1, 3))
         points[: len(self.points)] = self.points
         children = self.children.copy()
@@ -206,9 +218,8 @@ class Subdivision:
         cells = Cells(*map(np.concatenate, zip(*finished, strict=True)))
         children[cells.nodes] = -1 - np.arange(len(cells.nodes))
         roots = self.roots[cells.parents]
-        mesh = Subdivision(
-            self.chart, points, cells.vertices, roots, cells.corners, cells.inverses, cells.nodes, children, planes
-        )
+        tree = (cells.nodes, children, planes)
+        mesh = Subdivision(self.chart, points, cells.vertices, roots, cells.corners, cells.inverses, *tree, seams)
         return mesh, cells.parents
 
 

@@ -10,6 +10,7 @@ from ...base.arrays import Array
 from ...formulas.formula import evaluate
 from ...formulas.switches import Steps
 from ..charts.atlas import Atlas
+from ..charts.seams import WIDEST
 from ..charts.simplex import padded
 from ..domain import Domain
 from ..shapes.box import Box
@@ -129,5 +130,7 @@ def _even_divisions(atlas: Atlas, planes: Sequence[Array]) -> list[Array]:
         stops = np.unique(np.clip([grid[0], grid[-1], *given], grid[0], grid[-1]))
         for low, high in itertools.pairwise(stops):
             parts = max(round((high - low) / (grid[1] - grid[0])), 1)
+            if atlas.seams and (high - low) / parts > WIDEST * atlas.seams.period[axis]:
+                parts += 1
             divisions += [np.append(normal, -place) for place in np.linspace(low, high, parts + 1)[1:-1]]
     return divisions

@@ -1,6 +1,7 @@
 """The first mesh of a box."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ...base.ties import snapped
 
 _NEARLY_CUBICAL = 1.5  # The ratio of a cell's sides that bisection turns into well-shaped simplices.
 _ENOUGH_CELLS = 256  # A very thin box keeps flat cells, since cubes would be too many.
+_AROUND = 3  # The fewest cells along a periodic axis that leave no two edges with the same ends.
 
 
 def kuhn_grid(lower: Array, upper: Array, counts: Array | None = None) -> tuple[Array, Array]:
@@ -29,8 +31,18 @@ def kuhn_grid(lower: Array, upper: Array, counts: Array | None = None) -> tuple[
     return points, simplices.reshape(-1, dim + 1)
 
 
-def cell_counts(lower: Array, upper: Array) -> Array:
-    """The number of cells along each axis. Sides as 3 to 2 are a tie, so the corners are snapped first."""
+def cell_counts(lower: Array, upper: Array, periodic: Sequence[bool] = ()) -> Array:
+    """The number of cells along each axis."""
+    counts = _nearly_cubical_counts(lower, upper)
+    if not any(periodic):
+        return counts
+    if counts[list(periodic)].min() == 1 and counts.prod() * _AROUND ** len(counts) <= _ENOUGH_CELLS:
+        counts = 2 * counts  # The other axes follow, to keep the cells nearly cubical.
+    return np.where(periodic, np.maximum(counts, _AROUND), counts)
+
+
+def _nearly_cubical_counts(lower: Array, upper: Array) -> Array:
+    """Sides as 3 to 2 are a tie, so the corners are snapped first."""
     corners = snapped(np.array([lower, upper]), detail=(upper - lower).min())
     extent = corners[1] - corners[0]
     width = max(extent.min(), extent.max() / 2)

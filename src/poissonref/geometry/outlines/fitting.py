@@ -14,6 +14,7 @@ from ..meshing.facets import other_corners
 from .arcs import BOUNDARY, Arcs, follow, joined, straight, through
 from .levels import accuracy_in, levels_of, sides_of, switches_across, traced
 from .network import network
+from .seams import matched
 from .tracing import Level
 from .triangles import fill
 
@@ -45,7 +46,10 @@ def fitted_plane(
         arcs = network(arcs, levels + lines, is_wanted)
         if (arcs.owners == BOUNDARY).all():
             return None
-        triangles, is_kept = fill(arcs, is_inside)
+        period = atlas.seams.period if atlas.seams else None
+        if period is not None:
+            arcs = matched(arcs, frame.unit(frame.bounds)[:, :2], period)
+        triangles, is_kept = fill(arcs, is_inside, period)
     return triangles.atlas(is_kept), float(arcs.errors.max())
 
 
@@ -65,6 +69,9 @@ def _along_axes(segments: Array, frame: Frame, first_owner: int) -> tuple[list[L
 
 
 def _boundary(atlas: Atlas, accuracy: float) -> Arcs:
+    """With any seams."""
+    if atlas.seams:
+        atlas = Atlas(**atlas.to_arrays())
     starts, ends = atlas.points[atlas.boundary_vertices.T, :2]
     if len(atlas.planes):  # The unit circle.
         return follow(lambda x, _: x / np.linalg.norm(x, axis=1, keepdims=True), starts, ends, BOUNDARY, accuracy)

@@ -11,8 +11,10 @@ from scipy.spatial import cKDTree
 from ...base.arrays import Array
 from .arcs import MOST_ARCS, TINY, Arcs, Unmeshable
 from .network import chords
+from .seams import with_opposites
 
 _LONGEST = 0.6  # Of an arc, or of the side of a square between them. The domain's longest side is 2.
+_OF_PERIOD = 0.2  # With arcs and squares up to this share of a period, triangles stay well below half of it.
 _RATIO = 2.5  # An arc may be so many times as long as another, and longer by its distance from it.
 _SEPARATION = 2.5  # Two chords are at least so many times their sagittas apart, so a cell between them does not fold.
 _CORNER = 0.94  # The cosine of a turn of 20°. From there on, a vertex is a corner.
@@ -22,19 +24,23 @@ _NEIGHBOURS = 6  # The arcs that a square is measured against.
 _CLEAR_OF_ARC = 0.45  # A point is left out if it is closer to an arc than this share of the arc's length.
 
 
-def graded(arcs: Arcs) -> Arcs:
+def graded(arcs: Arcs, period: Array | None = None) -> Arcs:
     """The arcs, halved until none is too long for what lies around it."""
-    while (is_too_long := _is_too_long(arcs)).any():
+    while (is_too_long := _is_too_long(arcs, _longest(period))).any():
         if arcs.count > MOST_ARCS:
             raise Unmeshable("two curves run together too closely", arcs.starts[is_too_long.argmax()])
-        arcs = arcs.halved(is_too_long)
+        arcs = arcs.halved(with_opposites(arcs, is_too_long, period))
     return arcs
 
 
-def _is_too_long(arcs: Arcs) -> Array:
+def _longest(period: Array | None) -> float:
+    return _LONGEST if period is None else min(_LONGEST, _OF_PERIOD * float(period.min()))
+
+
+def _is_too_long(arcs: Arcs, longest: float) -> Array:
     lengths = arcs.lengths
-    if (lengths > _LONGEST).any():
-        return lengths > _LONGEST
+    if (lengths > longest).any():
+        return lengths > longest
     sagittas = arcs.sagittas
     points, ends = arcs.vertices()
     lines = chords(arcs.starts, arcs.ends)
@@ -65,12 +71,13 @@ def _corners(arcs: Arcs, ends: Array) -> Array:
     return np.flatnonzero((np.bincount(ends.ravel()) != 2) | (cosines < _CORNER))
 
 
-def free_points(arcs: Arcs) -> Array:
+def free_points(arcs: Arcs, period: Array | None = None) -> Array:
     """The middles of the squares of a quadtree that is as fine as the arcs beside it, without those on the arcs."""
     lengths = arcs.lengths
     tree = cKDTree((arcs.starts + arcs.ends) / 2)
-    lower = arcs.starts.min(axis=0) - _LONGEST
-    upper = arcs.starts.max(axis=0) + _LONGEST
+    longest = _longest(period)
+    lower = arcs.starts.min(axis=0) - longest
+    upper = arcs.starts.max(axis=0) + longest
     quarters = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) / 4
     side = 4.0
     middles = np.zeros((1, 2))
@@ -78,7 +85,8 @@ def free_points(arcs: Arcs) -> Array:
     while len(middles):
         distances, nearest = tree.query(middles, range(1, min(_NEIGHBOURS, arcs.count) + 1))
         wanted = (lengths[nearest] + _GROWTH * np.maximum(distances - side / 2, 0)).min(axis=1)
-        is_split = side > np.minimum(np.sqrt(2) * wanted, _LONGEST)
+        is_split = side > np.minimum(np.sqrt(2) * wanted, longest)
+        is_split &= ((middles + side / 2 > lower) & (middles - side / 2 < upper)).all(axis=1)
         leaves.append(middles[~is_split])
         middles = (middles[is_split, None] + side * quarters).reshape(-1, 2)
         side /= 2

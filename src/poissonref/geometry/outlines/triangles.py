@@ -51,11 +51,11 @@ class Triangles(NamedTuple):
         return Atlas(points, cells, np.ascontiguousarray((elevation(2, 1, DEGREE) @ points[cells]).mT + departures))
 
 
-def fill(arcs: Arcs, is_inside: Callable[[Array], Array]) -> tuple[Triangles, Array]:
+def fill(arcs: Arcs, is_inside: Callable[[Array], Array], period: Array | None = None) -> tuple[Triangles, Array]:
     """A mesh that has the arcs as edges, and which of its cells are inside. That is asked once for each region."""
     for _ in range(_ROUNDS):
-        arcs = graded(arcs)
-        triangles = _triangulated(arcs)
+        arcs = graded(arcs, period)
+        triangles = _triangulated(arcs, period)
         largest = greatest(abs(np.linalg.det(triangles.edges)), triangles.regions)
         is_kept = is_inside(triangles.middles(largest))[triangles.regions]
 
@@ -69,9 +69,9 @@ def fill(arcs: Arcs, is_inside: Callable[[Array], Array]) -> tuple[Triangles, Ar
     raise Unmeshable("no cells fit between the curves", place)
 
 
-def _triangulated(arcs: Arcs) -> Triangles:
+def _triangulated(arcs: Arcs, period: Array | None) -> Triangles:
     vertices, ends = arcs.vertices()
-    points = np.vstack([vertices, free_points(arcs)])
+    points = np.vstack([vertices, free_points(arcs, period)])
     cells = np.sort(_constrained_delaunay(points, ends), axis=1)
 
     side_keys = (cells[:, _SIDES] @ [len(points), 1]).ravel()

@@ -17,7 +17,7 @@ from ..charts.atlas import Atlas
 from ..domain import Domain
 from ..frame import Frame
 from ..membership import Closest
-from ..meshing.grids import kuhn_grid
+from ..meshing.grids import cell_counts, kuhn_grid
 from .positions import as_position
 
 
@@ -61,8 +61,8 @@ class Box(Domain):
 
     @functools.cached_property
     def atlas(self) -> Atlas:
-        points, cells = kuhn_grid(self.lower, self.upper)
-        return Atlas(self.to_unit(points), cells)
+        points, cells = kuhn_grid(self.lower, self.upper, cell_counts(self.lower, self.upper, self.periodic))
+        return Atlas(self.to_unit(points), cells).glued(self.unit_period)
 
     def closest(self, x: Array, reach: float = math.inf) -> Closest:
         lower, upper = self.to_unit(np.array(self.bounds))

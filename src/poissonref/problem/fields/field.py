@@ -173,8 +173,8 @@ class Field:
 
     @property
     def may_jump(self) -> bool:
-        """Whether it may have jumps at all, or changes that are as quick."""
-        return self.may_be_narrow or self.facet_error is not None
+        """Whether it may have jumps at all, or changes that are as quick. One that is not periodic jumps at a seam."""
+        return self.may_be_narrow or self.facet_error is not None or self.domain.period is not None
 
     # Values.
 

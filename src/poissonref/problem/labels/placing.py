@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...base.arrays import as_points
 from ...base.errors import InputError
 from ...base.rounding import sum_rounding
 from ...geometry.domain import Domain
@@ -32,6 +33,8 @@ def placed_measure(measure: Measure, domain: Domain) -> Measure:
         vertices = domain.as_points(given, "The polyline point")
         if domain.contains(vertices).all():  # Otherwise the points along it are refused, below.
             vertices = domain.admitted(vertices, "The polyline point")
+        if domain.period is not None:  # The line runs straight between the vertices as they are given.
+            vertices = np.where(domain.periodic, as_points(given, coordinates=domain.ambient), vertices)
         polylines.append((vertices, mass))
     placed = Measure(points, measure.weights, measure.density, polylines, measure.rho)
     if polylines:
