@@ -3,8 +3,8 @@ from . import testing as testing
 from .base.errors import ConvergenceError as ConvergenceError
 from .base.errors import InputError as InputError
 from .comparison.breakdowns.breakdown import Breakdown as Breakdown
-from .comparison.compare import Comparison as Comparison
 from .comparison.compare import compare as compare
+from .comparison.comparison import Comparison as Comparison
 from .comparison.conventions.convention import Convention as Convention
 from .continuum.reference import Reference as Reference
 from .continuum.solve import solve as solve

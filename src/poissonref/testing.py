@@ -16,7 +16,8 @@ from .base.arrays import Array, as_count, as_positive
 from .base.errors import InputError
 from .base.public import public
 from .comparison.bandwidth.default import radius_for
-from .comparison.compare import Comparison, compare
+from .comparison.compare import compare
+from .comparison.comparison import Comparison
 from .comparison.conventions.convention import Convention
 from .comparison.conventions.named import poissonref
 from .comparison.conventions.reading import read_convention
@@ -27,6 +28,7 @@ from .geometry.shapes.box import Box
 from .geometry.shapes.round import Ball
 from .graph.kernels import Kernel, as_kernel
 from .graph.kinds import chosen_kinds, limit_of
+from .problem.labels.joining import for_solver
 from .problem.labels.sources import Sources
 from .problem.limit import Limit
 from .problem.problem import Problem
@@ -74,7 +76,8 @@ def assert_converges(
     ----------
     solver
         Called as `solver(points, eps, sources)`, with the labelled points first. It returns one column of values for
-        each column of `sources.weights`. If the convention states k, a parameter of that name receives it.
+        each column of `sources.weights`. If the convention states k, a parameter of that name receives it. A problem
+        that has regions, a boundary value or no labels is itself passed in place of `sources`.
     convention
         How the solver scales and centres its values: a `Convention` without eps, a name or a function of eps. If it
         states no kernel, the uniform, Epanechnikov and Gaussian kernels all pass. With k or alpha, the problems get
@@ -141,7 +144,7 @@ def _comparisons(
     for n in counts:
         points = problem.sample(n, seed=[seed, n], include_labels=True)
         eps, convention = _setting(given, problem, n)
-        values = _called(solver, points.copy(), eps, problem.sources, convention.graph)
+        values = _called(solver, points.copy(), eps, for_solver(problem), convention.graph)
         try:
             if given is not None or problem.limit == stated_limit:
                 convention = _with_best_kernel(problem, points, values, convention)

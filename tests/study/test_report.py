@@ -91,7 +91,7 @@ def test_intervals_of_the_mean_error_cover_it():
     errors = np.exp(0.3 * np.random.default_rng(0).standard_normal((1000, 5)) - 0.3**2 / 2)
     fixed = {"eps": 0.1, "rule": 0.1, "kernel": "uniform", "radius": 0, "heat_steps": 0, "p": 1, "status": "ok"}
     rows = [fixed | {"n": n, "trial": trial, "error": error} for (n, trial), error in np.ndenumerate(errors)]
-    summary = summarise(trial_table(rows))
+    summary = summarise(trial_table(rows, pr.Problem(pr.Box([0], [1]), pr.Sources([0, 1], [1, -1]))))
     assert 0.92 < ((summary["error_low"] < 1) & (summary["error_high"] > 1)).mean() < 0.975
 
 

@@ -17,6 +17,7 @@ from ..graph.kinds import KINDS, chosen_kinds, limit_of
 from ..io.tables import AXES, read_points, read_solution, write_table
 from ..problem.files.printed import restored
 from ..problem.graph_settings import SETTINGS
+from ..problem.labels.classes import class_names
 from . import BREAKDOWNS
 from .console import announce_compiling, check_output, report, step, warn
 from .graphs import Settings, described, given, merged, sampled_graph, unused_by_study
@@ -50,6 +51,8 @@ def run_compare(
     _require_consistent(problem, solution, convention, options)
     job = _load(problem)
     _check_pictures(plot, regions, [*job.inputs, solution])
+    if regions is not None or "prediction" in by:
+        class_names(job.problem)  # A problem without classes is refused before any work.
 
     solved = _references(job, tol, radius)
     stated = None

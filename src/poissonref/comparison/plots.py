@@ -6,7 +6,6 @@ from typing import Any
 
 from ..base.arrays import Array
 from ..pictures.colours import Palette, scale_for, shared_scale
-from ..pictures.scenes import Scene
 from ..problem.drawing import chosen_column, mark_labels, mark_sources, region_palette, scene_of
 from ..problem.labels.classes import predicted
 from ..problem.problem import Problem
@@ -28,7 +27,7 @@ def solutions_side_by_side(scores: Scores, column: Any) -> Any:
     titles = [f"Reference{of_class}", f"Graph solution{of_class}", "Graph solution − reference"]
     first, second, third = (_panel(figure, place, title) for place, title in zip(places, titles, strict=True))
 
-    exact = _reference_on(scene, scores)[:, position]
+    exact = scores.reference_at(scene.places)[:, position]
     values = scores.values[:, position]
     difference = values - scores.exact[:, position]
     scale = scale_for(exact)
@@ -40,7 +39,7 @@ def solutions_side_by_side(scores: Scores, column: Any) -> Any:
         for axes in (first, second):
             axes.set_ylim(min(heights), max(heights))
     for axes in (first, second, third):
-        mark_sources(scene, axes)
+        mark_sources(scene, axes, scores.problem)
     return figure
 
 
@@ -55,7 +54,7 @@ def regions_side_by_side(scores: Scores, disagreement: float) -> Any:
 
     on_graph = predicted(problem, scores.values)
     differs = on_graph != predicted(problem, scores.exact)
-    scene.paint(first, predicted(problem, _reference_on(scene, scores)), region_palette(problem))
+    scene.paint(first, predicted(problem, scores.reference_at(scene.places)), region_palette(problem))
     scene.paint_nodes(second, nodes, on_graph, region_palette(problem))
     scene.paint_nodes(third, nodes, differs.astype(int), Palette(["the same", "another"], greys=True))
     for axes in (first, second, third):
@@ -72,12 +71,8 @@ def fields_after_chart(problem: Problem, nodes: Array, fields: Mapping[str, Arra
         for place, (title, values) in zip(places[1:], fields.items(), strict=True):
             axes = _panel(figure, place, title)
             scene.paint_nodes(axes, nodes, values, scale_for(values, centred=values.min() < 0))
-            mark_sources(scene, axes)
+            mark_sources(scene, axes, problem)
     return figure, chart
-
-
-def _reference_on(scene: Scene, scores: Scores) -> Array:
-    return scores.reference(scene.places).reshape(len(scene.places), -1)
 
 
 def _new_figure(panels: int) -> tuple[Any, list[Any]]:

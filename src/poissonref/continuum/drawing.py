@@ -18,15 +18,15 @@ def draw_solution(problem: Problem, u: Callable[[Array], Array], given: Any, col
     position, of_class = chosen_column(problem, values, column)
     axes = axes_to_use(given, scene.in_space)
     scene.paint(axes, values[:, position], scale_for(values[:, position]), f"u{of_class}")
-    mark_sources(scene, axes)
+    mark_sources(scene, axes, problem)
     return axes
 
 
 def draw_regions(problem: Problem, u: Callable[[Array], Array], given: Any) -> Any:
     """The class that u predicts at each place, under the labels."""
     scene = scene_of(problem)
-    axes = axes_to_use(given, scene.in_space)
     classes = predicted(problem, u(scene.places).reshape(len(scene.places), -1))
+    axes = axes_to_use(given, scene.in_space)
     scene.paint(axes, classes, region_palette(problem))
     mark_labels(scene, axes, problem)
     return axes

@@ -161,16 +161,9 @@ class Network(Immutable):
         self.require_degrees()
         return 1 / self._undamped_degree()[self.rank]
 
-    def bandwidths(self) -> Array | float:
-        """The length by which each node's kernel is scaled: ε, or the distance to its k-th neighbour."""
-        if self._bandwidths is not None:
-            return self._bandwidths[self.rank]
-        if self.kind.radius is None:
-            raise InputError(
-                f"A {self.kind.title} has no bandwidth that says which nodes are on the boundary. Label a strip along "
-                "it as a region."
-            )
-        return self.kind.radius
+    def bandwidths(self) -> Array | float | None:
+        """The length by which each node's kernel is scaled, if it is known: ε, or the k-th neighbour's distance."""
+        return self.kind.radius if self._bandwidths is None else self._bandwidths[self.rank]
 
     def require_degrees(self) -> None:
         """Raise if a degree is zero."""

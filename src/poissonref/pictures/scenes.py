@@ -54,6 +54,11 @@ class Scene(ABC):
     def mark(self, axes: Any, points: Array, **style: Any) -> None:
         """Draw the points, faintly if they are out of sight."""
 
+    def mark_set(self, axes: Any, is_inside: Array, colour: Any) -> None:
+        """Show the set that holds these of the places, in a colour or else lightly."""
+        dots = {"marker": ".", "markersize": 1, "linestyle": "none", "rasterized": True}
+        self.mark(axes, self.places[is_inside], color="black" if colour is None else colour, **dots)
+
     def paint_nodes(self, axes: Any, nodes: Array, values: Array, colouring: Colouring, label: str = "") -> None:
         """Draw a function that is known only on the nodes. Each place takes the value of its nearest."""
         from scipy.spatial import KDTree
@@ -178,6 +183,15 @@ class Section(Scene):
             Stage(axes, self.domain.bounds).cells(self.domain.outline(TRIANGLES), colors="0.2", linewidths=0.6)
         axes.set(xlabel=self._labels[0], ylabel=self._labels[1])
         colouring.explain(axes, painted, label)
+
+    def mark_set(self, axes: Any, is_inside: Array, colour: Any) -> None:
+        image = np.zeros(self._inside.shape)
+        image[self._inside] = is_inside
+        where = {"origin": "lower", "extent": self._extent}
+        if colour is not None:
+            axes.contourf(image, [0.5, 1.5], colors=[colour], **where)
+        if image.any() and not image.all():
+            axes.contour(image, [0.5], colors="black", linewidths=0.6, **where)
 
     def mark(self, axes: Any, points: Array, **style: Any) -> None:
         in_section = abs(points @ self._normal - self._offset) < IN_SECTION * self.domain.diameter

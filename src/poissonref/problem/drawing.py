@@ -9,7 +9,7 @@ from ..base.errors import InputError
 from ..pictures.axes import axes_to_use
 from ..pictures.colours import MOST_NAMED, Palette, Scale, legend_below, scale_for
 from ..pictures.scenes import Scene, scene_for
-from .labels.classes import class_names, predicted
+from .labels.classes import class_names, column_word, has_classes, predicted
 from .labels.sources import Sources
 from .problem import Problem
 
@@ -36,11 +36,12 @@ def draw_problem(problem: Problem, given: Any) -> Any:
     scene.paint(axes, density, scale._replace(greys=True), "density ρ")
     mark_labels(scene, axes, problem)
 
-    names = _label_names(problem)
     lines = getattr(problem.sources, "polylines", ())
-    if len(names) <= MOST_NAMED and len(scene.focus) + len(lines):
-        dots: Any = DOT
-        legend_below(axes, [Line2D([], [], color=colour, **dots) for colour in Palette(names).colours()], names)
+    if has_classes(problem) and len(scene.focus) + len(lines) + len(problem.regions):
+        names = _label_names(problem)
+        if len(names) <= MOST_NAMED:
+            dots: Any = DOT
+            legend_below(axes, [Line2D([], [], color=colour, **dots) for colour in Palette(names).colours()], names)
     return axes
 
 
@@ -52,6 +53,9 @@ def _label_names(problem: Problem) -> list[str]:
 
 def mark_labels(scene: Scene, axes: Any, problem: Problem) -> None:
     """Each label in the colour of its class, and each line of sources in that of its sign."""
+    if not has_classes(problem):
+        mark_sources(scene, axes, problem)
+        return
     sources = problem.sources
     colours = Palette(class_names(problem)).colours()
     values = sources.weights if problem.method.has_sources else getattr(sources, "values", sources.weights)
@@ -62,13 +66,21 @@ def mark_labels(scene: Scene, axes: Any, problem: Problem) -> None:
         for position in np.unique(classes):
             points = scene.focus[::stride][classes == position]
             scene.mark(axes, points, color=colours[position], markersize=size, **DOT)
+    for region in problem.regions:
+        is_inside = region.holds(scene.places)
+        classes = np.full(len(is_inside), -1)
+        classes[is_inside] = predicted(problem, region.values(scene.places[is_inside]))
+        for position in np.unique(classes[is_inside]):
+            scene.mark_set(axes, classes == position, colours[position])
     for vertices, mass in getattr(sources, "polylines", ()):
         scene.mark(axes, vertices, color=colours[int(mass > 0)], linewidth=2.5)
 
 
-def mark_sources(scene: Scene, axes: Any) -> None:
-    """A small cross on each source, for a picture whose colours say something else."""
+def mark_sources(scene: Scene, axes: Any, problem: Problem) -> None:
+    """A small cross on each source and the edge of each region, for a picture whose colours say something else."""
     scene.mark(axes, scene.focus[:: max(-(-len(scene.focus) // MOST_MARKS), 1)], **CROSS)
+    for region in problem.regions:
+        scene.mark_set(axes, region.holds(scene.places), None)
 
 
 def region_palette(problem: Problem) -> Palette:
@@ -79,7 +91,9 @@ def region_palette(problem: Problem) -> Palette:
 def chosen_column(problem: Problem, values: Array, column: Any) -> tuple[int, str]:
     """The position of the column that is named, or of the first, and words for its class if there are several."""
     names = [str(name) for name in problem.sources.classes or range(values.shape[1])]
+    word = column_word(problem)
     if column is not None and str(column) not in names:
-        raise InputError(f"There is no class {column!r} to draw. The classes are {', '.join(names)}.")
-    position = 0 if column is None else names.index(str(column))
-    return position, f", class {names[position]}" if len(names) > 1 else ""
+        raise InputError(f"There is no {word} {column!r} to draw. Choose one of {', '.join(names)}.")
+    first = 1 if problem.method.has_eigenvalues else 0  # The eigenvalue zero has nothing to show.
+    position = first if column is None else names.index(str(column))
+    return position, f", {word} {names[position]}" if len(names) > 1 else ""

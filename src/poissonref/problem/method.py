@@ -39,6 +39,8 @@ class Statement(NamedTuple):
     labels: Literal["sources", "held", "none"]
     """How the labels enter: as sources, which makes the solution centred, or as values that it is held at."""
     parameters: Mapping[str, Parameter] = MappingProxyType({})
+    spike_power: Callable[[Mapping[str, Any]], float] | None = None
+    """If labelled points hold on a graph only while nεᵖ is small, that p, as a function of the parameters."""
 
 
 def _as_power(value: Any, name: str) -> int:
@@ -65,7 +67,12 @@ METHODS = {
         {"radius": Parameter(as_positive), "exponent": Parameter(as_positive)},
     ),
     "pwll": Statement("Poisson-reweighted Laplace learning", "held"),
-    "higher-order": Statement("higher-order Laplace learning", "held", {"power": Parameter(_as_power, default=2)}),
+    "higher-order": Statement(
+        "higher-order Laplace learning",
+        "held",
+        {"power": Parameter(_as_power, default=2)},
+        spike_power=lambda given: 2 * given["power"],
+    ),
     "regression": Statement(
         "Laplacian regression",
         "none",
@@ -118,6 +125,7 @@ class Method(Immutable):
         self.has_sources = statement.labels == "sources"
         self.has_labels = statement.labels != "none"
         self._parameters = tuple(_checked(name, statement, parameters))
+        self.spike_power = statement.spike_power(self.parameters) if statement.spike_power else None
 
     @property
     def parameters(self) -> dict[str, Any]:

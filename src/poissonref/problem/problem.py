@@ -242,6 +242,11 @@ class Problem(Immutable):
         return problem
 
     @property
+    def is_given_by_points(self) -> bool:
+        """Whether `sources` holds all that is to be learnt: no regions, no boundary value and no data."""
+        return self.method.has_labels and not self.regions and self.boundary is None
+
+    @property
     def _unit_volume(self) -> float:
         return self.domain.scale**self.domain.dim
 

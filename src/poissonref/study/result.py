@@ -18,7 +18,7 @@ from .report.curves import SIZES, VIEWS, Curve, curves, size_name
 from .report.display import error_table, finding_sentences, slope_table
 from .report.fits import Fit
 from .report.notes import notes_on
-from .report.tables import ERRORS, SETTINGS, finding_table, summarise, trial_table
+from .report.tables import ERRORS, SETTINGS, among, finding_table, summarise, trial_table
 from .running.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Study(Immutable):
         self.notes = (*remarks, *notes_on(rows, experiment.plan.trials))
         self.folder = folder
         self.versions = tuple(versions)
-        self._trials = trial_table(rows)
+        self._trials = trial_table(rows, self.problem)
         self._summary = summarise(self._trials)
         self._findings = finding_table(rows)
 
@@ -87,7 +87,7 @@ class Study(Immutable):
             {"against": curve.view, "measure": measure, **fit._asdict(), **curve.fixed}
             | {"points": len(curve.fitted(measure))}
             for curve in self.curves()
-            for measure in ERRORS
+            for measure in among(ERRORS, self._summary)
             if (fit := curve.fit(measure))
         ]
         return pd.DataFrame(rows, columns=["against", "measure", *Fit._fields, *SETTINGS, "points"])
@@ -109,7 +109,7 @@ class Study(Immutable):
         against
             The x: "n", "eps" or "k" as n grows, "eps_at_fixed_n", "k_at_fixed_n", "radius" or "heat_steps".
         measure
-            "error", "relative_error", "shape_error" or "unlabelled_error".
+            "error", "relative_error", "shape_error" or "unlabelled_error", and for a spectrum "eigenvalue_error".
         **where
             Settings that pick the line, such as `p=1`, `k="sqrt(n)"` or `graph="kNN graph"`.
 
@@ -118,7 +118,7 @@ class Study(Immutable):
         Fit
             With `slope`, the ends `low` and `high` of its 95% interval, and `constant`.
         """
-        _require_known(measure, ERRORS)
+        _require_known(measure, among(ERRORS, self._summary))
         chosen = self._lines(against, where)
         if len(chosen) != 1:
             raise self._not_picked(len(chosen), against, where, "fit needs exactly one")
@@ -148,7 +148,7 @@ class Study(Immutable):
         from ..pictures.axes import axes_to_use
         from .report.rates import NAMES, draw_rates
 
-        _require_known(measure, NAMES)
+        _require_known(measure, among(NAMES, self._summary))
         against = against or next((curve.view for curve in self.curves()), "n")
         lines = [curve for curve in self._lines(against, where) if curve.points["used"].any()]
         if not lines:

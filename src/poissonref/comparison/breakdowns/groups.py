@@ -7,7 +7,8 @@ import numpy as np
 
 from ...base.arrays import Array, as_count
 from ...base.errors import InputError
-from ...problem.labels.classes import class_names, predicted
+from ...problem.labels.classes import class_names, column_word, has_classes, predicted
+from ...problem.labels.sources import Sources
 from ..scores.norms import least_squares, lp_norm, ratio
 from ..scores.scores import Scores
 from ..scores.source_gaps import source_gaps
@@ -19,10 +20,15 @@ MAX_BINS = 1000
 
 
 def by_label_distance(scores: Scores, bins: int, p: float) -> Breakdown:
-    distances = source_gaps(scores.sources, scores.nodes.points)
+    labels = scores.sources
+    if not scores.problem.is_given_by_points and len(scores.labelled):
+        labels = Sources(scores.nodes.points[scores.labelled], np.zeros(len(scores.labelled)))
+    distances = source_gaps(labels, scores.nodes.points)
     if distances is None:
-        raise InputError("These sources are only a density, so there are no labels to measure a distance from.")
-    return _in_bands(scores, distances, bins, p, "the nearest source")
+        reason = "These sources are only a density" if scores.problem.method.has_sources else "No node is labelled"
+        raise InputError(f"{reason}, so there are no labels to measure a distance from.")
+    origin = "the nearest source" if scores.problem.method.has_sources else "the nearest label"
+    return _in_bands(scores, distances, bins, p, origin)
 
 
 def by_boundary_distance(scores: Scores, bins: int, p: float) -> Breakdown:
@@ -45,14 +51,19 @@ def by_class(scores: Scores, p: float) -> Breakdown:
         amplitudes.append(least_squares(values[rows], exact[rows], scores.nodes.masses_of(rows)).amplitude)
     shares = _shares(np.array(errors), np.ones(len(errors)), p)
     columns = {"error": errors, "relative_error": relative_errors, "amplitude": amplitudes, "share": shares}
+    if scores.problem.method.has_eigenvalues:
+        del columns["amplitude"]
 
     names = scores.column_names
     worst = np.sort(np.argsort(errors)[::-1][:MAX_MAPS])
-    fields = {f"error in class {names[k]}": scores.values[:, k] - scores.exact[:, k] for k in worst}
-    return Breakdown(scores, f"{norm_name(p)} error by class", ("class", names), columns, fields)
+    word = column_word(scores.problem)
+    fields = {f"error in {word} {names[k]}": scores.values[:, k] - scores.exact[:, k] for k in worst}
+    return Breakdown(scores, f"{norm_name(p)} error by {word}", (word, names), columns, fields)
 
 
 def disagreement(scores: Scores) -> float:
+    if not has_classes(scores.problem):
+        return math.nan
     differs = predicted(scores.problem, scores.values) != predicted(scores.problem, scores.exact)
     return scores.norm(differs.astype(float))
 

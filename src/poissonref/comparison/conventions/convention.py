@@ -131,7 +131,13 @@ class Convention:
         -------
         float
         """
-        if not nodes.problem.method.has_sources:  # The labels alone then set the size of the solution.
+        method = nodes.problem.method
+        if not method.has_labels and not (self.scaled_laplacian and self.rescaled_weights):
+            raise InputError(
+                f"The {self.name} convention has a Laplacian of another scale, and no factor undoes that for "
+                f"{method.title}. Multiply the solver's Laplacian by graph.scale, and give no convention."
+            )
+        if not method.has_sources:  # The labels or the data then set the size of the solution.
             return self.scale
         factor = self.scale * (nodes.n if self.unit_delta else 1)
         if self.scaled_laplacian and self.rescaled_weights:

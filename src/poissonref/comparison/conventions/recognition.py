@@ -109,8 +109,9 @@ def _misfit(problem: Problem, points: Array, values: Array, settings: Settings) 
         if hasattr(method, "equation"):
             first, second = method.equation(network, task, values)
         else:
-            first = values
-            second = method.solve(network, task, SOLUTION_TOL)
+            solution = method.solve(network, task, SOLUTION_TOL)
+            first = values - values.mean(axis=0)  # A common offset of the labels would close any angle.
+            second = solution - solution.mean(axis=0)
     except InputError:  # The graph is split, or the values have too many columns. The comparison will say so.
         return math.pi
     return _angle(first.ravel(), second.ravel()) if first.size == second.size else math.pi

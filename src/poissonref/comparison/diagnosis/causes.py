@@ -15,6 +15,7 @@ from ..bandwidth.default import radius_for
 from ..bandwidth.stiffness import Stiffness, stiffness, thinned_stiffness
 from ..scores.norms import ratio
 from ..table import percent
+from . import spikes
 from .evidence import LARGE_ERROR, NOTICEABLE, Evidence
 
 WRONG_SCALE = 1.25
@@ -50,6 +51,9 @@ def far_from_limit(evidence: Evidence, explained: bool) -> Iterator[tuple[str, s
     error = evidence.graph_error
     if graph is None or evidence.equation is None or not error > NOTICEABLE:
         return
+    if forgotten := _forgotten_labels(evidence, graph):
+        yield "labels", forgotten
+        return
     too_small = evidence.limit.fit.amplitude / evidence.equation.factor < 1 - NOTICEABLE / 2  # As a gap makes it.
     if not (error > LARGE_ERROR or too_small or evidence.has_own_weights):
         return
@@ -61,6 +65,20 @@ def far_from_limit(evidence: Evidence, explained: bool) -> Iterator[tuple[str, s
         yield "gap", _gap(evidence, measured)
     elif error > LARGE_ERROR and not explained:
         yield _bias_or_noise(evidence, graph, measured)
+
+
+def _forgotten_labels(evidence: Evidence, graph: Graph) -> str | None:
+    """A spike of height 1 on one node has the energy 1/(nεᵖ). If that is small, a spike is cheaper than a slope."""
+    power = evidence.problem.method.spike_power
+    if power is None or not (jump := spikes.unexpected_jump(evidence)) > NOTICEABLE:
+        return None
+    narrower = _trial(evidence, graph, 1 / RESIZE)
+    return (
+        f"The graph forgets its labels: from a labelled node to the nodes around it, the solution jumps by "
+        f"{percent(jump)} of the labels' range, and it is {percent(evidence.graph_error)} off. With "
+        f"{evidence.problem.method.title}, labelled points hold only if nε^{power:g} is small, where ε is the length "
+        f"of the edges. Use a smaller {graph.kind.size_name}{f': {narrower}' if narrower else ', with more nodes'}."
+    )
 
 
 def _wrong_scale(evidence: Evidence, graph: Graph, measured: Stiffness) -> str | None:

@@ -2,13 +2,14 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...base.arrays import Array, format_point
 from ...graph.graph import Graph
 from ...graph.methods import on_graph
+from ...graph.methods.labelled_sets import NoNodeError
 from ...graph.methods.task import Task, task_on
 from ...problem.labels.sources import Sources
 from ..scores.norms import Fit, lp_norm, ratio
@@ -68,16 +69,25 @@ class Equation(NamedTuple):
         return self.gap < EXACT or (self.residual < SOLVED_RESIDUAL and self.gap < SOLVED_GAP)
 
 
+def _sides(task: Task) -> Any:
+    """The method's `equation`, if that is laplacian(u) = f."""
+    return getattr(on_graph(task.method), "equation", None) if task.method.has_sources else None
+
+
 def thinned(rows: Array) -> Array:
     """At most SAMPLE of the rows, the same ones each time."""
     return rows if len(rows) <= SAMPLE else np.sort(np.random.default_rng(0).choice(rows, SAMPLE, replace=False))
 
 
 class Evidence:
-    """Fits use only `rows`, the nodes away from the sources, where a correct solution is near its limit."""
+    """Fits use only `rows`, the nodes away from the sources, where a correct solution is near its limit.
 
-    def __init__(self, scores: Scores) -> None:
+    Values that are the graph's `own_solution` need no second solve.
+    """
+
+    def __init__(self, scores: Scores, own_solution: bool = False) -> None:
         self.scores = scores
+        self.own_solution = own_solution
         self.nodes = scores.nodes
         self.problem = scores.problem
         self.sample = thinned(scores.unlabelled)
@@ -90,6 +100,8 @@ class Evidence:
         fit = self.scores.fit(target, self.rows)
         masses = self.nodes.masses_of(self.rows)
         left = lp_norm(fit.undone(self.scores.values[self.rows]), 1, masses, minus=target)
+        if not self.problem.method.has_sources and len(target):
+            target = target - np.average(target, axis=0, weights=masses)
         return Match(fit, ratio(left, lp_norm(target, 1, masses)))
 
     @cached_property
@@ -98,7 +110,7 @@ class Evidence:
         from scipy.spatial import KDTree
 
         sources = self.scores.sources
-        if not isinstance(sources, Sources):
+        if not isinstance(sources, Sources) or not sources.weights.any():
             return 0.0
         weights = sources.weights.reshape(len(sources), -1)
         column = weights[:, abs(weights).sum(axis=0).argmax()]
@@ -124,7 +136,10 @@ class Evidence:
         if graph is None or self.pieces > 1:
             return None
         radii = [0.0, reference.radius] if reference.radius and self._resolves(reference.radius) else [0.0]
-        found = [equation for radius in radii if (equation := self._against(graph, radius))]
+        try:
+            found = [equation for radius in radii if (equation := self._against(graph, radius))]
+        except NoNodeError:  # This graph has no solution to hold the values against.
+            return None
         return min(found, key=lambda equation: equation.residual, default=None)
 
     @cached_property
@@ -143,7 +158,7 @@ class Evidence:
         graph = self.nodes.graph
         assert graph is not None and self.equation is not None
         task = self._task(graph, self.equation.radius)
-        sides = getattr(on_graph(task.method), "equation", None)
+        sides = _sides(task)
         if sides is None:
             return math.inf
         applied, source = sides(graph.network, task, self.scores.values)
@@ -156,8 +171,8 @@ class Evidence:
         return format_point(point.round(decimals) + 0.0)  # The sum turns −0 into 0.
 
     def distance_from_limit(self, values: Array) -> float:
-        """The relative ℓ¹ error of other values on the same nodes."""
-        return ratio(self.scores.norm(values, minus=self.scores.exact), self.scores.norm(self.scores.exact))
+        """The ℓ¹ error of other values on the same nodes, over the reference's spread."""
+        return ratio(self.scores.norm(values, minus=self.scores.exact), self.scores.spread)
 
     def solution_on(self, graph: Graph, tol: float) -> Array:
         """The solution of what the values answer, on another graph with the same nodes."""
@@ -178,10 +193,10 @@ class Evidence:
         return bool(len(moves)) and np.linalg.norm(moves, axis=1).max() < radius
 
     def _against(self, graph: Graph, radius: float) -> Equation | None:
-        """None if the equation is 0 = 0. A method without a linear equation is held against its solution alone."""
+        """None if the equation is 0 = 0. A method without sources is held against its solution alone."""
         scores = self.scores
         task = self._task(graph, radius)
-        sides = getattr(on_graph(task.method), "equation", None)
+        sides = _sides(task)
         strength = math.nan
         residual = 0.0
         harmonic = False
@@ -198,7 +213,7 @@ class Evidence:
             if residual < EXACT and graph.weak_cut is None:
                 return Equation(strength, strength, residual, 0.0, 0.0, harmonic, radius, None)
 
-        solution = self._solution(graph, task, SOLUTION_TOL)
+        solution = scores.values if self.own_solution else self._solution(graph, task, SOLUTION_TOL)
         fit = self.match(solution[self.rows]).fit
         centred = solution - self.nodes.mean(solution)
         fitted = fit.undone(scores.values)

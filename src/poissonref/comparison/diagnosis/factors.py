@@ -50,8 +50,9 @@ def describe_factor(scores: Scores, factor: float, exact: bool) -> str:
     """A sentence on values that are `factor` times too large, `exact`ly or only as well as a fit to the limit tells."""
     nodes = scores.nodes
     target = "the solution of the graph equation" if exact else "the reference"
-    if not scores.problem.method.has_sources:  # No constant of the Laplacian matters then.
-        return f"The values are off by a factor of {factor:.4g} from {target}. Check the values of the labels."
+    if not scores.problem.method.has_sources:  # No constant of the Laplacian acts as a factor then.
+        given = "the values of the labels" if scores.problem.method.has_labels else "the data"
+        return f"The values are off by a factor of {factor:.4g} from {target}. Check {given}."
     tolerance = EXACTLY + 2 / nodes.n if exact else ROUGHLY
     fitting = _fitting_conventions(scores, factor, tolerance)
     names = _fitting_constants(scores, factor, tolerance, products=exact and not fitting)

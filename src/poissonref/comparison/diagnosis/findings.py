@@ -27,33 +27,36 @@ FAULTS_OF_THE_GRAPH = ("neighbours", "bandwidth", "labels", "gap")
 Findings = Iterator[tuple[str, str | None]]
 
 
-def diagnose(scores: Scores, exponents: tuple[float, ...], own_sample: bool = False) -> dict[str, str]:
+def diagnose(
+    scores: Scores, exponents: tuple[float, ...], own_sample: bool = False, own_solution: bool = False
+) -> dict[str, str]:
     """The sentences, by the name of their fault. A large error always has one.
 
-    The nodes need no test if they are the problem's `own_sample`.
+    The nodes need no test if they are the problem's `own_sample`, nor the values if they are its `own_solution`.
     """
-    evidence = Evidence(scores)
+    evidence = Evidence(scores, own_solution)
     found = _present(_faults_of_the_nodes(evidence, own_sample))
     explained = bool(found)
     found |= _present(_faults_of_the_values(evidence, "sample" in found))
     if "sample" not in found and "limit" not in found:
         found |= far_from_limit(evidence, explained)
-    if not found and scores.relative_error() > LARGE_ERROR:
+    if not found and scores.error_over_spread > LARGE_ERROR:
         found["error"] = _unexplained(evidence)
     return found | _present(_faults_of_the_measure(scores, exponents))
 
 
 def all_clear(scores: Scores, exponents: tuple[float, ...]) -> str:
     """What a table says when there is no finding."""
-    error = scores.relative_error()
+    error = scores.error_over_spread
     if error > MODEST_ERROR:
         return f"No fault was found, but an error of {percent(error)} is far from the limit. Use more nodes."
     large = [f"{p:g}" for p in exponents if scores.relative_error(p) > LARGE_ERROR]
     if not large:
         return "Nothing looks wrong."
+    which = ", above all those on and next to the sources" if scores.problem.method.has_sources else ""
     return (
         f"Nothing looks wrong in ℓ¹. The error for p = {', '.join(large)} is large even for a correct solver: "
-        "that norm is decided by a few nodes, above all those on and next to the sources."
+        f"that norm is decided by a few nodes{which}."
     )
 
 
@@ -116,9 +119,9 @@ def _unexplained(evidence: Evidence) -> str:
         "Give the graph, or eps in a convention, to tell a fault of the solver from too few neighbours, or from a "
         "bandwidth that is too large for the domain's gaps and necks."
         if evidence.nodes.graph is None
-        else "Use more nodes, and check that the sources are the problem's."
+        else "Use more nodes, and check that the labels are the problem's."
     )
     return (
-        f"The values are {percent(evidence.scores.relative_error())} from the reference, and no single cause shows on "
+        f"The values are {percent(evidence.scores.error_over_spread)} from the reference, and no single cause shows on "
         f"these {evidence.nodes.n:,} nodes. {remedy}"
     )

@@ -36,13 +36,18 @@ def few_neighbours(evidence: Evidence) -> str | None:
             f"There are too few neighbours: with {graph.neighbours:.3g} a node the graph falls into "
             f"{evidence.pieces:,} pieces, and the graph equation has no solution. {remedy}"
         )
+    if evidence.problem.method.holds_labels:  # Randomness changes the Laplacian's scale, which cancels for these.
+        return None
     count = graph.neighbours if graph.kernel is None else graph.neighbours * _worth(graph.kernel)
     if count >= FEW_NEIGHBOURS or graph.masses is not None:
         return None
+    effect = f"the size of the solution at any n: the amplitude is {evidence.limit.fit.amplitude:.3g}"
+    if not evidence.problem.method.has_sources:
+        effect = "the scale of the Laplacian at any n"
     worth = f", worth {count:.3g} of equal weight" if count < NEARLY_EQUAL * graph.neighbours else ""
     return (
         f"There are too few neighbours: {graph.neighbours:.3g} a node{worth}. Below {FEW_NEIGHBOURS}, randomness "
-        f"changes the size of the solution at any n: the amplitude is {evidence.limit.fit.amplitude:.3g}. {remedy}"
+        f"changes {effect}. {remedy}"
     )
 
 
@@ -72,7 +77,7 @@ def nearly_on_sources(evidence: Evidence) -> str | None:
     scores = evidence.scores
     rows = np.setdiff1d(scores.labelled, scores.on_source)
     error = scores.relative_error()
-    if not len(rows) or not error > NOTICEABLE:
+    if not (scores.problem.method.has_sources and len(rows) and error > NOTICEABLE):
         return None
     elsewhere = scores.error(labelled=False)
     is_the_reference = abs(scores.exact[rows]).max() > DOMINANT * abs(scores.values[rows]).max()

@@ -109,4 +109,5 @@ def shifted(evidence: Evidence) -> str | None:
     offset = abs(evidence.match(equation.solution[evidence.rows]).fit.shift).max()
     if not offset > OFF_CENTRE * np.ptp(equation.solution):
         return None
-    return f"The values are shifted by {offset:.3g} from the solution of the graph equation. Check the labels."
+    given = "labels" if evidence.problem.method.has_labels else "data"
+    return f"The values are shifted by {offset:.3g} from the solution of the graph equation. Check the {given}."

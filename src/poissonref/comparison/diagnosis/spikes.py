@@ -104,6 +104,26 @@ def too_tall(evidence: Evidence) -> str | None:
     )
 
 
+def unexpected_jump(evidence: Evidence) -> float:
+    """The most by which the error changes from a labelled point's node to those around it, over the labels' range."""
+    scores = evidence.scores
+    jumps = [0.0]
+    if evidence.nodes.n >= len(scores.labelled) + LEAST_NODES:
+        for node in scores.carriers[:TESTED_LABELS]:
+            rows = np.append(node, _around(evidence, node)[0])
+            errors = scores.values[rows] - scores.exact[rows]
+            jumps.append(abs(errors[0] - errors[1:].mean(axis=0)).max())
+    return ratio(max(jumps), np.ptp(scores.values, axis=0).max())
+
+
+def _around(evidence: Evidence, node: int) -> tuple[Array, Array]:
+    """The few unlabelled nodes nearest to this one, and the distance of every unlabelled node from it."""
+    points = evidence.nodes.points
+    distances = np.linalg.norm(points - points[node], axis=1)
+    distances[evidence.scores.labelled] = np.inf
+    return np.argpartition(distances, AROUND)[:AROUND], distances
+
+
 def implied_neighbours(evidence: Evidence) -> float:
     """The number of neighbours with which the uniform kernel would give the spikes that are there."""
     nodes = evidence.nodes
@@ -127,9 +147,7 @@ def _strongest_spikes(evidence: Evidence) -> list[_Spike]:
     for label in np.argsort(-abs(weights).sum(axis=1), kind="stable")[:TESTED_LABELS]:
         node = carriers[label]
         weight = weights[label]
-        distances = np.linalg.norm(nodes.points - nodes.points[node], axis=1)
-        distances[evidence.scores.labelled] = np.inf
-        around = np.argpartition(distances, AROUND)[:AROUND]
+        around, distances = _around(evidence, node)
         rise = values[node] - values[around].mean(axis=0)
         height = ratio(rise @ weight, weight @ weight) / amplitude
         if height > 0:

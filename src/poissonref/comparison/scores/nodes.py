@@ -17,6 +17,7 @@ from ...graph.graph import Graph
 from ...graph.kernels import Kernel, as_kernel
 from ...graph.kinds import KINDS, stated_kind
 from ...graph.kinds.kind import Kind
+from ...graph.methods.labelled_sets import near_boundary
 from ...graph.neighbours.cloud import nearest_nodes
 from ...problem.limit import Limit
 from ...problem.problem import Problem
@@ -94,6 +95,14 @@ class Nodes(Immutable):
         if weights is not None and not weights.any():
             raise InputError("The graph has no edges, so the degrees cannot weight a mean. Check eps and its units.")
         return np.average(values, axis=0, weights=weights)
+
+    def in_labelled_sets(self) -> Array:
+        """The nodes in the problem's regions, and those along its labelled boundary if the graph tells which."""
+        problem = self.problem
+        found = [np.flatnonzero(region.holds(self.points)) for region in problem.regions]
+        if problem.boundary and self.graph is not None and self.graph.network.bandwidths() is not None:
+            found.append(np.flatnonzero(near_boundary(self.graph.network, problem)))
+        return np.concatenate([np.empty(0, np.intp), *found])
 
     def nearest(self, points: Array) -> Array:
         """The node that a source at each point goes to."""

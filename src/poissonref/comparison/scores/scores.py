@@ -23,6 +23,9 @@ from .source_distance import source_distance
 if TYPE_CHECKING:
     from ...continuum.reference import Reference
 
+CONSTANT = 1e-9
+"""A reference that varies by less than this share of its size is a constant, up to its own error."""
+
 
 class Scores(Immutable):
     """The figures of a `Comparison`.
@@ -49,23 +52,43 @@ class Scores(Immutable):
         self._require_columns("values", given.shape[1])
         self._require_columns("sources", math.prod(self.sources.weights.shape[1:]))
 
-        self.exact = reference(nodes.places).reshape(given.shape)
-        self.on_source = frozen(self._put_on_sources())
-        self.exact.flags.writeable = False
-
         converted = convention.convert(given, nodes)
         if sources is not None and column_names(values) is None and (order := class_order(sources.classes, classes)):
             converted = self._answering_the_sources(converted, converted.take(order, axis=1))
-        self.values = converted
+        self.values, self.exact = self._paired(converted)
+        self.on_source = frozen(self._put_on_sources())
         self.values.flags.writeable = False
+        self.exact.flags.writeable = False
+
+    def _paired(self, values: Array) -> tuple[Array, Array]:
+        """The values, and what they are held against."""
+        return values, self.reference_at(self.nodes.places)
+
+    def reference_at(self, points: Array) -> Array:
+        """The function that `exact` holds at the nodes.
+
+        Parameters
+        ----------
+        points
+            Any points of the domain.
+
+        Returns
+        -------
+        numpy.ndarray
+            Of shape (len(points), columns).
+        """
+        return self.reference(points).reshape(len(points), -1)
 
     def _require_columns(self, name: str, count: int) -> None:
         columns = math.prod(self.problem.sources.weights.shape[1:])
         if count != columns:
-            raise InputError(
-                f"The reference has {columns} column(s) and the {name} have {count}. Give one column for each "
-                "class, in sorted order, and make the problem's sources with Sources.from_classes."
+            remedy = (
+                "Give one column for each class, in sorted order, and make the problem's sources with "
+                "Sources.from_classes."
+                if self.problem.method.has_labels
+                else f"Give the columns of {self.problem.method!r}."
             )
+            raise InputError(f"The reference has {columns} column(s) and the {name} have {count}. {remedy}")
 
     def _put_on_sources(self) -> Array:
         """Give `exact` its value on the source at each node that is one, and return the nodes on a Dirac source."""
@@ -95,8 +118,8 @@ class Scores(Immutable):
 
     @cached_property
     def labelled(self) -> Array:
-        """The nodes that carry a source or lie on one."""
-        return frozen(np.union1d(self.carriers, self.on_source))
+        """The nodes that carry a source or lie on one, and those in labelled regions or along a labelled boundary."""
+        return frozen(np.unique(np.concatenate([self.carriers, self.on_source, self.nodes.in_labelled_sets()])))
 
     def norm(self, values: Array, p: float = 1, labelled: bool = True, minus: Array | None = None) -> float:
         """‖v‖ = ((1/n) Σ_x Σ_c |v_c(x)|ᵖ)^(1/p) (1.10), over the same nodes as `error`.
@@ -151,6 +174,23 @@ class Scores(Immutable):
         """
         return ratio(self.error(p, labelled), self.norm(self.exact, p, labelled))
 
+    @cached_property
+    def spread(self) -> float:
+        """The size of u in ℓ¹ that the diagnosis sets errors against.
+
+        Labels or data may have any offset, so without sources that is ‖u − its mean‖, unless u is constant.
+        """
+        size = self.norm(self.exact)
+        if self.problem.method.has_sources:
+            return size
+        spread = self.norm(self.exact - self.nodes.mean(self.exact))
+        return spread if spread > CONSTANT * size else size
+
+    @property
+    def error_over_spread(self) -> float:
+        """The ℓ¹ error over `spread`. For Poisson learning that is the relative error."""
+        return ratio(self.error(), self.spread)
+
     @property
     def amplitude(self) -> float:
         """The least-squares factor a in values ≈ a · reference + shift, without the labelled nodes."""
@@ -191,7 +231,9 @@ class Scores(Immutable):
 
     @cached_property
     def source_distance(self) -> Distance:
-        """W₁ between the reference's sources and the nodes that carry the solver's."""
+        """W₁ between the reference's sources and the nodes that carry the solver's. It is NaN without sources."""
+        if not self.problem.method.has_sources:
+            return Distance(math.nan)
         return source_distance(self.nodes, self.sources, self.carriers)
 
     @property

@@ -28,7 +28,7 @@ def labels_on_sets(network: Network, problem: Problem) -> tuple[Array, Array]:
             )
     is_held, values = region_labels(problem.regions, points, math.prod(problem.sources.weights.shape[1:]))
     if problem.boundary:
-        is_near = problem.domain.boundary_distance(points) <= network.bandwidths()
+        is_near = near_boundary(network, problem)
         if not is_near.any():
             raise NoNodeError(
                 f"None of the {network.n:,} nodes is within its bandwidth of the boundary, so the boundary's label "
@@ -38,6 +38,17 @@ def labels_on_sets(network: Network, problem: Problem) -> tuple[Array, Array]:
         values[is_near] = problem.boundary(points[is_near])
         is_held |= is_near
     return is_held, values
+
+
+def near_boundary(network: Network, problem: Problem) -> Array:
+    """Which nodes are within their own bandwidth of the boundary."""
+    bandwidths = network.bandwidths()
+    if bandwidths is None:
+        raise NoNodeError(
+            f"A {network.kind.title} has no bandwidth that says which nodes are on the boundary. Label a strip along "
+            "it as a region."
+        )
+    return problem.domain.boundary_distance(nodes_in(network, problem, "A label on the boundary")) <= bandwidths
 
 
 def nodes_in(network: Network, problem: Problem, user: str) -> Array:

@@ -36,7 +36,7 @@ def pinned(network: Network, task: Task) -> Pinned:
     labels = task.labels
     problem = task.problem
     assert isinstance(labels, Sources)
-    if problem is None or not (problem.regions or problem.boundary):
+    if problem is None or problem.is_given_by_points:
         return pin(network, labels.points, labels.values)
     is_held, values = labels_on_sets(network, problem)
     if len(labels):

@@ -48,7 +48,7 @@ def task_on(
     if radius and not method.has_sources:
         raise InputError(f"A radius mollifies sources, and {method.title} has none. Leave it out.")
     if isinstance(given, Problem):
-        if method != given.method and (given.regions or given.boundary or not given.method.has_labels):
+        if method != given.method and not given.is_given_by_points:
             raise InputError(
                 f"The problem is one of {given.method.title}, and is not given by labelled points, which "
                 f"{method.title} needs. Use graph.solve(problem)."

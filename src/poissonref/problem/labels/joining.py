@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from ..method import Method
 from .measure import Measure
 from .regions import MAX_REGIONS, Region, differ, region_labels
 from .sources import NoPoints, Sources, labelled, one_hot
+
+if TYPE_CHECKING:
+    from ..problem import Problem
 
 _PROBES = 2000  # Regions that overlap in more than about one part in so many of the domain are refused at once.
 
@@ -54,6 +57,11 @@ def joined_labels(
         _require_columns(function, math.prod(sources.weights.shape[1:]))
     _require_agreement(domain, sources, regions, boundary)
     return Labels(sources, regions, boundary)
+
+
+def for_solver(problem: "Problem") -> "Sources | Measure | Problem":
+    """What another library's solver is handed: the labelled points, or the whole problem if there is more to it."""
+    return problem.sources if problem.is_given_by_points else problem
 
 
 def _as_regions(given: Any) -> tuple[Region, ...]:

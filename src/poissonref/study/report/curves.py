@@ -10,7 +10,7 @@ from ...base.arrays import Array
 from ...graph.kinds import KINDS
 from ...problem import graph_settings
 from .fits import Fit, fit_power_law
-from .tables import ERRORS, SETTINGS
+from .tables import ERRORS, SETTINGS, among
 
 SIZES = [kind.size_name for kind in KINDS]
 
@@ -94,7 +94,7 @@ def curves(trials: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Curve]:
     """Every line with at least two distinct abscissas. Both tables are sorted by the settings."""
     swept = swept_settings(summary)
     columns = {name: summary[name].to_numpy() for name in summary}
-    errors = {name: trials[name].to_numpy(float).reshape(len(summary), -1) for name in ERRORS}
+    errors = {name: trials[name].to_numpy(float).reshape(len(summary), -1) for name in among(ERRORS, trials)}
     for name, view in VIEWS.items():
         held = ["graph", *(setting for setting in SETTINGS if setting not in (*view.moving, "graph"))]
         for rows in _lines(summary, held):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...comparison.table import percent
 from .curves import SIZES, SYMBOLS, VIEWS, Curve, show, swept_settings
-from .tables import FAULTS
+from .tables import FAULTS, among
 
 LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -30,10 +30,12 @@ def error_table(summary: pd.DataFrame) -> pd.DataFrame:
         table["neighbours"] = summary["neighbours"].round().map(show)
     table["trials"] = summary["trials"].map(show)
     table |= {fault: summary[fault].map(show) for fault in FAULTS if summary[fault].any()}
-    for name, form in (("error", "#.3g"), ("relative_error", "#.3g"), ("amplitude", ".3f"), ("shape_error", "#.3g")):
+    for name in among(("error", "relative_error", "eigenvalue_error", "amplitude", "shape_error"), summary):
+        form = ".3f" if name == "amplitude" else "#.3g"
         columns = [name] if name == "relative_error" else [name, f"{name}_low", f"{name}_high"]
         table[name.replace("_", " ")] = [_interval(form, *cell) for cell in summary[columns].to_numpy()]
-    table["other class"] = [percent(share) if share >= 0 else "–" for share in summary["disagreement"]]
+    if "disagreement" in summary:
+        table["other class"] = [percent(share) if share >= 0 else "–" for share in summary["disagreement"]]
     if summary["with_findings"].any():
         table["findings"] = summary["with_findings"].map(show)
     return pd.DataFrame(table)
@@ -51,14 +53,16 @@ def finding_sentences(findings: pd.DataFrame) -> list[str]:
 
 def slope_table(curves: list[Curve]) -> pd.DataFrame:
     """The slopes of each line. That of the last two points shows whether the line has straightened."""
+    second = "eigenvalue_error" if curves and "eigenvalue_error" in curves[0].errors else "shape_error"
     rows = []
     for curve in curves:
         if last_two := curve.fit(last=2):
-            fits = [curve.reported_fit(), last_two, curve.reported_fit("shape_error")]
+            fits = [curve.reported_fit(), last_two, curve.reported_fit(second)]
             cells = [_interval(".3f", fit.slope, fit.low, fit.high) if fit else "–" for fit in fits]
             cells[0] += curve.caveat()
             rows.append([VIEWS[curve.view].title, curve.label, str(len(curve.fitted())), *cells])
-    return pd.DataFrame(rows, columns=["against", "line", "points", "slope", "last two points", "slope of shape error"])
+    slopes = ["slope", "last two points", f"slope of {second.replace('_', ' ')}"]
+    return pd.DataFrame(rows, columns=["against", "line", "points", *slopes])
 
 
 def latex(table: pd.DataFrame) -> str:

@@ -35,7 +35,9 @@ SHAPE = Sheet(
     ("amplitude", "shape_error"),
     "The amplitude, and the {norm} error that is left once amplitude and shift are fitted.",
 )
-PREFIXES = (ERROR.prefix, RELATIVE.prefix, SHAPE.prefix)
+EIGENVALUES = Sheet("eigenvalues", ("eigenvalue_error",), "The mean relative error of the eigenvalues, against {view}.")
+SHEETS = (ERROR, RELATIVE, SHAPE, EIGENVALUES)
+PREFIXES = tuple(sheet.prefix for sheet in SHEETS)
 
 
 class Picture(NamedTuple):
@@ -61,7 +63,9 @@ def _pictures(curves: list[Curve], problem: Problem) -> Iterator[Picture]:
         suffix = view + (f"-p{p:.12g}" if len(exponents) > 1 else "")
         norm = {1: "ℓ¹", 2: "ℓ²"}.get(p, f"ℓᵖ (p = {p:g})")
         more = f" The first {MOST_LINES} of {len(lines)} lines are drawn." if len(lines) > MOST_LINES else ""
-        for sheet in (ERROR, RELATIVE, SHAPE) if view == curves[0].view else (ERROR,):
+        for sheet in SHEETS if view == curves[0].view else (ERROR, EIGENVALUES):
+            if sheet.measures[0] not in lines[0].points:  # It means nothing for this method.
+                continue
             figure = _figure(lines[:MOST_LINES], sheet.measures, problem)
             caption = sheet.caption.format(norm=norm, view=VIEWS[view].title) + more
             yield Picture(f"{sheet.prefix}-{suffix}", caption, *_rendered(figure), wide=len(sheet.measures) > 1)

@@ -20,6 +20,7 @@ NAMES = {
     "relative_error": "relative {} error",
     "shape_error": "{} shape error",
     "unlabelled_error": "{} error without labelled nodes",
+    "eigenvalue_error": "mean relative error of the eigenvalues",
     "amplitude": "amplitude",
 }
 

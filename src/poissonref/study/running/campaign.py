@@ -68,4 +68,5 @@ class Campaign:
                 raise
 
     def _write_table(self) -> None:
-        write_csv(trial_table(self._ledger.rows()), self._ledger.store.folder / TABLE)
+        ledger = self._ledger
+        write_csv(trial_table(ledger.rows(), ledger.experiment.problem), ledger.store.folder / TABLE)

@@ -45,6 +45,8 @@ class Experiment:
             )
         if any(self.plan.radius) and not problem.method.has_sources:
             raise InputError(f"A radius mollifies sources, and {problem.method.title} has none. Leave it out.")
+        if any(self.plan.heat_steps) and not problem.method.has_sources:
+            raise InputError(f"Heat steps smooth sources, and {problem.method.title} has none. Leave them out.")
 
     def use(self, recipe: Recipe) -> Use:
         """What the solver makes of one of the plan's graphs."""

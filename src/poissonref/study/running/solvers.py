@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ...base.arrays import Array, Immutable
-from ...comparison.compare import Comparison, compare
+from ...comparison.compare import compare
+from ...comparison.comparison import Comparison
 from ...comparison.diagnosis.findings import diagnose
 from ...continuum.reference import Reference
 from ...graph.graph import Graph
@@ -72,7 +73,7 @@ class OwnSolver(Solver):
         assert graph is not None
         values = graph.solve(self.problem, radius=reference.radius, profile=reference.profile)
         comparison = compare(reference, graph, values)
-        findings = diagnose(comparison, (), own_sample=True)  # Smoothed values solve no equation, so these stand.
+        findings = diagnose(comparison, (), own_sample=True, own_solution=True)  # They stand for smoothed values too.
         for done, wanted in itertools.pairwise([0, *steps]):
             if wanted:
                 values = graph.heat(values, wanted - done)

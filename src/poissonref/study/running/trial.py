@@ -107,7 +107,6 @@ def _without_result(plan: Plan, common: Row, status: str) -> list[Row]:
 def _measures(outcome: Outcome, p: float) -> Row:
     comparison, findings = outcome
     atomic = isinstance(comparison.sources, Sources)  # For a Measure, W₁ would take far longer than the trial.
-    has_distance = atomic and comparison.problem.method.has_sources
     about_norm = norm_without_limit(comparison, (p,))
     return {
         "error": comparison.error(p),
@@ -115,7 +114,7 @@ def _measures(outcome: Outcome, p: float) -> Row:
         "amplitude": comparison.amplitude,
         "shape_error": comparison.shape_error(p),
         "unlabelled_error": comparison.error(p, labelled=False),
-        "source_distance": float(comparison.source_distance) if has_distance else math.nan,
+        "source_distance": float(comparison.source_distance) if atomic else math.nan,
         "relative_l1": comparison.relative_error(1),
         "disagreement": comparison.disagreement,
         "diagnosis": findings | ({"norm": about_norm} if about_norm else {}),

@@ -11,7 +11,8 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import InputError
-from ...comparison.compare import Comparison, compare
+from ...comparison.compare import compare
+from ...comparison.comparison import Comparison
 from ...comparison.conventions.convention import Convention
 from ...comparison.conventions.reading import read_convention
 from ...comparison.conventions.recognition import best_guess, with_usual_kernels
@@ -20,6 +21,7 @@ from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kinds import KINDS, chosen_kinds, kind_for, make_kind
 from ...problem.graph_settings import SETTINGS
+from ...problem.labels.joining import for_solver
 from ...problem.limit import Limit
 from ...problem.problem import Problem
 from ..identity import name_of
@@ -77,7 +79,7 @@ class UserSolver(Solver):
         nodes = graph if graph is not None and use.has_weights else points
         for count in steps:
             size, options = self._call(use.arguments, reference.radius, count)
-            values = self.solver(np.array(points), size, self.problem.sources, **options)
+            values = self.solver(np.array(points), size, for_solver(self.problem), **options)
             comparison = compare(reference, nodes, values, convention)
             findings = diagnose(self._on_its_kernel(comparison, values), (), own_sample=True)
             if count:  # Smoothed values solve no equation.
