@@ -81,7 +81,7 @@ def exact_for(problem: Problem, limit: Limit, is_only_limit: bool) -> Reference 
 
 def has_same_solution(problem: Problem, limit: Limit) -> bool:
     """A constant density leaves all limits the same solution, if it is 1 or if the labels alone set its size."""
-    powers_cancel = problem.uniform and (math.isclose(problem.domain.measure, 1) or problem.method.holds_labels)
+    powers_cancel = problem.uniform and (math.isclose(problem.domain.measure, 1) or problem.method.ignores_scale)
     return problem.limit == limit or powers_cancel
 
 

@@ -9,7 +9,7 @@ from ..base.errors import InputError
 from ..pictures.axes import axes_to_use
 from ..pictures.colours import MOST_NAMED, Palette, Scale, legend_below, scale_for
 from ..pictures.scenes import Scene, scene_for
-from .labels.classes import class_names, column_word, has_classes, predicted
+from .labels.classes import class_names, class_of_labels, column_word, has_classes
 from .labels.sources import Sources
 from .problem import Problem
 
@@ -61,7 +61,7 @@ def mark_labels(scene: Scene, axes: Any, problem: Problem) -> None:
     values = sources.weights if problem.method.has_sources else getattr(sources, "values", sources.weights)
     stride = max(-(-len(scene.focus) // MOST_MARKS), 1)
     if len(values):
-        classes = predicted(problem, values.reshape(len(values), -1))[::stride]
+        classes = class_of_labels(problem, values.reshape(len(values), -1))[::stride]
         size = 8 if len(values) < 50 else 4
         for position in np.unique(classes):
             points = scene.focus[::stride][classes == position]
@@ -69,7 +69,7 @@ def mark_labels(scene: Scene, axes: Any, problem: Problem) -> None:
     for region in problem.regions:
         is_inside = region.holds(scene.places)
         classes = np.full(len(is_inside), -1)
-        classes[is_inside] = predicted(problem, region.values(scene.places[is_inside]))
+        classes[is_inside] = class_of_labels(problem, region.values(scene.places[is_inside]))
         for position in np.unique(classes[is_inside]):
             scene.mark_set(axes, classes == position, colours[position])
     for vertices, mass in getattr(sources, "polylines", ()):

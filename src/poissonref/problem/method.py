@@ -21,6 +21,9 @@ MAX_POWER = 6
 
 MAX_EIGENPAIRS = 200
 
+MAX_P = 100
+"""Of the nonlinear methods. The p-th powers of slopes that differ a thousandfold then just fit in a float."""
+
 NORMALISATIONS = ("unnormalised", "random-walk", "symmetric")
 
 
@@ -41,6 +44,10 @@ class Statement(NamedTuple):
     parameters: Mapping[str, Parameter] = MappingProxyType({})
     spike_power: Callable[[Mapping[str, Any]], float] | None = None
     """If labelled points hold on a graph only while nεᵖ is small, that p, as a function of the parameters."""
+    is_distance: bool = False
+    """Whether the solution is a distance from the labels. The weights' scale then matters, and the least class wins."""
+    needs_kernel: bool = False
+    """Whether the graph equation takes a constant from the kernel, and so has no known limit on bare weights."""
 
 
 def _as_power(value: Any, name: str) -> int:
@@ -49,6 +56,33 @@ def _as_power(value: Any, name: str) -> int:
 
 def _as_eigenpairs(value: Any, name: str) -> int:
     return as_count(value, f"The {name} of eigenpairs", least=2, most=MAX_EIGENPAIRS)
+
+
+def _as_variational_p(value: Any, name: str) -> float:
+    p = as_positive(value, name)
+    if p <= 1:
+        raise InputError(f"The p-Laplacian needs p > 1 to have one solution, but p is {p:g}. Take a larger p.")
+    return _moderate_p(p)
+
+
+def _as_game_p(value: Any, name: str) -> float:
+    p = as_positive(value, name)
+    if p < 2:
+        raise InputError(f"The game needs p ≥ 2, but p is {p:g}. The method 'p-laplace' takes any p > 1.")
+    return _moderate_p(p)
+
+
+def _as_eikonal_p(value: Any, name: str) -> float:
+    p = as_positive(value, name)
+    if not 1 <= p <= MAX_P:
+        raise InputError(f"The eikonal equation needs a p from 1 to {MAX_P}, not {p:g}.")
+    return p
+
+
+def _moderate_p(p: float) -> float:
+    if p > MAX_P:
+        raise InputError(f"p may be at most {MAX_P}, not {p:g}. For p = ∞, use the method 'lipschitz'.")
+    return p
 
 
 def _as_normalisation(value: Any, name: str) -> str:
@@ -90,6 +124,26 @@ METHODS = {
             "normalisation": Parameter(_as_normalisation, default="unnormalised"),
         },
     ),
+    "p-laplace": Statement(
+        "p-Laplace learning",
+        "held",
+        {"p": Parameter(_as_variational_p, is_required=True)},
+        spike_power=lambda given: given["p"],
+    ),
+    "game": Statement(
+        "the game-theoretic p-Laplacian",
+        "held",
+        {"p": Parameter(_as_game_p, is_required=True)},
+        needs_kernel=True,
+    ),
+    "lipschitz": Statement("Lipschitz learning", "held"),
+    "eikonal": Statement(
+        "the p-eikonal equation",
+        "held",
+        {"p": Parameter(_as_eikonal_p, default=1.0)},
+        is_distance=True,
+        needs_kernel=True,
+    ),
 }
 
 
@@ -100,12 +154,14 @@ class Method(Immutable):
     Parameters
     ----------
     name
-        "poisson", "laplace", "wnll", "properly", "pwll", "higher-order", "regression" or "spectrum".
+        "poisson", "laplace", "wnll", "properly", "pwll", "higher-order", "regression", "spectrum", "p-laplace",
+        "game", "lipschitz" or "eikonal".
     **parameters
         For "properly", `radius` and `exponent`, as in `Graph.proper_weight`. For "higher-order", the `power` s of the
         Laplacian, 2 by default. For "regression", which solves u + τLˢu = data, a formula `data`, `tau`, and `power`,
         1 by default. For "spectrum", the `count` of eigenpairs, 10 by default, and the `normalisation`:
-        "unnormalised" by default, "random-walk" or "symmetric".
+        "unnormalised" by default, "random-walk" or "symmetric". For "p-laplace", `p` above 1. For "game", `p` of at
+        least 2. For "eikonal", `p` of at least 1, which is its default.
 
     Examples
     --------
@@ -124,6 +180,8 @@ class Method(Immutable):
         self.title = statement.title
         self.has_sources = statement.labels == "sources"
         self.has_labels = statement.labels != "none"
+        self.is_distance = statement.is_distance
+        self.needs_kernel = statement.needs_kernel
         self._parameters = tuple(_checked(name, statement, parameters))
         self.spike_power = statement.spike_power(self.parameters) if statement.spike_power else None
 
@@ -134,8 +192,13 @@ class Method(Immutable):
 
     @property
     def holds_labels(self) -> bool:
-        """Whether the solution is held at the labels. A factor on the Laplacian then changes nothing."""
+        """Whether the solution is held at the labels."""
         return self.has_labels and not self.has_sources
+
+    @property
+    def ignores_scale(self) -> bool:
+        """Whether the labels alone set the size of the solution, so that a factor on the weights changes nothing."""
+        return self.holds_labels and not self.is_distance
 
     @property
     def has_eigenvalues(self) -> bool:

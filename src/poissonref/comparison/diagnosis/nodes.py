@@ -36,7 +36,7 @@ def few_neighbours(evidence: Evidence) -> str | None:
             f"There are too few neighbours: with {graph.neighbours:.3g} a node the graph falls into "
             f"{evidence.pieces:,} pieces, and the graph equation has no solution. {remedy}"
         )
-    if evidence.problem.method.holds_labels:  # Randomness changes the Laplacian's scale, which cancels for these.
+    if evidence.problem.method.ignores_scale:  # Randomness changes the Laplacian's scale, which cancels for these.
         return None
     count = graph.neighbours if graph.kernel is None else graph.neighbours * _worth(graph.kernel)
     if count >= FEW_NEIGHBOURS or graph.masses is not None:

@@ -132,6 +132,11 @@ def require_matching(graph: Graph, problem: Problem) -> Array:
             "This graph has no known continuum limit. State its limit and scale in Graph.from_weights, or pass "
             "graph.points and a convention."
         )
+    if graph.kind.limit_for(problem.method) is None:
+        raise InputError(
+            f"The limit of {problem.method.title} depends on the kernel, and a {graph.kind.title} has none. Build "
+            "the graph with Graph or Graph.knn, or pass graph.points and a convention."
+        )
     _require_limit(graph.limit, problem, "The graph")
     return domain.as_points(graph.points, "The node")
 

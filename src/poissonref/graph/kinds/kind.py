@@ -13,6 +13,7 @@ from ...base.arrays import Array, Immutable, as_finite
 from ...base.errors import InputError
 from ...problem.graph_settings import describe_setting
 from ...problem.limit import Limit
+from ...problem.method import Method
 from ..kernels import Kernel
 from ..neighbours.cloud import Cloud
 from ..neighbours.tree import Tree
@@ -74,6 +75,10 @@ class Kind(Immutable, ABC):
     @abstractmethod
     def limit(self) -> Limit | None:
         """The continuum equation that the graph tends to."""
+
+    def limit_for(self, method: Method) -> Limit | None:
+        """`limit`, or None if it is not known what this method tends to on this graph."""
+        return None if method.needs_kernel and self.profile is None else self.limit
 
     @classmethod
     def usual_settings(cls, limit: Limit, dim: int) -> list[dict[str, Any]]:

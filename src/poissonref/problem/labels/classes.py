@@ -1,4 +1,7 @@
-"""The class that a solution predicts: that of its largest column, or for one column the side of a threshold."""
+"""The class that a solution predicts: that of its largest column, or for one column the side of a threshold.
+
+Where the columns are distances from the classes, the least wins.
+"""
 
 import math
 
@@ -12,10 +15,12 @@ from .sources import Sources
 
 
 def has_classes(problem: Problem) -> bool:
-    """Whether the solution predicts a class. It does not without labels, nor if one column follows a formula."""
+    """Whether the solution predicts a class. It does not without labels, nor as one distance or one formula's fit."""
     if not problem.method.has_labels:
         return False
-    return math.prod(problem.sources.weights.shape[1:]) > 1 or not any(each.used for each in _formulas(problem))
+    if math.prod(problem.sources.weights.shape[1:]) > 1:
+        return True
+    return not problem.method.is_distance and not any(each.used for each in _formulas(problem))
 
 
 def _formulas(problem: Problem) -> list[Formula]:
@@ -27,6 +32,8 @@ def threshold(problem: Problem) -> float:
     """Sources are centred, so the sign decides. Labels that are held fixed meet halfway between their extremes."""
     if not has_classes(problem):
         reason = "has labels that vary along a set" if problem.method.has_labels else "has no labels"
+        if problem.method.is_distance:
+            reason = "has one distance, from all its labels together"
         raise InputError(f"This problem {reason}, so its solution predicts no classes. Look at its values.")
     labels = problem.sources
     if problem.method.has_sources or not isinstance(labels, Sources):
@@ -37,6 +44,13 @@ def threshold(problem: Problem) -> float:
 
 def predicted(problem: Problem, values: Array) -> Array:
     """For values of shape (n, columns), each row's position in `class_names`."""
+    if problem.method.is_distance and has_classes(problem):
+        return values.argmin(axis=1)
+    return class_of_labels(problem, values)
+
+
+def class_of_labels(problem: Problem, values: Array) -> Array:
+    """The same for the values of labels, where a class has its indicator under every method."""
     if values.shape[1] > 1 and has_classes(problem):
         return values.argmax(axis=1)
     return (values[:, 0] > threshold(problem)).astype(np.intp)
