@@ -14,9 +14,9 @@ from ..base.errors import InputError
 from ..base.named_columns import as_class_values, stated_classes
 from ..base.public import public
 from ..problem.labels.measure import Measure
-from ..problem.labels.sources import Sources, labelled, one_hot
+from ..problem.labels.sources import NoPoints, Sources, labelled, one_hot
 from ..problem.limit import Limit
-from ..problem.method import Method, as_method
+from ..problem.method import METHODS, Method, as_method
 from ..problem.problem import Problem
 from .drawing import draw_graph
 from .kernels import Kernel, Profile
@@ -25,7 +25,8 @@ from .kinds.given import GivenWeights
 from .kinds.kind import Kind
 from .kinds.nearest import Nearest
 from .memory import require_columns
-from .methods import laplace, on_graph, poisson, properly, pwll
+from .methods import laplace, on_graph, poisson, properly, pwll, regression, spectrum
+from .methods.eigenvectors import Eigenvectors
 from .methods.task import Task, as_tolerance, task_on
 from .network import Network
 from .nodes.label_units import as_labels
@@ -582,7 +583,7 @@ class Graph(Immutable):
         Returns
         -------
         numpy.ndarray
-            Of shape (n,), or (n, classes).
+            Of shape (n,), or (n, classes). A spectrum is as `spectrum` gives it.
 
         Examples
         --------
@@ -715,6 +716,54 @@ class Graph(Immutable):
         if gamma.ndim != 1 or gamma.min() <= 0:
             raise InputError("As an array, reweight must hold one positive number γ for each node. Shift or clip it.")
         return laplace.harmonic(self.network, laplace.pin(self.network, places, labels), tol, gamma)
+
+    def regression(self, data: ArrayLike, tau: float, power: int = 1, *, tol: float = 1e-8) -> Array:
+        """Laplacian regression: u + τLˢu = data, where L is `laplacian`.
+
+        Parameters
+        ----------
+        data
+            A function on the nodes.
+        tau, power
+            τ and s.
+        tol
+            Bounds the error of each value, relative to the range of the data.
+
+        Returns
+        -------
+        numpy.ndarray
+            With the columns of `data`.
+        """
+        checks = METHODS["regression"].parameters
+        values = as_values(data, self.n, "The data")
+        tau = checks["tau"].check(tau, "tau")
+        return regression.smoothed(self.network, values, tau, checks["power"].check(power, "power"), as_tolerance(tol))
+
+    def spectrum(self, count: int = 10, normalisation: str = "unnormalised", *, tol: float = 1e-8) -> Eigenvectors:
+        """The lowest eigenpairs of laplacian(u) = λmu, each with a `norm` of 1.
+
+        Parameters
+        ----------
+        count
+            How many. The constant, whose λ is zero, is the first.
+        normalisation
+            "unnormalised" has m = 1. "random-walk" has the degree for m, in the unit in which it has a limit.
+            "symmetric" has that m too, and gives √m · u.
+        tol
+            Bounds the relative error of each eigenvalue, and the relative residual of each eigenvector.
+
+        Returns
+        -------
+        numpy.ndarray
+            Read-only, of shape (n, count), and with the ascending `.eigenvalues`.
+
+        Examples
+        --------
+        >>> pr.Graph.from_weights([[0, 1, 0], [1, 0, 1], [0, 1, 0]]).spectrum(3).eigenvalues.round(6)
+        array([0., 1., 3.])
+        """
+        method = Method("spectrum", count=count, normalisation=normalisation)
+        return spectrum.solve(self.network, Task(method, NoPoints(0, method.shape)), as_tolerance(tol))
 
     def poisson_weight(self, points: ArrayLike, *, tol: float = 1e-8) -> Array:
         """PWLL's γ before its shift: laplacian(γ) = Σ_z (δ_z − 1). Its limit has the sources Σ_z (δ_z − ρ).

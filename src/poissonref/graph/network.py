@@ -36,6 +36,7 @@ class Network(Immutable):
         self.masses = None if masses is None else _as_masses(masses, self.n)
         self.places = Places(self.n, points, assembly.space, kind.radius or 0.0, whole_box, kind.period)
         self.scale = assembly.scale * assembly.typical_degree ** (2 * kind.alpha)
+        self.degree_unit = assembly.typical_degree ** (1 - 2 * kind.alpha)  # The degrees tend to this times ρ^(b−1).
         self._loops = assembly.loops  # The diagonal, which W leaves out.
         self._volumes = assembly.volumes
         self._bandwidths = assembly.bandwidths
