@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from .base.arrays import Array, as_count, as_positive
 from .base.errors import InputError
+from .base.periodic import half_period
 from .base.public import public
 from .comparison.bandwidth.default import radius_for
 from .comparison.compare import compare
@@ -28,7 +29,7 @@ from .geometry.shapes.box import Box
 from .geometry.shapes.round import Ball
 from .graph.kernels import Kernel, as_kernel
 from .graph.kinds import chosen_kinds, limit_of
-from .problem.labels.joining import for_solver
+from .problem.labels.joining import for_solver, period_for
 from .problem.labels.sources import Sources
 from .problem.limit import Limit
 from .problem.problem import Problem
@@ -78,6 +79,7 @@ def assert_converges(
         Called as `solver(points, eps, sources)`, with the labelled points first. It returns one column of values for
         each column of `sources.weights`. If the convention states k, a parameter of that name receives it. A problem
         that has regions, a boundary value or no labels is itself passed in place of `sources`.
+        A parameter named `period` receives that of a periodic box.
     convention
         How the solver scales and centres its values: a `Convention` without eps, a name or a function of eps. If it
         states no kernel, the uniform, Epanechnikov and Gaussian kernels all pass. With k or alpha, the problems get
@@ -144,7 +146,7 @@ def _comparisons(
     for n in counts:
         points = problem.sample(n, seed=[seed, n], include_labels=True)
         eps, convention = _setting(given, problem, n)
-        values = _called(solver, points.copy(), eps, for_solver(problem), convention.graph)
+        values = _called(solver, points.copy(), eps, problem, convention.graph)
         try:
             if given is not None or problem.limit == stated_limit:
                 convention = _with_best_kernel(problem, points, values, convention)
@@ -159,21 +161,24 @@ def _comparisons(
 def _setting(given: Any, problem: Problem, n: int) -> tuple[float, Convention]:
     """The ε for n points, and the convention with it. A kernel that is narrower than the Gaussian gets a larger ε."""
     dim = problem.domain.dim
-    eps = radius_for(NEIGHBOURS * math.sqrt(n / 1000), n, 1 / problem.domain.measure, dim)
+    widest = half_period(problem.domain.period)
+    eps = min(radius_for(NEIGHBOURS * math.sqrt(n / 1000), n, 1 / problem.domain.measure, dim), widest)
     if isinstance(given, Convention) and given.eps is None and chosen_kinds(given.graph):
         return eps, given
     kernel = as_kernel(read_convention(given, {"eps": eps}).graph.get("kernel", "uniform"), dim)
-    eps *= math.sqrt(max(Kernel("gaussian", dim).sigma / kernel.sigma, 1))
+    eps = min(eps * math.sqrt(max(Kernel("gaussian", dim).sigma / kernel.sigma, 1)), widest)
     return eps, read_convention(given, {"eps": eps})
 
 
-def _called(solver: Solver, points: Array, eps: float, sources: Any, graph: Settings) -> ArrayLike:
+def _called(solver: Solver, points: Array, eps: float, problem: Problem, graph: Settings) -> ArrayLike:
     """A parameter that is named for the size of the convention's graph receives that, in second place or by name."""
     size = chosen_kinds(graph)[0].size_name
     parameters = [] if size == "eps" else list(inspect.signature(solver).parameters)
+    sources = for_solver(problem)
+    keywords = period_for(solver, problem.domain)
     if size in parameters[1:2]:
-        return solver(points, graph[size], sources)
-    return solver(points, eps, sources, **({size: graph[size]} if size in parameters else {}))
+        return solver(points, graph[size], sources, **keywords)
+    return solver(points, eps, sources, **keywords, **({size: graph[size]} if size in parameters else {}))
 
 
 def _with_best_kernel(problem: Problem, points: Array, values: ArrayLike, convention: Convention) -> Convention:

@@ -211,7 +211,7 @@ def test_the_bracket_for_very_many_labels_holds_the_exact_distance():
     sources, points = pr.Sources.from_labels(rng.random((200, 2)), rng.normal(size=200)), rng.random((1000, 2))
     nodes = pr.compare(reference("corner"), points, np.zeros(1000)).nodes
     carriers = points[nodes.nearest(sources.points)]
-    bracket = carried._bracketed(sources, carriers)
+    bracket = carried._bracketed(sources, carriers, None)
     assert abs(bracket - pr.wasserstein(sources, pr.Sources(carriers, sources.weights))) <= bracket.error_bound
     assert bracket.error_bound < 0.2 * bracket
 

@@ -128,6 +128,12 @@ def test_labels_at_both_ends_of_an_axis_are_one():
     assert not pr.solve(problem)(points_of(TORUS)).any()
 
 
+def test_a_source_on_a_seam_is_a_pole_at_both_ends():
+    box = pr.Box([0.1, 0], [0.8, 1], periodic=True)
+    reference = pr.solve(pr.Problem(box, pr.Sources([[0.8, 0.5], [0.1, 0]], [1, -1])), 1e-2)
+    assert reference([[0.8, 0.5], [0.1, 0.5], [0.8, 1]]).tolist() == [np.inf, np.inf, -np.inf]
+
+
 def test_a_mollifier_may_not_overlap_itself():
     with pytest.raises(pr.InputError, match=r"half the least period, 0\.5"):
         pr.solve(pr.Problem(TORUS, pr.Sources([[0, 0], [0.5, 0.5]], [1, -1])), radius=0.6)

@@ -164,7 +164,7 @@ def test_the_search_climbs_the_flat_summit_of_a_ball():
     assert result.constant == pytest.approx(4 * np.pi**2 / 3, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", [name for name, statement in METHODS.items() if not statement.has_sources])
+@pytest.mark.parametrize("name", ["laplace", "wnll", "properly", "pwll", "higher-order", "lipschitz"])
 def test_a_method_whose_labels_are_not_sources_is_refused_by_name(name):
     labels = pr.Sources.from_labels([0.2, 0.9], [1, -1])
     problem = pr.Problem(INTERVAL, labels, method=name)

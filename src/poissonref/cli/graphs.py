@@ -52,7 +52,7 @@ def sampled_graph(problem: Problem, settings: Settings, solved: Solved) -> Graph
     n = as_count(settings.get("n", DEFAULT_SAMPLES), "The number of samples n", least=2, most=MAX_SAMPLES)
     require_memory(n * NODE_BYTES, f"A graph of {n:,} nodes", "Use a smaller --n.")  # Before the time to sample it.
     graph = described(settings, n, problem)
-    kind = stated_kind(graph, problem.domain.dim)
+    kind = stated_kind(graph, problem.domain.dim, problem.domain.period)
     points = problem.sample(n, settings.get("seed", 0), settings.get("include_labels", False))
     return default_graph(problem, points, graph, solved) if kind is None else Graph.of(kind, points)
 

@@ -1,7 +1,6 @@
 """A problem in unit coordinates, as the weak form needs it."""
 
 from ..base.arrays import Array, net_weights
-from ..base.periodic import wrapped
 from ..geometry.charts.locate import Located
 from ..problem.fitting import require_kinks_followed
 from ..problem.labels.measure import Measure
@@ -65,8 +64,7 @@ class Equation:
         sources = self.problem.sources
         domain = self.domain
         given = sources.weights if sources.weights.ndim == 2 else sources.weights[:, None]
-        points = wrapped(sources.points.reshape(-1, domain.ambient), domain.bounds[0], domain.period)
-        found = domain.find(domain.to_unit(points))
+        found = domain.find(domain.into_box(domain.to_unit(sources.points.reshape(-1, domain.ambient))))
         first, weights = net_weights(found.x + 0.0, given, _CANCELLED)  # The sum turns −0 into 0.
         kept = weights.any(axis=1)
         return Located(*(array[first[kept]] for array in found)), weights[kept]

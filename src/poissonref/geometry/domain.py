@@ -206,7 +206,7 @@ class Domain(Immutable):
         return np.pad(self.period / self.scale, (0, max(3 - self.ambient, 0)), constant_values=math.inf)
 
     def into_box(self, x: Array) -> Array:
-        """Points in unit coordinates, each moved by whole periods to lie from the lower end of an axis on.
+        """Points in unit coordinates, moved by whole periods into the box. The upper end of an axis goes to the lower.
 
         Parameters
         ----------
@@ -217,7 +217,12 @@ class Domain(Immutable):
         -------
         numpy.ndarray
         """
-        return x if self.period is None else wrapped(x, self.to_unit(self.bounds[0][None])[0], self.unit_period)
+        period = self.unit_period
+        if period is None:
+            return x
+        lower, upper = self.to_unit(np.array(self.bounds))
+        is_at_end = (x == upper) & np.isfinite(period)  # By rounding, that need not be lower + period.
+        return wrapped(np.where(is_at_end, lower, x), lower, period)
 
     # Points.
 

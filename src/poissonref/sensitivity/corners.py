@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.periodic import shortest
 from ..continuum.adapt.junctions import find_junctions
 from ..continuum.equation import Equation
 from ..continuum.singular.angles import Hinges, hinges
+from .moves import direct
 from .sketch import Sketch, best_distinct
 
 LEAST_GROWTH = 1e-3  # Below this, the ratio changes by less than 4% over all the lengths that floats can tell.
@@ -57,11 +59,13 @@ def _junctions(sketch: Sketch, first_number: int) -> Hinges:
 
 def _corner(sketch: Sketch, hinge: Array, cells: Array, growth: float) -> Corner:
     elements = sketch.elements
-    around = np.setdiff1d(elements.cells[cells], hinge)
-    point = elements.points[hinge].mean(axis=0)
-    along = elements.points[hinge[1:]] - elements.points[hinge[0]]
+    period = sketch.problem.domain.period
+    around = np.setdiff1d(elements.mesh.glued_cells[cells], hinge)
+    ends = direct(elements.points[hinge], period)
+    point = ends.mean(axis=0)
+    along = ends[1:] - ends[0]
     along /= np.linalg.norm(along, axis=1, keepdims=True)
-    offsets = elements.points[around] - point
+    offsets = shortest(elements.points[around] - point, period)
     offsets -= offsets @ along.T @ along
     distances = np.linalg.norm(offsets, axis=1, keepdims=True)
     directions = offsets / distances

@@ -5,11 +5,12 @@ where the jump really bends, and it measures moves of a fixed length there and n
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..base.arrays import Array
+from ..base.periodic import periodic_tree
 from ..geometry.charts.subdivision import Subdivision
 from ..problem.problem import Problem
+from .moves import direct
 
 SMALL_INCLUSION = 0.03  # Of the domain's diameter. Around a smaller one, moves are measured in proportion to its size,
 SHARE_OF_INCLUSION = 0.1  # at this length,
@@ -43,7 +44,7 @@ def at_small_inclusions(problem: Problem, mesh: Subdivision, jumps: Array, exten
     small = jumps & (extents < SMALL_INCLUSION * problem.domain.diameter)
     if not small.any():
         return small
-    distances, nearest = KDTree(mesh.centres[small]).query(mesh.centres)
+    distances, nearest = periodic_tree(mesh.centres[small], problem.domain.unit_period).query(mesh.centres)
     return problem.domain.scale * distances < _CLEARANCE * extents[small][nearest]
 
 
@@ -59,7 +60,7 @@ def on_the_weak_side(problem: Problem, centre: Array, direction: Array, length: 
     runs = np.split(weak, np.flatnonzero(np.diff(weak) > 1) + 1)
     run = max(runs, key=len)
     quarter = len(run) // 4  # An end that is very close to the jump is dear to measure.
-    return line[[run[quarter], run[-1 - quarter]]]
+    return direct(line[[run[quarter], run[-1 - quarter]]], domain.period)
 
 
 def _log_coefficient(problem: Problem, x: Array) -> Array:

@@ -9,14 +9,17 @@ from ..base.factorising import factorise
 from ..continuum import forms
 from ..continuum.elements.mapping import Geometry
 from ..continuum.elements.mesh import exact_mesh
-from ..continuum.elements.space import quadrature
+from ..continuum.elements.space import quadrature, scatter_matrix
 from ..geometry.charts.subdivision import Subdivision
 from ..geometry.meshing.facets import pair_facets
 from ..problem.problem import Problem
 
 
 class LinearElements:
-    """Functions are values on the vertices, one column each. The coefficient is right up to a constant factor."""
+    """Functions are values on the vertices, one column each. The coefficient is right up to a constant factor.
+
+    The twins on a seam have a row each, with the same value, and share their load.
+    """
 
     def __init__(self, problem: Problem, mesh: Subdivision) -> None:
         self.mesh = mesh
@@ -36,9 +39,13 @@ class LinearElements:
         self.unit_density = density.max()  # The value of the problem's density field that counts as 1.
         self.conductivity = (density / self.unit_density) ** problem.limit.coefficient
         stiffness = forms.stiffness.assemble(basis, a=self.conductivity[:, None]).tocsc()
-        self._free = np.arange(len(self.points)) != stiffness.diagonal().argmax()
+        unknowns = np.empty(len(self.points), np.intp)
+        unknowns[self.cells] = cells.t.T
+        self._gather = scatter_matrix(unknowns, basis.N)
+        twins = np.bincount(unknowns)
+        self._free = np.arange(basis.N) != stiffness.diagonal().argmax()
         self._factors = factorise(stiffness[self._free][:, self._free])
-        self.masses = forms.source.assemble(basis, f=1.0)
+        self.masses = (forms.source.assemble(basis, f=1.0) / twins)[unknowns]
         weights = (density / self.unit_density) ** problem.limit.centring
         self._centring = forms.centring.assemble(basis, b=weights[:, None])
         self._centring /= self._centring.sum()
@@ -51,9 +58,10 @@ class LinearElements:
 
     def solve(self, loads: Array) -> Array:
         """The centred solutions. Any imbalance of a load is spread like the centring weight, so this is symmetric."""
+        loads = self._gather @ loads
         solution = np.zeros_like(loads)
         solution[self._free] = self._factors.solve((loads - np.outer(self._centring, loads.sum(axis=0)))[self._free])
-        return solution - self._centring @ solution
+        return self._gather.T @ (solution - self._centring @ solution)
 
     def dipoles(self, cells: Array, directions: Array) -> Array:
         """The loads of a dipole in each of these cells."""

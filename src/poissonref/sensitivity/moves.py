@@ -1,8 +1,12 @@
-"""Moves of a unit source, as arrays (moves, 2, coordinates) of their ends: their ratios, and their lengths."""
+"""Moves of a unit source, as arrays (moves, 2, coordinates) of their ends: their ratios, and their lengths.
+
+On a periodic box the ends may lie beyond a seam, so that the straight line between them is always the shortest way.
+"""
 
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.periodic import shortest
 from ..continuum.solve import solve
 from ..geometry.domain import Domain
 from ..problem.labels.sources import Sources
@@ -31,6 +35,14 @@ def move_ratios(problem: Problem, moves: Array, tol: float = TOLERANCE) -> Array
 
 def lengths(moves: Array) -> Array:
     return np.linalg.norm(moves[..., 1, :] - moves[..., 0, :], axis=-1)
+
+
+def direct(moves: Array, period: Array | None) -> Array:
+    """The moves, each to the nearest copy of its end."""
+    if period is None:
+        return moves
+    starts = moves[..., :1, :]
+    return starts + shortest(moves - starts, period)
 
 
 def long_enough(domain: Domain, moves: Array, length: float) -> Array:
@@ -62,4 +74,5 @@ def contracted(domain: Domain, ends: Array, length: float) -> Array:
 
 
 def _projected(domain: Domain, moves: Array) -> Array:
-    return domain.nearest(moves.reshape(-1, moves.shape[-1])).reshape(moves.shape)
+    inside = domain.nearest(moves.reshape(-1, moves.shape[-1])).reshape(moves.shape)
+    return direct(np.where(domain.periodic, moves, inside), domain.period)

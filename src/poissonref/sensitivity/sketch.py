@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..base.arrays import Array
+from ..base.periodic import periodic_tree
 from ..problem.problem import Problem
 from .features import Place, fitted_mesh, thin_places
 from .jumps import at_small_inclusions
@@ -92,7 +93,7 @@ class Sketch:
     def _search_nearby(self, best: Array, rng: np.random.Generator) -> Array:
         """The alternation settles the direction quickly but hardly shifts the place, so try places nearby."""
         elements = self.elements
-        tree = KDTree(elements.centres)
+        tree = periodic_tree(elements.centres, self.problem.domain.period)
         reach = FIRST_REACH * np.ptp(elements.points, axis=0).max()
         while reach > np.average(elements.sizes, weights=elements.mesh.volumes) / 2:
             cells, slopes = self._steepest_cells(best)

@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..base.arrays import Array, Immutable, as_positive, format_point, frozen
 from ..base.compiled import serial_blas
 from ..base.errors import InputError
+from ..base.periodic import periodic_tree
 from ..base.public import public
 from ..comparison.scores.nodes import require_matching
 from ..comparison.scores.norms import lp_norm, ratio
@@ -20,7 +20,7 @@ from ..problem.labels.measure import Measure
 from ..problem.labels.sources import Sources
 from ..problem.problem import Problem
 from ..transport.distance import balanced, difference, wasserstein
-from .moves import lengths
+from .moves import direct, lengths
 from .sketch import Sketch
 from .vanishing import growth_at_zeros
 from .worst_move import WorstMove, worst_move
@@ -66,7 +66,9 @@ class Stability(Immutable, Tabular):
         pair = [problem, other]
         if isinstance(problem.sources, Sources) and isinstance(other.sources, Sources):
             # One solve for the difference keeps its relative accuracy, however short the moves.
-            pair = [problem.replace(sources=balanced(*difference(problem.sources, other.sources)))]
+            pair = [
+                problem.replace(sources=balanced(*difference(problem.sources, other.sources, problem.domain.period)))
+            ]
         self._difference = pair[0].sources if len(pair) == 1 else None
         self.graph_change = None if graph is None else _change_on(graph, pair)
         first, *second = (solve_limit(each, tol, radius=0) for each in pair)
@@ -96,7 +98,7 @@ class Stability(Immutable, Tabular):
 
     @property
     def worst_move(self) -> Array:
-        """The two points z, z′ between which a move reaches `constant`."""
+        """The two points z, z′ between which a move reaches `constant`. Across a seam, one lies beyond the box."""
         return self._worst.ends
 
     @property
@@ -156,10 +158,11 @@ class Stability(Immutable, Tabular):
         if self._difference is None:
             return moves[0]
         points = self._difference.points
+        period = self.problem.domain.period
         for column in self._difference.weights.T:
             if column.any():
-                nearest = KDTree(points[column < 0]).query(points[column > 0])[1]
-                moves.append(np.stack([points[column > 0], points[column < 0][nearest]], axis=1))
+                nearest = periodic_tree(points[column < 0], period).query(points[column > 0])[1]
+                moves.append(direct(np.stack([points[column > 0], points[column < 0][nearest]], axis=1), period))
                 masses.append(column[column > 0])
         found = np.concatenate(moves)
         coefficients = self.problem.density(found[:, 0]) ** self.problem.limit.coefficient

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..base.arrays import Array, frozen
 from ..base.errors import ConvergenceError, InputError
+from ..base.periodic import distance
 from ..problem.problem import Problem
 from .corners import Corner, steepest_corners
 from .features import Place
@@ -69,7 +70,8 @@ def worst_move(sketch: Sketch, resolution: float | None, given: Array, shrink: f
     tol = (COARSER if dear else 1) * TOLERANCE
     try:
         ratios = move_ratios(problem, np.array([each.ends for each in candidates]), tol)
-        improved = [_improved(problem, candidates[row], ratios[row], tol) for row in _contenders(candidates, ratios)]
+        contenders = _contenders(candidates, ratios, domain.period)
+        improved = [_improved(problem, candidates[row], ratios[row], tol) for row in contenders]
     except ConvergenceError as error:
         raise ConvergenceError(f"The search for the stability constant cannot measure its moves. {error}") from None
     constant, ends = max(improved, key=lambda each: each[0])
@@ -85,7 +87,8 @@ def _candidates(sketch: Sketch, corners: list[Corner], least: float, least_at_fe
         if place.jump_extent:
             candidates += _at_a_jump(sketch.problem, place, least, least_at_features)
             continue
-        shortest = least_at_features if place.at_feature and not _at_a_corner(place, corners, least) else least
+        is_free = place.at_feature and not _at_a_corner(place, corners, least, domain.period)
+        shortest = least_at_features if is_free else least
         length = shortest or _dipole(sketch.problem, place.size)
         ends = place.centre + np.outer([-0.5, 0.5], length * place.direction)
         candidates.append(_Candidate(ends, place.size, shortest, place.at_feature))
@@ -114,20 +117,20 @@ def _at_a_jump(problem: Problem, place: Place, length: float, least: float) -> l
     ]
 
 
-def _at_a_corner(place: Place, corners: list[Corner], least: float) -> bool:
+def _at_a_corner(place: Place, corners: list[Corner], least: float, period: Array | None) -> bool:
     """Whether a search from this place could run into a corner, where it would never end."""
-    return any(np.linalg.norm(place.centre - corner.point) < least + LEAP * place.size for corner in corners)
+    return any(distance(place.centre, corner.point, period) < least + LEAP * place.size for corner in corners)
 
 
 def _dipole(problem: Problem, size: float) -> float:
     return min(DIPOLE * problem.domain.diameter, DIPOLE_IN_CELL * size)
 
 
-def _contenders(candidates: list[_Candidate], ratios: Array) -> list[int]:
+def _contenders(candidates: list[_Candidate], ratios: Array, period: Array | None) -> list[int]:
     """The best candidate, and the best at a feature elsewhere if it is nearly as good."""
     first, *others = np.argsort(-ratios)
     for row in others:
-        apart = np.linalg.norm(candidates[row].ends[0] - candidates[first].ends[0]) > LEAP * candidates[row].size
+        apart = distance(candidates[row].ends[0], candidates[first].ends[0], period) > LEAP * candidates[row].size
         if candidates[row].feature and apart and ratios[row] > CONTENDER * ratios[first]:
             return [first, row]
     return [first]

@@ -14,6 +14,7 @@ from ..graph.kernels import Kernel
 from ..graph.kinds import KINDS, chosen_kinds, make_kind
 from ..graph.kinds.kind import Kind
 from ..graph.kinds.sizes import size_by_rule
+from ..graph.period import require_within_half
 from ..problem.graph_settings import SETTINGS
 from .identity import digest
 from .settings import listed
@@ -71,6 +72,9 @@ class Graphs(Immutable):
             for rule in self.values[kind.size_name]
             for n in sizes
         }
+        for (kind, _, _), size in self._sizes.items():
+            radius = make_kind({kind.size_name: size}, domain.dim).radius
+            require_within_half(radius or 0.0, kind.size_name, domain.period)
         self.count = sum(
             int(np.prod([float(len(self.values.get(name, [0]))) for name in kind.setting_names])) for kind in self.kinds
         )

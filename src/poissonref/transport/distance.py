@@ -3,12 +3,15 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.arrays import Array, as_count
 from ..base.balance import without_imbalance
 from ..base.errors import InputError
 from ..base.named_columns import class_order
+from ..base.periodic import wrapped
 from ..base.public import public
+from ..graph.period import as_period, describe_period, is_same_period
 from ..problem.labels.sources import Sources
 from .least_cost import MAX_ATOMS, least_cost
 
@@ -44,13 +47,20 @@ class Distance(float):
 
 
 @public
-def wasserstein(a: "Sources | Problem | Measure", b: "Sources | Problem | Measure", atoms: int = ATOMS) -> Distance:
+def wasserstein(
+    a: "Sources | Problem | Measure",
+    b: "Sources | Problem | Measure",
+    atoms: int = ATOMS,
+    *,
+    period: ArrayLike | None = None,
+) -> Distance:
     """The Wasserstein-1 distance between two signed measures of total zero,
 
         W₁(a, b) = min ∫ |x − y| dπ(x, y) = max ∫ φ d(a − b).
 
     The minimum is over the plans π that carry a⁺ + b⁻ to a⁻ + b⁺, and the maximum is over the 1-Lipschitz functions φ.
-    The distance |x − y| is Euclidean. With several classes, W₁ adds over the columns, which are paired by name.
+    The distance |x − y| is Euclidean, and on a periodic box it is that to the nearest copy. With several classes, W₁
+    adds over the columns, which are paired by name.
 
     Parameters
     ----------
@@ -58,6 +68,8 @@ def wasserstein(a: "Sources | Problem | Measure", b: "Sources | Problem | Measur
         The two measures. A `Problem` stands for its sources, and lends its domain to a `Measure` on the other side.
     atoms : int, default 2000
         About how many atoms replace a density or a polyline.
+    period : array_like, optional
+        The period of each coordinate, with inf where there is none. A `Problem` brings that of its domain.
 
     Returns
     -------
@@ -68,7 +80,7 @@ def wasserstein(a: "Sources | Problem | Measure", b: "Sources | Problem | Measur
     Raises
     ------
     InputError
-        If the measures differ in their coordinates or classes, or need a plan between more than 200,000 atoms.
+        If the measures differ in their coordinates, periods or classes, or need a plan between more than 200,000 atoms.
     ConvergenceError
         If the plan could not be shown to be optimal.
 
@@ -86,12 +98,29 @@ def wasserstein(a: "Sources | Problem | Measure", b: "Sources | Problem | Measur
     count = as_count(atoms, "atoms", least=2, most=_MOST_ATOMS)
     atoms_of_a, bound_of_a = _as_atoms(a, b, count)
     atoms_of_b, bound_of_b = _as_atoms(b, a, count)
-    points, weights = difference(atoms_of_a, atoms_of_b)
-    cost = sum(least_cost(points, column) for column in weights.T)
+    common = _common_period([a, b], as_period(period, atoms_of_a.points.shape[1]))
+    points, weights = difference(atoms_of_a, atoms_of_b, common)
+    cost = sum(least_cost(points, column, common) for column in weights.T)
     return Distance(cost, bound_of_a + bound_of_b)
 
 
-def difference(a: Sources, b: Sources) -> tuple[Array, Array]:
+def _common_period(measures: list[object], stated: Array | None) -> Array | None:
+    """That of the problems among the measures, or else the stated one."""
+    from ..problem.problem import Problem
+
+    periods = [measure.domain.period for measure in measures if isinstance(measure, Problem)]
+    if stated is not None:
+        periods.append(stated)
+    for other in periods[1:]:
+        if not is_same_period(periods[0], other):
+            raise InputError(
+                f"W₁ needs one distance, but is given both {describe_period(periods[0])} and {describe_period(other)}. "
+                "Pass problem.sources in place of a problem whose domain is not meant."
+            )
+    return periods[0] if periods else None
+
+
+def difference(a: Sources, b: Sources, period: Array | None = None) -> tuple[Array, Array]:
     """The distinct points of a and b, and the weights of a − b on them, with shape (points, columns)."""
     if a.points.shape[1] != b.points.shape[1]:
         raise InputError(f"{a!r} and {b!r} have different numbers of coordinates. Give both in the same space.")
@@ -106,6 +135,7 @@ def difference(a: Sources, b: Sources) -> tuple[Array, Array]:
         weights_of_b = weights_of_b[:, order]
 
     all_points = np.concatenate([a.points, b.points]) + 0.0  # Adding zero makes −0.0 the same point as 0.0.
+    all_points = wrapped(all_points, all_points.min(axis=0, initial=np.inf), period)
     points, places = np.unique(all_points, axis=0, return_inverse=True)
     places_of_a, places_of_b = np.split(places.ravel(), [len(a)])
     # Each measure is summed on its own, so that what both have cancels exactly.

@@ -29,7 +29,7 @@ class _Routes(NamedTuple):
         return cls(np.full(count, _UNREACHED), np.zeros(count, dtype=np.int64), np.zeros(count, dtype=bool))
 
 
-def plan_of_few(points: Array, units: Array) -> tuple[Array, Array] | None:
+def plan_of_few(points: Array, units: Array, period: Array | None = None) -> tuple[Array, Array] | None:
     """The arcs (sender, receiver) of an optimal plan and their units of mass, or None if that is too much work.
 
     A part of a plan that is optimal for the mass that it moves stays so when more is sent along a shortest path.
@@ -41,7 +41,7 @@ def plan_of_few(points: Array, units: Array) -> tuple[Array, Array] | None:
         return None
 
     arcs = all_arcs(senders, receivers)
-    lengths = whole_lengths(in_whole_length_units(points), arcs).reshape(len(senders), len(receivers))
+    lengths = whole_lengths(*in_whole_length_units(points, period), arcs).reshape(len(senders), len(receivers))
     supplies = units[senders]
     demands = -units[receivers]
     flows = np.zeros_like(lengths)

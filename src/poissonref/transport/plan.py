@@ -38,26 +38,27 @@ class _Plan(NamedTuple):
     is_optimal: bool
 
 
-def optimal_plan(points: Array, units: Array) -> tuple[Array, Array]:
+def optimal_plan(points: Array, units: Array, period: Array | None = None) -> tuple[Array, Array]:
     """The arcs (sender, receiver) of an optimal plan, and the units of mass on each.
 
     The `units` are whole numbers other than zero. They sum to zero, and the positive ones to at most `TOTAL_UNITS`.
     """
     sides = (np.flatnonzero(units > 0), np.flatnonzero(units < 0))
     order = np.concatenate([side[_nearby_together(points[side])] for side in sides])
-    plan = _improved_plan(in_whole_length_units(points)[order], units[order], MAX_ROUNDS)
+    points, period = in_whole_length_units(points, period)
+    plan = _improved_plan(points[order], period, units[order], MAX_ROUNDS)
     if not plan.is_optimal:
         raise unfinished(len(units))
     return order[plan.arcs], plan.flows
 
 
-def _improved_plan(points: Array, units: Array, rounds: int) -> _Plan:
+def _improved_plan(points: Array, period: Array, units: Array, rounds: int) -> _Plan:
     """The plan after at most so many rounds. The senders come first."""
     atoms = len(units)
     senders = int(np.count_nonzero(units > 0))
-    arcs = _suggested_arcs(points, units, senders)
+    arcs = _suggested_arcs(points, period, units, senders)
     potentials = np.zeros(atoms, dtype=np.int64)
-    slacks = _slacks(points, potentials, arcs)
+    slacks = _slacks(points, period, potentials, arcs)
     defect = LONGEST  # The most by which a slack breaks the conditions of optimality.
 
     for done in range(rounds):
@@ -67,23 +68,23 @@ def _improved_plan(points: Array, units: Array, rounds: int) -> _Plan:
         used, flows, correction = solve_on_arcs(units, arcs, costs=np.minimum(slacks, ceiling))
         potentials = _corrected(potentials, correction)
 
-        better = shortcuts(points, potentials, senders, used)
-        defect_on_used = abs(_slacks(points, potentials, used)).max()
+        better = shortcuts(points, period, potentials, senders, used)
+        defect_on_used = abs(_slacks(points, period, potentials, used)).max()
         if len(better) == 0 and defect_on_used == 0:
             return _Plan(used, flows, potentials, is_optimal=True)
 
         # In the end no arc is dropped, so the rounds cannot go in a circle.
-        kept = _tightest(points, potentials, arcs, count=max(KEPT_ARCS_AN_ATOM, done) * atoms)
+        kept = _tightest(points, period, potentials, arcs, count=max(KEPT_ARCS_AN_ATOM, done) * atoms)
         arcs = _distinct(np.concatenate([used, better, kept]), atoms)
-        slacks = _slacks(points, potentials, arcs)
+        slacks = _slacks(points, period, potentials, arcs)
         defect = int(max(defect_on_used, -slacks.min()))
     return _Plan(used, flows, potentials, is_optimal=False)
 
 
-def _slacks(points: Array, potentials: Array, arcs: Array) -> Array:
+def _slacks(points: Array, period: Array, potentials: Array, arcs: Array) -> Array:
     """|x − y| − π(x) + π(y) on each arc, as whole numbers."""
     senders, receivers = arcs.T
-    return whole_lengths(points, arcs) - potentials[senders] + potentials[receivers]
+    return whole_lengths(points, period, arcs) - potentials[senders] + potentials[receivers]
 
 
 def _corrected(potentials: Array, correction: Array) -> Array:
@@ -93,11 +94,11 @@ def _corrected(potentials: Array, correction: Array) -> Array:
     return np.clip(corrected, -_LARGEST_POTENTIAL, _LARGEST_POTENTIAL)
 
 
-def _tightest(points: Array, potentials: Array, arcs: Array, count: int) -> Array:
+def _tightest(points: Array, period: Array, potentials: Array, arcs: Array, count: int) -> Array:
     """The `count` arcs with the least slack."""
     if len(arcs) <= count:
         return arcs
-    return arcs[np.argpartition(_slacks(points, potentials, arcs), count)[:count]]
+    return arcs[np.argpartition(_slacks(points, period, potentials, arcs), count)[:count]]
 
 
 def _distinct(arcs: Array, atoms: int) -> Array:
@@ -106,7 +107,7 @@ def _distinct(arcs: Array, atoms: int) -> Array:
     return np.column_stack(np.divmod(keys[is_new], atoms))
 
 
-def _suggested_arcs(points: Array, units: Array, senders: int) -> Array:
+def _suggested_arcs(points: Array, period: Array, units: Array, senders: int) -> Array:
     """Arcs that hold a good plan, from the problem in which each group of nearby atoms is merged into one."""
     atoms = len(units)
     if atoms <= ALL_PAIRS_ATOMS:
@@ -116,7 +117,7 @@ def _suggested_arcs(points: Array, units: Array, senders: int) -> Array:
     lasts = np.append(firsts[1:], atoms) - 1
     masses = np.add.reduceat(units, firsts)
     centres = np.add.reduceat(points * units[:, None], firsts) / masses[:, None]
-    merged = _improved_plan(centres, masses, SUGGESTING_ROUNDS)
+    merged = _improved_plan(centres, period, masses, SUGGESTING_ROUNDS)
 
     # Where two groups exchange mass, all their members may. So these arcs can carry the whole mass.
     places_in_groups = all_arcs(np.arange(GROUP_ATOMS), np.arange(GROUP_ATOMS))
@@ -126,7 +127,7 @@ def _suggested_arcs(points: Array, units: Array, senders: int) -> Array:
     # With the senders' potentials raised, the slacks turn negative, and the check finds each atom's tightest arcs.
     potentials = np.repeat(merged.potentials, lasts - firsts + 1)
     potentials[:senders] += LONGEST
-    tight_arcs = shortcuts(points, potentials, senders, member_arcs)
+    tight_arcs = shortcuts(points, period, potentials, senders, member_arcs)
     return _distinct(np.concatenate([member_arcs, tight_arcs]), atoms)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.compiled import bare, in_parallel, inner
+from ..base.periodic import shortest
 from .lengths import whole_lengths
 
 PARTNERS = 4  # The most pairs that are reported for one atom. With fewer, a solve takes more rounds.
@@ -27,6 +28,8 @@ class _Balls(NamedTuple):
     With e the direction from the centre to x, it follows that
 
         level(y) + |x − y| ≥ floor + |x − centre| − radius · |e − slope|.
+
+    With a period, that holds if the same copy of x is the nearest to the whole ball. Otherwise e may be any direction.
     """
 
     centres: Array
@@ -36,39 +39,43 @@ class _Balls(NamedTuple):
     coordinates: Array  # Of the members, with shape (balls, axes, members). The last atom fills up the last ball.
     rough_levels: Array  # Of the members, as floats, with shape (balls, members).
     levels: Array  # Of the atoms, as whole numbers.
+    period: Array  # Of each axis, or inf.
+    is_periodic: bool
 
 
-def shortcuts(points: Array, potentials: Array, senders: int, used: Array) -> Array:
+def shortcuts(points: Array, period: Array, potentials: Array, senders: int, used: Array) -> Array:
     """For each atom, the few pairs (sender, receiver) that break the inequality most. It is empty if no pair does.
 
     The senders come first, nearby atoms are near in the order, and the arcs `used` carry the plan.
     """
     # Where mass moves, π falls with slope 1 along the arc.
-    lengths = whole_lengths(points, used).clip(min=1)
-    directions = (points[used[:, 1]] - points[used[:, 0]]) / lengths[:, None]
+    lengths = whole_lengths(points, period, used).clip(min=1)
+    directions = shortest(points[used[:, 1]] - points[used[:, 0]], period) / lengths[:, None]
     gradients = np.zeros_like(points)
     gradients[used[:, 0]] = -directions
     gradients[used[:, 1]] = -directions
 
     receivers = np.arange(senders, len(points))
-    of_senders = _breaking_pairs(points, potentials, gradients, np.arange(senders), receivers)
+    of_senders = _breaking_pairs(points, period, potentials, gradients, np.arange(senders), receivers)
     if len(of_senders) == 0:
         return of_senders
     # The inequality for −π has the two sides exchanged. Only the senders that were just found can break it.
-    of_receivers = _breaking_pairs(points, -potentials, -gradients, receivers, np.unique(of_senders[:, 0]))
+    of_receivers = _breaking_pairs(points, period, -potentials, -gradients, receivers, np.unique(of_senders[:, 0]))
     return np.concatenate([of_senders, of_receivers[:, ::-1]])
 
 
-def _breaking_pairs(points: Array, levels: Array, gradients: Array, atoms: Array, others: Array) -> Array:
+def _breaking_pairs(
+    points: Array, period: Array, levels: Array, gradients: Array, atoms: Array, others: Array
+) -> Array:
     """For each x of `atoms`, the pairs (x, y) with y of `others` whose level(x) − level(y) − |x − y| > 0 is largest."""
-    balls = _balls(points[others], levels[others], gradients[others])
+    balls = _balls(points[others], period, levels[others], gradients[others])
     partners = np.full((len(atoms), PARTNERS), -1, dtype=np.int64)
     in_parallel(_search_chunk, len(atoms), points[atoms], levels[atoms], balls, partners, chunk=_ATOMS_A_CHUNK)
     rows, ranks = np.nonzero(partners >= 0)
     return np.column_stack([atoms[rows], others[partners[rows, ranks]]])
 
 
-def _balls(points: Array, levels: Array, gradients: Array) -> _Balls:
+def _balls(points: Array, period: Array, levels: Array, gradients: Array) -> _Balls:
     # A ball's bound costs as much as several members, so the search is quickest with a few times √n atoms a ball.
     size = 2 ** (int(math.log2(len(points))) // 2 + 1)  # The compact runs are powers of two.
     count = math.ceil(len(points) / size)
@@ -82,7 +89,10 @@ def _balls(points: Array, levels: Array, gradients: Array) -> _Balls:
     rough_levels = levels[members].astype(np.float64)
     slopes = gradients[members].mean(axis=1)
     floors = (rough_levels - np.einsum("bmx,bx->bm", offsets, slopes)).min(axis=1)
-    return _Balls(centres, radii, slopes, floors, np.ascontiguousarray(placed.mT), rough_levels, levels)
+    coordinates = np.ascontiguousarray(placed.mT)
+    return _Balls(
+        centres, radii, slopes, floors, coordinates, rough_levels, levels, period, bool(period.min() < math.inf)
+    )
 
 
 def _search_chunk(start: int, stop: int, points: Array, heights: Array, balls: _Balls, partners: Array) -> None:
@@ -118,16 +128,30 @@ def _search(points: Array, heights: Array, balls: _Balls, squares: Array, gains:
 def _least_in_ball(balls: _Balls, ball: int, points: Array, i: int) -> float:
     """floor + |x − centre| − radius · |e − slope|, the lower bound of `_Balls`."""
     squared_distance = 0.0
+    has_one_copy = True
     for axis in range(points.shape[1]):
-        squared_distance += (points[i, axis] - balls.centres[ball, axis]) ** 2
+        offset = _from_centre(balls, ball, axis, points[i, axis])
+        squared_distance += offset**2
+        if balls.is_periodic:
+            has_one_copy &= 2 * (abs(offset) + balls.radii[ball]) < balls.period[axis]
     distance = math.sqrt(squared_distance)
 
-    inverse = 1 / max(distance, 1.0)  # At the centre any e no longer than 1 will do.
+    inverse = has_one_copy / max(distance, 1.0)  # At the centre any e no longer than 1 will do.
     squared_turn = 0.0
     for axis in range(points.shape[1]):
-        direction = (points[i, axis] - balls.centres[ball, axis]) * inverse
+        direction = _from_centre(balls, ball, axis, points[i, axis]) * inverse
         squared_turn += (direction - balls.slopes[ball, axis]) ** 2
-    return balls.floors[ball] + distance - balls.radii[ball] * math.sqrt(squared_turn)
+    turn = math.sqrt(squared_turn) + (0 if has_one_copy else 1)  # |e − slope| ≤ |slope| + 1
+    return balls.floors[ball] + distance - balls.radii[ball] * turn
+
+
+@inner
+def _from_centre(balls: _Balls, ball: int, axis: int, x: float) -> float:
+    """x − centre along one axis, for the nearest copy of x."""
+    offset = x - balls.centres[ball, axis]
+    if balls.is_periodic and 2 * abs(offset) > balls.period[axis]:
+        return offset - math.copysign(balls.period[axis], offset)
+    return offset
 
 
 @inner
@@ -137,8 +161,14 @@ def _squared_lengths(balls: _Balls, ball: int, points: Array, i: int, squares: A
         squares[member] = 0.0
     for axis in range(points.shape[1]):
         x = points[i, axis]
-        for member in range(len(squares)):
-            squares[member] += (x - balls.coordinates[ball, axis, member]) ** 2
+        period = balls.period[axis]
+        if period == math.inf:
+            for member in range(len(squares)):
+                squares[member] += (x - balls.coordinates[ball, axis, member]) ** 2
+        else:
+            for member in range(len(squares)):
+                gap = abs(x - balls.coordinates[ball, axis, member])
+                squares[member] += min(gap, period - gap) ** 2
 
 
 @inner

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.periodic import half_period
 from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kernels import Kernel, as_kernel, log_ball_volume
@@ -49,27 +50,29 @@ def default_graph(problem: Problem, points: Array, settings: Mapping[str, Any], 
     """The connected ε-graph with enough neighbours, or with fewer if the domain has gaps or thin parts.
 
     `settings` describe it but for its size. `solved` gives the problem's reference for a limit, which shows what gaps
-    and thin parts matter.
+    and thin parts matter. On a periodic box, ε stops at half the least period.
     """
     dim = problem.domain.dim
+    widest = half_period(problem.domain.period)
     kind_for(settings)  # Refuses the settings of another kind, whose size is missing.
     kernel = as_kernel(settings.get("kernel", "uniform"), dim)
 
     def ball(eps: float) -> Kind:
-        return make_kind({**settings, "kernel": kernel, "eps": _rounded(eps)}, dim)
+        return make_kind({**settings, "kernel": kernel, "eps": min(_rounded(eps), widest)}, dim, problem.domain.period)
 
     wanted = _wanted_neighbours(len(points), kernel)
     density = np.quantile(problem.density(points[-DENSITY_SAMPLE:]), SPARSE)
     eps = radius_for(wanted, len(points), density, dim)
     while True:
         graph = Graph.of(ball(eps), points)
-        if graph.neighbours >= wanted / 2 and not graph.components.any():
+        if _rounded(eps) >= widest or (graph.neighbours >= wanted / 2 and not graph.components.any()):
             break
         # A thin domain has fewer neighbours than its density suggests, and a sparse part may still be cut off.
         eps *= max(WIDENING, (wanted / max(graph.neighbours, 1)) ** (1 / dim))
         del graph
 
-    for narrower in _better_bandwidths(solved(graph.limit), points, ball, _rounded(eps), graph.neighbours):
+    eps = min(_rounded(eps), widest)
+    for narrower in _better_bandwidths(solved(graph.limit), points, ball, eps, graph.neighbours):
         candidate = Graph.of(ball(narrower), points)
         if not candidate.components.any():
             return candidate

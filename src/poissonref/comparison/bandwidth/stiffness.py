@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.periodic import shortest
 from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kinds.kind import Kind
@@ -43,7 +44,7 @@ class Stiffness(NamedTuple):
     smooth: float  # That of the reference's tangents. It is 1 if every ball is whole and ρ is even within it.
     short_cuts: float  # That of the reference itself on the short cuts.
     gap: float  # The length of the shortest short cut.
-    crossing: Array  # The two ends of the short cut with the most energy.
+    crossing: Array  # The two ends of the short cut with the most energy. One may lie beyond a seam.
     softest: Array  # A place where much of the energy is that the graph lacks.
     neighbours: float  # The effective number of neighbours, averaged by the energy: in the places that matter.
     edge_length: float  # The root of the weighted mean square.
@@ -126,7 +127,7 @@ def thinned_stiffness(
 
 def _slopes(reference: Reference, points: Array) -> _Slopes:
     sources = reference.problem.sources
-    distances = source_gaps(sources, points)
+    distances = source_gaps(sources, points, reference.problem.domain.period)
     far = np.ones(len(points), bool) if distances is None else distances > np.quantile(distances, NEAR)
     columns = math.prod(sources.weights.shape[1:])
     values = np.zeros((len(points), columns))
@@ -159,7 +160,7 @@ def _measured(reference: Reference, graph: Graph, points: Array, slopes: _Slopes
     if not (len(x) and continuum.any()):
         return None
 
-    steps = points[y] - points[x]
+    steps = shortest(points[y] - points[x], reference.problem.domain.period)
     lengths = np.linalg.norm(steps, axis=1)
     conductances = graph.scale / 2 * weights * masses[x] * graph.n * masses[y]
     tangent_rises = np.einsum("ei,eij,ej->e", steps, slopes.metrics[x], steps)
@@ -179,7 +180,7 @@ def _measured(reference: Reference, graph: Graph, points: Array, slopes: _Slopes
         smooth=float(smooth.sum() / continuum.sum()),
         short_cuts=float(short_cuts.sum() / continuum.sum()),
         gap=float(lengths[jumps].min(initial=math.inf)),
-        crossing=points[[x[worst], y[worst]]],
+        crossing=points[x[worst]] + np.outer([0, 1], steps[worst]),
         softest=points[rows[((continuum - smooth) / masses[rows]).argmax()]],
         neighbours=weight_sum(1) ** 2 / (weight_sum(2) or math.inf),
         edge_length=math.sqrt(np.average(lengths**2, weights=conductances)),

@@ -23,7 +23,7 @@ def by_label_distance(scores: Scores, bins: int, p: float) -> Breakdown:
     labels = scores.sources
     if not scores.problem.is_given_by_points and len(scores.labelled):
         labels = Sources(scores.nodes.points[scores.labelled], np.zeros(len(scores.labelled)))
-    distances = source_gaps(labels, scores.nodes.points)
+    distances = source_gaps(labels, scores.nodes.points, scores.problem.domain.period)
     if distances is None:
         reason = "These sources are only a density" if scores.problem.method.has_sources else "No node is labelled"
         raise InputError(f"{reason}, so there are no labels to measure a distance from.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base.arrays import Array, as_count, as_positive
 from ...base.errors import InputError
+from ...base.periodic import distance
 from ...continuum.solve import solve
 from ...geometry.charts.simplex import padded
 from ...graph.graph import Graph
@@ -40,6 +41,9 @@ COARSER = 4
 
 NEGLIGIBLE_MASS = 1e-6
 """The mass of a source as a node of the quadrature, over the least of the others."""
+
+TRIED_NODES = 32
+"""The steps from so many nodes give the width of the heat kernel to about a per cent."""
 
 GRAPH_TOL = 1e-8
 """The default of `Graph.solve`, which the other stages have."""
@@ -92,14 +96,22 @@ def _graph_with_sources(scores: Scores) -> Graph:
 
 def matching_radius(graph: Graph, steps: int) -> float:
     """The radius r at which the biweight mollifier, of variance d r² / (d + 6), is as wide as the heat kernel."""
-    points = np.asarray(graph.points)
     dim = graph.dim or 1
+    one_step = np.median(_squared_steps(graph))  # σ ε² d, on an ε-graph.
+    return math.sqrt(steps * one_step * (dim + 6) / dim)
+
+
+def _squared_steps(graph: Graph) -> Array:
+    """The mean of |y − x|² over one heat step from each node x. With a period it has to be measured node by node."""
+    points = np.asarray(graph.points)
+    if graph.period is not None:
+        tried = np.random.default_rng(0).choice(graph.n, TRIED_NODES)
+        squares = np.column_stack([distance(points, points[node], graph.period) ** 2 for node in tried])
+        return graph.heat(squares)[tried].diagonal()
     x = points - points.mean(axis=0)
     squares = (x * x).sum(axis=1)
     means = graph.heat(np.column_stack([x, squares]))
-    squared_steps = means[:, -1] - 2 * (x * means[:, :-1]).sum(axis=1) + squares  # The mean of |y − x|² from each x.
-    one_step = np.median(squared_steps)  # σ ε² d, on an ε-graph.
-    return math.sqrt(steps * one_step * (dim + 6) / dim)
+    return means[:, -1] - 2 * (x * means[:, :-1]).sum(axis=1) + squares
 
 
 def split_bias_noise(scores: Scores, neighbours: int, p: float) -> Breakdown:

@@ -104,20 +104,22 @@ class Convention:
         """The settings of the solver's graph, as far as they are stated."""
         return {name: value for name in SETTINGS if (value := getattr(self, name, None)) is not None}
 
-    def kind(self, dim: int) -> Kind | None:
+    def kind(self, dim: int, period: Array | None = None) -> Kind | None:
         """The solver's kind of graph, as `Graph.of` takes it.
 
         Parameters
         ----------
         dim
             The intrinsic dimension d.
+        period
+            That of the domain, if it is a periodic box.
 
         Returns
         -------
         Kind or None
             None if the size of the graph is not stated.
         """
-        return stated_kind(self.graph, dim)
+        return stated_kind(self.graph, dim, period)
 
     def factor(self, nodes: Nodes) -> float:
         """The number c for which c · U solves this package's equation.

@@ -102,7 +102,7 @@ def _with_best_size(misfit: Callable[[Settings], float], settings: Settings, n: 
 
 def _misfit(problem: Problem, points: Array, values: Array, settings: Settings) -> float:
     """The angle between the two sides of the graph equation, or without one between the values and the solution."""
-    network = Graph.of(make_kind(settings, problem.domain.dim), points).network
+    network = Graph.of(make_kind(settings, problem.domain.dim, problem.domain.period), points).network
     task = task_on(network, problem.method, problem)
     method = on_graph(problem.method)
     try:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import ConvergenceError, InputError
+from ...base.periodic import half_period, shortest
 from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kinds import make_kind
@@ -89,7 +90,8 @@ def _wrong_scale(evidence: Evidence, graph: Graph, measured: Stiffness) -> str |
     eps = measured.edge_length * math.sqrt((dim + 2) / dim)  # The ball whose points lie as far from its centre.
     if not eps:
         return None
-    ball = make_kind({"eps": eps}, dim)
+    period = evidence.problem.domain.period
+    ball = make_kind({"eps": min(eps, half_period(period))}, dim, period)
     alike = thinned_stiffness(evidence.scores.reference, evidence.nodes.points, ball, measured.neighbours, graph.masses)
     excess = math.nan if alike is None else ratio(measured.smooth, alike.smooth)
     if not (excess > WRONG_SCALE or 0 < excess < 1 / WRONG_SCALE):
@@ -126,7 +128,8 @@ def _sides_of_jump(reference: Reference, ends: Array) -> Array:
         values = reference(domain.nearest(three)).reshape(3, -1)
         changes = abs(np.diff(values, axis=0)).sum(axis=1)
         ends = three[:2] if changes[0] > changes[1] else three[1:]
-    return domain.nearest(ends)
+    sides = domain.nearest(ends)
+    return sides[0] + shortest(sides - sides[0], domain.period)
 
 
 def _bias_or_noise(evidence: Evidence, graph: Graph, measured: Stiffness) -> tuple[str, str]:

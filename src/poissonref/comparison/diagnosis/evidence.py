@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...base.arrays import Array, format_point
+from ...base.periodic import distance, periodic_tree
 from ...graph.graph import Graph
 from ...graph.methods import on_graph
 from ...graph.methods.labelled_sets import NoNodeError
@@ -91,7 +92,8 @@ class Evidence:
         self.nodes = scores.nodes
         self.problem = scores.problem
         self.sample = thinned(scores.unlabelled)
-        gaps = source_gaps(scores.sources, self.nodes.points[self.sample]) if len(self.sample) else None
+        self.period = self.problem.domain.period
+        gaps = source_gaps(scores.sources, self.nodes.points[self.sample], self.period) if len(self.sample) else None
         self.rows = self.sample if gaps is None else self.sample[gaps >= np.quantile(gaps, NEAR_SOURCES)]
         self.limit = self.match(scores.exact[self.rows])
 
@@ -107,15 +109,13 @@ class Evidence:
     @cached_property
     def displacement(self) -> float:
         """How far the sources moved to their nodes, relative to the distance between positive and negative ones."""
-        from scipy.spatial import KDTree
-
         sources = self.scores.sources
         if not isinstance(sources, Sources) or not sources.weights.any():
             return 0.0
         weights = sources.weights.reshape(len(sources), -1)
         column = weights[:, abs(weights).sum(axis=0).argmax()]
-        moves = np.linalg.norm(self.nodes.points[self.scores.carriers] - sources.points, axis=1)
-        apart, _ = KDTree(sources.points[column < 0]).query(sources.points[column > 0])
+        moves = distance(self.nodes.points[self.scores.carriers], sources.points, self.period)
+        apart, _ = periodic_tree(sources.points[column < 0], self.period).query(sources.points[column > 0])
         # Moves in independent directions partly cancel.
         return ratio(float(np.linalg.norm(column * moves)), float(column[column > 0] @ apart))
 
@@ -189,8 +189,8 @@ class Evidence:
 
     def _resolves(self, radius: float) -> bool:
         """Whether each source has a node within this radius."""
-        moves = self.nodes.points[self.scores.carriers] - self.scores.sources.points
-        return bool(len(moves)) and np.linalg.norm(moves, axis=1).max() < radius
+        moves = distance(self.nodes.points[self.scores.carriers], self.scores.sources.points, self.period)
+        return bool(len(moves)) and moves.max() < radius
 
     def _against(self, graph: Graph, radius: float) -> Equation | None:
         """None if the equation is 0 = 0. A method without sources is held against its solution alone."""

@@ -50,7 +50,8 @@ def unsolved(evidence: Evidence, equation: Equation) -> tuple[str, str | None]:
         )
     if is_undecided.any() and evidence.residual_without(is_undecided) < EXACT:
         return "convergence", None
-    return "convergence", _not_converged(equation)
+    seams = "" if evidence.period is None else " On this periodic box, its edges must cross the seams."
+    return "convergence", _not_converged(equation) + seams
 
 
 def _not_converged(equation: Equation) -> str:

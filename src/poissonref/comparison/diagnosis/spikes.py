@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.periodic import distance, half_period
 from ...graph.kernels import log_ball_volume
 from ..scores.norms import ratio
 from .evidence import Evidence
@@ -119,7 +120,7 @@ def unexpected_jump(evidence: Evidence) -> float:
 def _around(evidence: Evidence, node: int) -> tuple[Array, Array]:
     """The few unlabelled nodes nearest to this one, and the distance of every unlabelled node from it."""
     points = evidence.nodes.points
-    distances = np.linalg.norm(points - points[node], axis=1)
+    distances = distance(points, points[node], evidence.period)
     distances[evidence.scores.labelled] = np.inf
     return np.argpartition(distances, AROUND)[:AROUND], distances
 
@@ -167,7 +168,7 @@ def _least_bandwidth(evidence: Evidence, spike: _Spike) -> float | None:
         return None
     eps = in_a_corner if is_cut else spike.eps
     eps /= GENEROUS_ON_A_CURVE if domain.dim == 1 else GENEROUS
-    return min(eps, domain.diameter / 2)
+    return min(eps, domain.diameter / 2, half_period(domain.period))
 
 
 def _too_tall_for_any_eps(evidence: Evidence) -> str | None:

@@ -19,6 +19,7 @@ from ...graph.kinds import KINDS, stated_kind
 from ...graph.kinds.kind import Kind
 from ...graph.methods.labelled_sets import near_boundary
 from ...graph.neighbours.cloud import nearest_nodes
+from ...graph.period import describe_period, is_same_period, require_within_half
 from ...problem.limit import Limit
 from ...problem.problem import Problem
 
@@ -46,9 +47,10 @@ class Nodes(Immutable):
             self.kind = nodes.kind
             self.__dict__["graph"] = nodes
         else:
-            self.kind = stated_kind(described, problem.domain.dim)
+            self.kind = stated_kind(described, problem.domain.dim, problem.domain.period)
             if self.kind is not None:
                 _require_limit(self.kind.limit, problem, f"The convention's {self.kind.title}")
+                require_within_half(self.kind.radius or 0.0, "eps", problem.domain.period)
             self.points = frozen(problem.domain.as_points(nodes, "The node"))
             self.masses = None
         self.n = as_count(len(self.points), "The number of nodes")
@@ -107,11 +109,13 @@ class Nodes(Immutable):
     def nearest(self, points: Array) -> Array:
         """The node that a source at each point goes to."""
         graph = self.__dict__.get("graph")
-        return nearest_nodes(self.points, points) if graph is None else graph.nearest(points)
+        if graph is None:
+            return nearest_nodes(self.points, points, period=self.problem.domain.period)
+        return graph.nearest(points)
 
 
 def require_matching(graph: Graph, problem: Problem) -> Array:
-    """The graph's points in the domain's coordinates, if its dimension and its continuum limit are the problem's."""
+    """The graph's points in the domain's coordinates, if its dimension, period and limit are the problem's."""
     domain = problem.domain
     if not isinstance(graph, Graph):
         raise InputError(f"The graph must be a Graph, not {type(graph).__name__}.")
@@ -126,6 +130,12 @@ def require_matching(graph: Graph, problem: Problem) -> Array:
         raise InputError(
             f"The graph is scaled for dimension {graph.dim}, but the problem's domain has dimension {domain.dim}. "
             f"Build the graph with dim={domain.dim}."
+        )
+    if not is_same_period(graph.period, domain.period):
+        raise InputError(
+            f"The problem's domain has {describe_period(domain.period)} and the graph has "
+            f"{describe_period(graph.period)}, so their limits differ. Build the graph with "
+            "period=problem.domain.period, or state the periodic axes in the Box."
         )
     if graph.limit is None:
         raise InputError(

@@ -7,12 +7,14 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import in_parallel
+from ...base.periodic import wrapped
 from ...base.rounding import SINGLE, to_single
 from ...geometry.domain import Domain
 
 _ROUNDINGS = 8  # Nodes that were shifted or scaled in single precision, or printed with six digits, are this far off.
 _NEGLIGIBLE = 1e-6  # Of the domain's diameter. The rounding is below this unless the domain is far from the origin.
 _UNLIKELY = 0.01  # A larger rounding counts if a sample puts no more than this many nodes within it by chance.
+_BEFORE_SEAM = np.pi / 1000  # Of a side. Periodic axes are cut here, where no grid has a node, and not at their seams.
 _SLOTS = 256  # In the table of strips, for each source. About 1% of the nodes then pass it by chance.
 
 
@@ -22,6 +24,8 @@ def nodes_on_sources(nodes: Array, atoms: Array, domain: Domain) -> tuple[Array,
 
     roundings = SINGLE * np.maximum(abs(atoms).max(axis=1), domain.scale)
     roundings = np.maximum(roundings, np.minimum(_ROUNDINGS * roundings, _NEGLIGIBLE * domain.diameter))
+    lower, upper = domain.bounds
+    nodes, atoms = (wrapped(x, lower - _BEFORE_SEAM * (upper - lower), domain.period) for x in (nodes, atoms))
     rows = _in_strips_of(nodes[:, 0], atoms[:, 0], 2 * roundings.max())
     gaps, owners = KDTree(atoms).query(nodes[rows], p=np.inf, distance_upper_bound=2 * roundings.max())
     found = np.isfinite(gaps)

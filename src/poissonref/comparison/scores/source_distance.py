@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.periodic import distance, periodic_tree
 from ...problem.labels.measure import Measure
 from ...problem.labels.sources import Sources
 from ...transport.distance import ATOMS, Distance, balanced, coarsened, wasserstein
@@ -20,7 +21,7 @@ def source_distance(nodes: Nodes, given: Sources | Measure, carriers: Array) -> 
     if isinstance(given, Sources):
         carried = Sources(nodes.points[carriers], given.weights, given.classes)
         if given is problem.sources and len(given) > EXACT_ATOMS:
-            return _bracketed(given, carried.points)
+            return _bracketed(given, carried.points, problem.domain.period)
     elif nodes.graph is None:
         return Distance(math.nan)  # Nothing says how the solver spread a measure over bare points.
     else:
@@ -31,20 +32,18 @@ def source_distance(nodes: Nodes, given: Sources | Measure, carriers: Array) -> 
     bound = 0.0
     if len(carried) > EXACT_ATOMS:
         carried, bound = coarsened(carried, ATOMS)
-    distance = wasserstein(problem, carried)
-    return Distance(distance, distance.error_bound + bound)
+    cost = wasserstein(problem, carried)
+    return Distance(cost, cost.error_bound + bound)
 
 
-def _bracketed(sources: Sources, carriers: Array) -> Distance:
+def _bracketed(sources: Sources, carriers: Array, period: Array | None) -> Distance:
     """The middle of two bounds. Moving each source to its node is a plan, which gives the upper one.
 
     Cones of slope 1 on disjoint balls about the sources that hold no node are a dual solution, and give the lower.
     """
-    from scipy.spatial import KDTree
-
     sizes = abs(sources.weights).reshape(len(sources), -1).sum(axis=1)
-    moves = np.linalg.norm(carriers - sources.points, axis=1)
-    to_itself_and_next, _ = KDTree(sources.points).query(sources.points, k=2)
+    moves = distance(carriers, sources.points, period)
+    to_itself_and_next, _ = periodic_tree(sources.points, period).query(sources.points, k=2)
     room = to_itself_and_next[:, 1] / 2
     upper = sizes @ moves
     lower = sizes @ np.minimum(moves, room)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.periodic import periodic_tree
 from ...problem.labels.measure import Measure
 from ...problem.labels.sources import Sources
 
@@ -10,10 +11,8 @@ LINE_POINTS = 2000
 """So many points stand for a polyline, which gives distances to a four-thousandth of its length."""
 
 
-def source_gaps(sources: Sources | Measure, points: Array) -> Array | None:
+def source_gaps(sources: Sources | Measure, points: Array, period: Array | None) -> Array | None:
     """The distance of each point from the nearest atom or polyline, or None if the sources have neither."""
-    from scipy.spatial import KDTree
-
     places = [sources.points.reshape(-1, points.shape[1])]
     for vertices, _ in getattr(sources, "polylines", ()):
         along = np.append(0, np.cumsum(np.linalg.norm(np.diff(vertices, axis=0), axis=1)))
@@ -21,5 +20,5 @@ def source_gaps(sources: Sources | Measure, points: Array) -> Array | None:
         places.append(np.stack([np.interp(steps, along, coordinate) for coordinate in vertices.T], axis=1))
     if not any(map(len, places)):
         return None
-    distances, _ = KDTree(np.concatenate(places)).query(points)
+    distances, _ = periodic_tree(np.concatenate(places), period).query(points)
     return distances

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...base.arrays import Array
+from ...geometry.charts.locate import Located
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
 from .evaluator import Evaluator, Singularities
@@ -51,5 +52,10 @@ class ComputedSolution(Evaluator):
         return in_unit_coordinates[:, : self.domain.ambient] / self.domain.scale
 
     def _located(self, points: Any, evaluate: Callable[[Array, Array, Array], Array]) -> Array:
-        runs = self.domain.locate(points, "The evaluation point", lambda at: evaluate(at.roots, at.points, at.x))
-        return np.concatenate(runs)
+        def on_run(at: Located) -> Array:
+            if self.domain.period is not None:  # A source on a seam is at its lower end, to the last bit.
+                x = self.domain.into_box(at.x)
+                at = at if np.array_equal(x, at.x) else self.domain.find(x)
+            return evaluate(at.roots, at.points, at.x)
+
+        return np.concatenate(self.domain.locate(points, "The evaluation point", on_run))

@@ -12,7 +12,7 @@ import numpy as np
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
 from ...base.names import excerpt
-from ...base.periodic import shortest, wrapped
+from ...base.periodic import shortest
 from ...formulas.formula import Formula
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
@@ -90,9 +90,9 @@ class ExactSolution(Evaluator):
         """Where the problem has atoms."""
         domain = self._problem.domain
         sources = self._problem.sources
-        points = wrapped(sources.points.reshape(-1, domain.ambient), domain.bounds[0], domain.period)
-        centres, originals = with_copies(domain.find(domain.to_unit(points)).x, domain.unit_period)
-        weights = sources.weights.reshape(len(points), self._columns)[originals]
+        x = domain.into_box(domain.to_unit(sources.points.reshape(-1, domain.ambient)))
+        centres, originals = with_copies(domain.find(x).x, domain.unit_period)
+        weights = sources.weights.reshape(len(x), self._columns)[originals]
         return Singularities(centres, weights * self._problem.method.has_sources, radius=0.0)
 
     def values_in(self, roots: Array, at: Array, x: Array) -> Array:

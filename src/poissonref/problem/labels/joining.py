@@ -1,7 +1,8 @@
 """Labels on points, on regions and on the boundary, brought to the same columns and held against the method."""
 
+import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -62,6 +63,12 @@ def joined_labels(
 def for_solver(problem: "Problem") -> "Sources | Measure | Problem":
     """What another library's solver is handed: the labelled points, or the whole problem if there is more to it."""
     return problem.sources if problem.is_given_by_points else problem
+
+
+def period_for(solver: Callable[..., Any], domain: Domain) -> dict[str, Any]:
+    """The keyword that gives a solver the period of a periodic box, if it has a parameter of that name."""
+    is_wanted = domain.period is not None and "period" in inspect.signature(solver).parameters
+    return {"period": domain.period} if is_wanted else {}
 
 
 def _as_regions(given: Any) -> tuple[Region, ...]:

@@ -63,7 +63,7 @@ class OwnSolver(Solver):
     definition = Graph
 
     def use(self, arguments: Mapping[str, Any]) -> Use:
-        kind = make_kind(arguments, self.problem.domain.dim)
+        kind = make_kind(arguments, self.problem.domain.dim, self.problem.domain.period)
         assert kind.limit is not None
         return Use(arguments, kind, kind.limit)
 

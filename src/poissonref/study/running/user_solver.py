@@ -21,7 +21,7 @@ from ...continuum.reference import Reference
 from ...graph.graph import Graph
 from ...graph.kinds import KINDS, chosen_kinds, kind_for, make_kind
 from ...problem.graph_settings import SETTINGS
-from ...problem.labels.joining import for_solver
+from ...problem.labels.joining import for_solver, period_for
 from ...problem.limit import Limit
 from ...problem.problem import Problem
 from ..identity import name_of
@@ -34,7 +34,8 @@ OPTIONS = (*(name for name in SETTINGS if name not in SIZES), "radius", "heat_st
 class UserSolver(Solver):
     """A callable `solver(points, eps, sources)`, which also receives those of the `OPTIONS` that `table` has.
 
-    Another size, such as k, goes to a parameter of its name, or else takes the place of ε.
+    Another size, such as k, goes to a parameter of its name, or else takes the place of ε. A parameter named `period`
+    receives that of a periodic box.
     """
 
     identity = "user's"
@@ -57,7 +58,8 @@ class UserSolver(Solver):
     def use(self, arguments: Mapping[str, Any]) -> Use:
         """The solver is taken to build the graph of the settings, unless it ignores ε or has another limit."""
         self._check_call(arguments)
-        kind = make_kind(read_convention(self.convention, arguments).graph, self.problem.domain.dim)
+        domain = self.problem.domain
+        kind = make_kind(read_convention(self.convention, arguments).graph, domain.dim, domain.period)
         assert kind.limit is not None
         limit = self.problem.limit
         if kind.size_name != "eps":
@@ -101,6 +103,7 @@ class UserSolver(Solver):
         """The second argument, and the keywords."""
         settings = {**arguments, "radius": radius, "heat_steps": steps}
         options = {name: settings[name] for name in self.options if name in settings}
+        options |= period_for(self.solver, self.problem.domain)
         size = kind_for(arguments).size_name
         if size != "eps" and size in self._parameters[2:]:
             return None, options | {size: arguments[size]}
@@ -112,7 +115,8 @@ class UserSolver(Solver):
             inspect.signature(self.solver).bind("points", "eps", "sources", **options)
         except TypeError as error:
             call = ", ".join(["points, eps, sources", *(f"{name}=..." for name in options)])
-            remedy = f", or leave {' and '.join(options)} out of the study" if options else ""
+            stated = [name for name in options if name != "period"]
+            remedy = f", or leave {' and '.join(stated)} out of the study" if stated else ""
             raise InputError(f"This study calls solver({call}): {error}. Accept those arguments{remedy}.") from None
 
         size = kind_for(arguments).size_name
