@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import sparse
 from scipy.integrate import quad
 from scipy.spatial.distance import cdist
 
@@ -76,3 +77,13 @@ def assert_close(found, expected, tol):
     """To `tol` relative to the largest expected value."""
     assert np.shape(found) == np.shape(expected)
     assert np.abs(found - expected).max() <= tol * np.abs(expected).max()
+
+
+def assert_links_add_up_the_weights(graph):
+    """The coarse level of the solver is exact, since pieces and weak cuts are read from it."""
+    weights = graph.network.weights
+    level = weights.coarsen(None, None)
+    members = sparse.csr_array((np.ones(graph.n), (np.arange(graph.n), level.aggregates)))
+    expected = (members.T @ weights.matrix() @ members).toarray()
+    np.fill_diagonal(expected, 0)
+    assert_close(level.links.toarray(), expected, 1e-12)

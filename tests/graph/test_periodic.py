@@ -5,9 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
-from graph_truth import KERNELS, PROFILES, Dense, assert_close, distances
+from graph_truth import KERNELS, PROFILES, Dense, assert_close, assert_links_add_up_the_weights, distances
 from matplotlib.figure import Figure
-from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 import poissonref as pr
@@ -29,22 +28,11 @@ def lattice(side, dim):
     return np.array(list(itertools.product(np.arange(side) / side, repeat=dim)))
 
 
-def assert_links_add_up_the_weights(graph):
-    weights = graph.network.weights
-    level = weights.coarsen(None, None)
-    members = sparse.csr_array((np.ones(graph.n), (np.arange(graph.n), level.aggregates)))
-    expected = (members.T @ weights.matrix() @ members).toarray()
-    np.fill_diagonal(expected, 0)
-    assert_close(level.links.toarray(), expected, 1e-12)
-
-
 @pytest.mark.parametrize("storage", ["stored", "unstored"])
 @pytest.mark.parametrize(("case", "kernel"), list(itertools.product(range(len(PERIODS)), KERNELS)))
 def test_against_dense_linear_algebra(case, kernel, storage):
     period = np.array(PERIODS[case])
     dim = len(period)
-    if dim > 3 and storage == "unstored":
-        return
     rng = np.random.default_rng(case)
     points = scattered(rng, 150, period)
     eps = period.min() * (0.5 if dim > 2 or kernel == "uniform" else 0.3)

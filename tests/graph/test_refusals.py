@@ -42,7 +42,7 @@ REFUSALS = [
     ("real number", lambda: pr.Graph(POINTS, 1, lambda t, s: 1)),
     ("vanishes near", lambda: pr.Graph(POINTS, 1, lambda t: t, storage="unstored").poisson(LABELS)),
     ("storage", lambda: pr.Graph(POINTS, 1, storage="disk")),
-    ("at most 3 coordinates", lambda: pr.Graph(np.eye(5), 1, storage="unstored")),
+    ("at most 10 coordinates", lambda: pr.Graph(np.eye(11), 1, storage="unstored")),
     ("masses must be positive", lambda: pr.Graph(POINTS, 1, masses=np.arange(60))),
     ("masses must have shape", lambda: pr.Graph(POINTS, 1, masses=[1, 2])),
     ("alpha", lambda: pr.Graph(POINTS, 1, alpha=50)),

@@ -206,6 +206,14 @@ def as_kernel(kernel: str | Profile | Kernel, dim: int) -> Kernel:
     return Kernel(kernel.name if kernel.name in NAMED else kernel.profile, dim)
 
 
+def strong_length(kernel: Kernel, share: float) -> float:
+    """About the t up to which the profile has at least this share of its peak."""
+    t = np.linspace(0, 1, SUPPORT_SAMPLES)
+    profile = kernel.profile(t)
+    first_weak = np.append(profile < share * profile.max(), True).argmax()
+    return float(t[max(first_weak - 1, 0)])
+
+
 def _is_finite_and_non_negative(values: Array) -> bool:
     largest = values.max()
     return bool(largest < math.inf and values.min() >= -RELATIVE_DIP * abs(largest) - ABSOLUTE_DIP)

@@ -38,6 +38,13 @@ class Rows:
         """The same matrix, sharing its memory."""
         return cls(matrix.indptr, matrix.indices, NOTHING if (matrix.data == 1).all() else matrix.data)
 
+    @classmethod
+    def stacked(cls, blocks: list["Rows"]) -> "Rows":
+        """The rows of all the blocks, one after another."""
+        lengths = np.concatenate([[0], *(np.diff(block.starts) for block in blocks)])
+        columns = np.concatenate([block.columns for block in blocks])
+        return cls(lengths.cumsum(), columns, np.concatenate([block.values for block in blocks]))
+
     def multiply(self, u: Array, out: Array | None = None) -> Array:
         """The product with each row of `u`."""
         out = np.empty((len(u), self.n)) if out is None else out

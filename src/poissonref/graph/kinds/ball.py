@@ -3,17 +3,23 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ...base.arrays import Array, as_positive
 from ...base.errors import InputError
 from ...base.periodic import half_period
 from ...problem.limit import Limit
 from ..kernels import Kernel, as_kernel, log_ball_volume
+from ..neighbours.box_tree import MOST_COORDINATES, BoxTree
+from ..neighbours.cloud import Cloud
 from ..neighbours.pieces import joining_distance
 from ..neighbours.reach import reach
 from ..neighbours.tree import Tree
 from ..period import require_within_half
 from ..weights.kernel_sums import kernel_sums, search_space, unstored_weights
+from ..weights.marked import MarkedWeights
 from ..weights.stored import StoredWeights
+from ..weights.unstored import UnstoredWeights
 from ..weights.weights import Weights
 from .kind import LARGEST_ALPHA, USUAL_KERNELS, Assembly, Kind
 
@@ -21,6 +27,13 @@ STORAGES = ("auto", "stored", "unstored")
 
 TIE = 1e-9
 """An advised ε is rounded up past a distance that is this close below it, since some kernels vanish at exactly ε."""
+
+FEW_NODES = 500_000
+FEW_EDGES = 1e7
+"""SciPy's tree builds a graph of up to this size in less time than the loops of a `BoxTree` take to compile."""
+
+PROBES = 16
+"""The nodes on which the number of edges is estimated."""
 
 LOG_RANGE = 600
 """Floats reach e^±708. The factor ε^−(d+2) must leave room in that for the sums that it multiplies."""
@@ -74,7 +87,7 @@ class Ball(Kind):
                 f"With eps = {self.eps:g} in {self.dim} dimensions, the factor ε^−(d+2) is past the range of floats. "
                 "Give the intrinsic dimension as dim, or use units in which eps is nearer to 1."
             )
-        space = search_space(points, self.period)
+        space = self._space(points)
         others = len(points) - 1 if sampled else len(points)
         return Assembly(
             self._weights(space),
@@ -86,15 +99,39 @@ class Ball(Kind):
             space=space,
         )
 
-    def _weights(self, space: Any) -> Weights:
+    def _space(self, points: Array) -> Tree | Cloud:
+        """The structure that finds the edges."""
+        coordinates = points.shape[1]
+        is_forced = self._storage == "unstored"
+        if is_forced and coordinates > MOST_COORDINATES:
+            raise InputError(
+                f'storage="unstored" needs at most {MOST_COORDINATES} coordinates, not {coordinates}. Use "auto".'
+            )
+        if 3 < coordinates <= MOST_COORDINATES and (is_forced or self._is_slow_in_a_cloud(points)):
+            return BoxTree(points, self.period)
+        return search_space(points, self.period)
+
+    def _is_slow_in_a_cloud(self, points: Array) -> bool:
+        """Whether there are many edges, to judge by a few nodes, or a period, which slows SciPy's tree tenfold."""
+        from scipy.spatial.distance import cdist
+
+        n = len(points)
+        if n > FEW_NODES or self.period is not None:
+            return True
+        share = np.mean(cdist(points[:: 1 + n // PROBES], points) <= self.eps)
+        return bool(share * n**2 > FEW_EDGES)
+
+    def _weights(self, space: Tree | Cloud) -> Weights:
         limits = reach(self.kernel, self.eps, space)
+        weights: UnstoredWeights | MarkedWeights
         if isinstance(space, Tree):
             weights = unstored_weights(space, self.kernel, limits)
-            store = self._storage == "stored" or (self._storage == "auto" and weights.is_worth_storing())
-            return weights.store() if store else weights
-        if self._storage == "unstored":
-            raise InputError(f'storage="unstored" needs at most 3 coordinates, not {space.coordinates}. Use "auto".')
-        return StoredWeights(space.edges(self.kernel, limits))
+        elif isinstance(space, BoxTree):
+            weights = MarkedWeights(space, self.kernel, limits)
+        else:
+            return StoredWeights(space.edges(self.kernel, limits))
+        store = self._storage == "stored" or (self._storage == "auto" and weights.is_worth_storing())
+        return weights.store() if store else weights
 
     def widened(self, factor: float) -> Kind | None:
         """No wider than half a period."""

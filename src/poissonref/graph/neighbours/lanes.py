@@ -24,32 +24,46 @@ def intrinsic(definition: Callable[..., Any]) -> Any:
 
 
 class Lanes(types.Type):
-    """`width` float64 values."""
+    """`width` values of the type `number`, which is float64 or float32."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, number: Any = types.float64) -> None:
         self.width = width
-        super().__init__(f"Lanes({width})")
+        self.number = number
+        super().__init__(f"Lanes({width}, {number})")
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, _vector(kind.width))
+        super().__init__(manager, kind, _vector(kind))
 
 
-def _vector(width: int) -> ir.VectorType:
-    return ir.VectorType(ir.DoubleType(), width)
+def _vector(kind: Lanes) -> ir.VectorType:
+    return ir.VectorType(ir.DoubleType() if kind.number == types.float64 else ir.FloatType(), kind.width)
+
+
+def _lane_numbers(numbers: range) -> ir.Constant:
+    """The lanes that a shuffle picks."""
+    return ir.Constant(ir.VectorType(ir.IntType(32), len(numbers)), list(numbers))
+
+
+def _call(builder: Any, function: str, *vectors: Any) -> Any:
+    """One of LLVM's own functions, lane by lane."""
+    kind = vectors[0].type
+    name = f"llvm.{function}.v{kind.count}{kind.element.intrinsic_name}"
+    declared = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(vectors)), name)
+    return builder.call(declared, vectors)
 
 
 def _spread(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """The arguments as vectors, with each plain number repeated in every lane."""
-    width = _common(*signature.args).width
+    lanes = _common(*signature.args)
     first_lane = ir.IntType(32)(0)
-    all_from_first = ir.Constant(ir.VectorType(ir.IntType(32), width), None)
+    all_from_first = ir.Constant(ir.VectorType(ir.IntType(32), lanes.width), None)
 
     def repeated(value: Any, kind: Any) -> Any:
-        number = context.cast(builder, value, kind, types.float64)
-        single = builder.insert_element(ir.Constant(_vector(width), None), number, first_lane)
+        number = context.cast(builder, value, kind, lanes.number)
+        single = builder.insert_element(ir.Constant(_vector(lanes), None), number, first_lane)
         return builder.shuffle_vector(single, single, all_from_first)
 
     arguments = zip(values, signature.args, strict=True)
@@ -86,20 +100,21 @@ def _lanewise(result: Any, kinds: tuple[Any, ...], emit: Callable[..., Any]) -> 
     return result(*kinds), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
-    """A pointer to the vector that starts at a flat index of a C-ordered float64 array."""
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: Lanes) -> Any:
+    """A pointer to the vector that starts at a flat index of a C-ordered array."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(data, [values[1]]), _vector(width).as_pointer())
+    return builder.bitcast(builder.gep(data, [values[1]]), _vector(lanes).as_pointer())
 
 
 def _loading(array: Any, width: int) -> Any:
-    if array.layout != "C" or array.dtype != types.float64:
+    if array.layout != "C" or not isinstance(array.dtype, types.Float):
         return None
+    lanes = Lanes(width, array.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, width), align=8)
+        return builder.load(_address(context, builder, signature, values, lanes), align=array.dtype.bitwidth // 8)
 
-    return Lanes(width)(array, types.intp), generate
+    return lanes(array, types.intp), generate
 
 
 @intrinsic
@@ -115,11 +130,24 @@ def load_four(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_halves(typing: Any, array: Any, first: Any, second: Any) -> Any:
+    """Half of the lanes from one flat index on, and the other half from another."""
+    half = Lanes(WIDTH // 2)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        addresses = [_address(context, builder, signature, (values[0], index), half) for index in values[1:]]
+        halves = [builder.load(address, align=8) for address in addresses]
+        return builder.shuffle_vector(*halves, _lane_numbers(range(WIDTH)))
+
+    return Lanes(WIDTH)(array, types.intp, types.intp), generate
+
+
+@intrinsic
 def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write the lanes from a flat index on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values, lanes.width), align=8)
+        builder.store(values[2], _address(context, builder, signature, values, lanes), align=8)
         return context.get_dummy_value()
 
     return (types.none(array, types.intp, lanes), emit) if array.layout == "C" else None
@@ -128,20 +156,40 @@ def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def zeros(typing: Any) -> Any:
     """Zero in every lane."""
-    return Lanes(WIDTH)(), lambda *_: ir.Constant(_vector(WIDTH), None)
+    return Lanes(WIDTH)(), lambda *_: ir.Constant(_vector(Lanes(WIDTH)), None)
+
+
+@intrinsic
+def zeros_like(typing: Any, array: Any) -> Any:
+    """Zero in every lane, in the precision of an array."""
+    lanes = Lanes(WIDTH, array.dtype)
+    return lanes(array), lambda *_: ir.Constant(_vector(lanes), None)
 
 
 @intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a · b + c."""
+    return _lanewise(_common(a, b, c), (a, b, c), lambda builder, *vectors: _call(builder, "fmuladd", *vectors))
 
-    def emit(builder: Any, *vectors: Any) -> Any:
-        kind = vectors[0].type
-        name = f"llvm.fmuladd.v{kind.count}f64"
-        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
-        return builder.call(function, vectors)
 
-    return _lanewise(_common(a, b, c), (a, b, c), emit)
+@intrinsic
+def absolute(typing: Any, a: Any) -> Any:
+    """|a|."""
+    return _lanewise(a, (a,), lambda builder, vector: _call(builder, "fabs", vector))
+
+
+@intrinsic
+def total(typing: Any, a: Any) -> Any:
+    """The sum of the lanes, by adding one half to the other until one is left."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        while (count := vector.type.count) > 1:
+            lower = builder.shuffle_vector(vector, vector, _lane_numbers(range(count // 2)))
+            upper = builder.shuffle_vector(vector, vector, _lane_numbers(range(count // 2, count)))
+            vector = builder.fadd(lower, upper)
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return _lanewise(a.number, (a,), emit)
 
 
 @intrinsic

@@ -18,6 +18,10 @@ def load_four(array: Array, index: int) -> Array:
     return array.flat[int(index) : int(index) + 4]
 
 
+def load_halves(array: Array, first: int, second: int) -> Array:
+    return np.concatenate([array.flat[int(index) : int(index) + WIDTH // 2] for index in (first, second)])
+
+
 def store(array: Array, index: int, lanes: Array) -> None:
     array.flat[int(index) : int(index) + len(lanes)] = lanes
 
@@ -26,8 +30,20 @@ def zeros() -> Array:
     return np.zeros(WIDTH)
 
 
+def zeros_like(array: Array) -> Array:
+    return np.zeros(WIDTH, array.dtype)
+
+
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     return a * b + c
+
+
+def absolute(a: Array) -> Array:
+    return abs(a)
+
+
+def total(a: Array) -> float:
+    return a.sum()
 
 
 def choose(a: Any, b: Any, yes: Any, no: Any) -> Array:

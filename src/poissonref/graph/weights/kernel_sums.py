@@ -4,10 +4,12 @@ import numpy as np
 
 from ...base.arrays import Array
 from ..kernels import Kernel
+from ..neighbours.box_tree import BoxTree
 from ..neighbours.cloud import Cloud
 from ..neighbours.periodic import PeriodicTree
 from ..neighbours.reach import Reach, reach
 from ..neighbours.tree import Tree
+from .marked import MarkedWeights
 from .periodic import PeriodicWeights
 from .unstored import UnstoredWeights
 
@@ -19,10 +21,14 @@ def kernel_sums(space: Tree | Cloud, targets: Array, kernel: Kernel, eps: float,
         return sums
     u = u.take(space.order, axis=1)
     limits = reach(kernel, eps, space)
-    if isinstance(space, Cloud):
-        return space.edges(kernel, limits, targets).multiply(u, sums)
-    tree = _tree(targets, space.period)
-    sums[:, tree.order] = unstored_weights(space, kernel, limits, tree).multiply(u)
+    if isinstance(space, BoxTree):
+        boxes = BoxTree(targets, space.period)
+        sums[:, boxes.order] = MarkedWeights(space, kernel, limits, boxes).multiply(u)
+    elif isinstance(space, Cloud):
+        space.edges(kernel, limits, targets).multiply(u, sums)
+    else:
+        tree = _tree(targets, space.period)
+        sums[:, tree.order] = unstored_weights(space, kernel, limits, tree).multiply(u)
     return sums
 
 

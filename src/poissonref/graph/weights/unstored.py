@@ -8,7 +8,7 @@ from scipy import sparse
 from ...base.arrays import Array
 from ...base.compiled import compiled, in_parallel, inner
 from ...base.errors import InputError
-from ..kernels import BELL, CONSTANT, OTHER, PARABOLA, Kernel
+from ..kernels import BELL, CONSTANT, OTHER, PARABOLA, Kernel, strong_length
 from ..memory import fits, require_memory
 from ..neighbours.edges import Census, census, list_edges
 from ..neighbours.lanes import WIDTH
@@ -47,8 +47,6 @@ MEMORY_SHARE = 0.6
 
 WEAK_WEIGHT = 0.01
 """An edge with less than this share of the kernel's peak does not hold an aggregate together."""
-
-PROFILE_SAMPLES = 1025
 
 GROUP_WIDTHS = (0.5, 0.7, 0.999)
 """Diameters of aggregates, over the longest edge that is not weak. Narrow ones save iterations, but must be few."""
@@ -132,12 +130,9 @@ class UnstoredWeights(Weights):
 
     def _aggregate(self) -> Array:
         """Groups so narrow that one of their points has an edge of some strength to all the others."""
-        t = np.linspace(0, 1, PROFILE_SAMPLES)
-        profile = self.kernel.profile(t)
-        first_weak = np.append(profile < WEAK_WEIGHT * profile.max(), True).argmax()
-        if first_weak < 2:
+        longest_strong = strong_length(self.kernel, WEAK_WEIGHT)
+        if not longest_strong:
             raise InputError('A kernel that vanishes near t = 0 needs storage="stored". Use that, or another kernel.')
-        longest_strong = t[first_weak - 1]
 
         aggregates = np.empty(self.n, np.uint32)
         for width in GROUP_WIDTHS:
@@ -149,10 +144,8 @@ class UnstoredWeights(Weights):
 
     def _coarsen(self, factor: Array | None, leak: Array | None) -> Coarsening:
         """The aggregates are narrow enough to interpolate by constants."""
-        index = np.arange(self.n + 1, dtype=np.int32)
-        constants = sparse.csr_array((np.ones(self.n), self.aggregates.view(np.int32), index))
-        links = link_aggregates(self._links(factor), constants.shape[1])
-        return Coarsening(self.aggregates, links, constants, OVERCORRECTION)
+        links = link_aggregates(self._links(factor), int(self.aggregates.max()) + 1)
+        return Coarsening.by_constants(self.aggregates, links, OVERCORRECTION)
 
     def _links(self, factor: Array | None) -> list[Entries]:
         """The weights between the aggregates, below the diagonal."""

@@ -28,6 +28,13 @@ class Coarsening(NamedTuple):
     interpolation: sparse.csr_array
     overcorrection: float
 
+    @classmethod
+    def by_constants(cls, aggregates: Array, links: sparse.csr_array, overcorrection: float) -> "Coarsening":
+        """The level from which each node takes the value of its own aggregate."""
+        index = np.arange(len(aggregates) + 1, dtype=np.int32)
+        constants = sparse.csr_array((np.ones(len(aggregates)), aggregates.view(np.int32), index))
+        return cls(aggregates, links, constants, overcorrection)
+
 
 class Weights(ABC):
     """A symmetric non-negative n × n matrix W with a zero diagonal. Functions on the nodes have shape (columns, n)."""
