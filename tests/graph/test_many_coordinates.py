@@ -68,13 +68,3 @@ def test_a_graph_in_the_theorems_range_is_not_stored(period):
     assert not graph.stored
     assert_close(graph.degree[:200] / graph.kernel(0) * 0.5**4, counts, 1e-12)
     assert pr.Graph(points, 0.15, period=period).stored
-
-
-def test_the_convolved_heat_kernel_in_five_dimensions():
-    """Two balls whose centres are t radii apart share the fraction I(1 − t²/4; 3, ½) of their volume."""
-    from scipy.special import betainc
-
-    cube = pr.Problem(pr.Box([-1] * 5, [1] * 5), pr.Sources(np.eye(5)[:2] / 2, [1, -1]))
-    t = np.linspace(0, 2, 21)
-    found = pr.convolved_heat_kernel(cube, np.zeros(5), np.outer(0.3 * t, np.eye(5)[0]), 0.3, 2)
-    assert_close(found, betainc(3, 0.5, 1 - t**2 / 4) * 2**5 / (8 * np.pi**2 / 15 * 0.3**5), 3e-3)

@@ -253,8 +253,12 @@ def _integral(integrand: Profile) -> float:
 
 def _on_arrays(function: Profile) -> Profile:
     """`function` itself if it maps an array to one of the same shape, and otherwise a loop over it."""
+
+    def looped(t: Array) -> Array:
+        return np.vectorize(function, otypes=[float])(t)  # Made anew, since a used one cannot be pickled.
+
     t = np.linspace(0, 1, 7)
-    for candidate in (function, np.vectorize(function, otypes=[float])):
+    for candidate in (function, looped):
         try:
             with np.errstate(all="ignore"):
                 if np.asarray(candidate(t.copy())).astype(float, casting="same_kind").shape == t.shape:

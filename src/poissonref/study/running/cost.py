@@ -3,6 +3,7 @@
 from ...graph.kernels import BELL, OTHER
 from ...graph.kinds.kind import USUAL_NEIGHBOURS
 from ...graph.memory import NODE_BYTES
+from ...graph.weights.marked import KEPT_BYTES
 from ..plan import Trial
 from .experiment import Experiment
 from .solvers import OwnSolver
@@ -39,7 +40,8 @@ class Cost:
         row = self._neighbours(trial)
         if self._unstored_shape(trial) is None:
             return trial.n * (2 * NODE_BYTES + EDGE_BYTES * row)
-        return trial.n * (2 * NODE_BYTES + OWN_EDGE_BYTES * min(row, STORED_NEIGHBOURS))
+        marks = min(trial.n * row, KEPT_BYTES) if self._experiment.problem.domain.ambient > 3 else 0  # A byte an edge.
+        return marks + trial.n * (2 * NODE_BYTES + OWN_EDGE_BYTES * min(row, STORED_NEIGHBOURS))
 
     def _neighbours(self, trial: Trial) -> float:
         kind = self._experiment.use(trial.graph).kind
