@@ -165,7 +165,7 @@ def test_a_graph_that_does_not_fit_is_left_unstored_or_refused(monkeypatch):
     for call in (
         unstored.matrix,
         lambda: pr.Graph(points, 0.1, storage="stored"),
-        lambda: pr.Graph(np.tile(points, 2), 0.1),
+        lambda: pr.Graph(np.tile(points, 2), 0.1, storage="stored"),
         lambda: pr.Graph.knn(points, 500),
         lambda: pr.Graph(np.tile(points, (10, 1)), 0.02),
         lambda: unstored.poisson(pr.Sources.from_classes(points[:500], np.arange(500))),

@@ -210,7 +210,7 @@ def strong_length(kernel: Kernel, share: float) -> float:
     """About the t up to which the profile has at least this share of its peak."""
     t = np.linspace(0, 1, SUPPORT_SAMPLES)
     profile = kernel.profile(t)
-    first_weak = np.append(profile < share * profile.max(), True).argmax()
+    first_weak = np.append(profile < share * profile.max(), True).argmax().item()
     return float(t[max(first_weak - 1, 0)])
 
 

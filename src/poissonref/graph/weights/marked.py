@@ -131,7 +131,7 @@ class MarkedWeights(Weights):
         if self.kernel.shape == CONSTANT:
             return int(self.row_sums.sum())
         if self.kernel.shape == OTHER:
-            return sum(np.count_nonzero(rows.values) for _, rows in self._stream())
+            return sum(int(np.count_nonzero(rows.values)) for _, rows in self._stream())
         ones = np.ones((1, WIDTH * len(self._leaves)))
         counts = self._sum_over_marks(
             lambda marks, sums: unit_sums(marks, ones, sums, np.empty((2, BYTES))), ones.shape
