@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import skfem
 from exact import ORACLES
+from matplotlib.figure import Figure
 from scipy.integrate import cumulative_simpson
 from skfem.models import laplace, mass
 
@@ -121,6 +122,13 @@ def test_a_polyline_may_run_across_a_seam():
     x = points_of(TORUS)
     t = (x[:, 1] - x[:, 0] + 0.1) % 1
     assert error(pr.solve(pr.Problem(TORUS, once_around), 1e-3)(x), (t * t - t + 1 / 6) / 4) < 1e-3
+
+
+def test_a_polyline_is_drawn_on_both_sides_of_a_seam():
+    problem = pr.Problem(TORUS, pr.Measure(polylines=[([[0.7, 0.2], [1.3, 0.5]], 1)], rho=-1))
+    lines = problem.plot(Figure().subplots()).lines
+    ends = np.array([line.get_xdata()[[0, -1]] for line in lines])
+    assert ends == pytest.approx(np.array([[0.7, 1], [0, 0.3]]), abs=2e-3)
 
 
 def test_labels_at_both_ends_of_an_axis_are_one():

@@ -1,11 +1,13 @@
 """A problem's density and labels, and the classes that a solution predicts."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
+from ..geometry.domain import Domain
 from ..pictures.axes import axes_to_use
 from ..pictures.colours import MOST_NAMED, Palette, Scale, legend_below, scale_for
 from ..pictures.scenes import Scene, scene_for
@@ -15,6 +17,9 @@ from .problem import Problem
 
 MOST_MARKS = 2000
 """More labels would hide the picture, so only an even share of them is drawn."""
+
+STEPS_A_SEGMENT = 500
+"""A line that crosses a seam is drawn through so many points, which bring it within a pixel or two of the seam."""
 
 CROSS = {"marker": "+", "color": "black", "markersize": 5, "linestyle": "none"}
 DOT = {"marker": "o", "markeredgecolor": "white", "markeredgewidth": 0.8, "linestyle": "none"}
@@ -73,7 +78,18 @@ def mark_labels(scene: Scene, axes: Any, problem: Problem) -> None:
         for position in np.unique(classes[is_inside]):
             scene.mark_set(axes, classes == position, colours[position])
     for vertices, mass in getattr(sources, "polylines", ()):
-        scene.mark(axes, vertices, color=colours[int(mass > 0)], linewidth=2.5)
+        for piece in _between_seams(vertices, problem.domain):
+            scene.mark(axes, piece, color=colours[int(mass > 0)], linewidth=2.5)
+
+
+def _between_seams(vertices: Array, domain: Domain) -> list[Array]:
+    """The pieces of a polyline, each in the box."""
+    if domain.period is None or np.array_equal(domain.as_points(vertices), vertices):
+        return [vertices]
+    line = np.vstack([np.linspace(start, end, STEPS_A_SEGMENT) for start, end in itertools.pairwise(vertices)])
+    in_box = domain.as_points(line)
+    crosses = (abs(np.diff(in_box - line, axis=0)) > domain.period / 2).any(axis=1)
+    return np.split(in_box, np.flatnonzero(crosses) + 1)
 
 
 def mark_sources(scene: Scene, axes: Any, problem: Problem) -> None:

@@ -30,7 +30,7 @@ def require_density_at(sources: Sources | Measure, density: Field) -> None:
     points = sources.points.reshape(-1, density.domain.ambient)
     if isinstance(sources, Measure) and sources.polylines:
         vertices = [vertices for vertices, _ in sources.polylines]
-        points = np.vstack([points, *vertices, sources.line_atoms(_POINTS_ON_LINES)[0]])
+        points = density.domain.as_points(np.vstack([points, *vertices, sources.line_atoms(_POINTS_ON_LINES)[0]]))
     is_zero = density.zeros.on_boundary(points) | (density.at(points) <= density.zeros.floor)
     if is_zero.any():
         raise InputError(

@@ -19,20 +19,25 @@ def matched(arcs: Arcs, corners: Array, period: Array) -> Arcs:
 
 def _matched_across(arcs: Arcs, corners: Array, axis: int) -> Arcs:
     along = 1 - axis
-    rounding = CLEARANCE * arcs.errors.max()  # A curve that goes on beyond the seam meets both sides within this.
-    ends = np.stack([arcs.starts, arcs.ends])
-    sides = np.where(ends[..., axis] < corners[:, axis].mean(), *corners[:, axis])
-    is_on_seam = abs(ends[..., axis] - sides) <= rounding
-    is_along_seam = is_on_seam.all(axis=0) & (sides[0] == sides[1]) & (arcs.owners == BOUNDARY)
+    points, ends = arcs.vertices()
+    doubts = np.zeros(len(points))  # A curve that goes on beyond the seam meets its two sides within this.
+    np.maximum.at(doubts, ends, CLEARANCE * arcs.errors[:, None])
+    sides = np.where(points[:, axis] < corners[:, axis].mean(), *corners[:, axis])
+    is_on_seam = abs(points[:, axis] - sides) <= doubts
 
-    places = np.unique(ends[is_on_seam][:, along])
-    firsts = places[np.diff(places, prepend=-np.inf) > rounding]
-    stops = np.concatenate([corners[:1, along], firsts[1:-1], corners[1:, along]])
-    ends[is_on_seam, along] = stops[np.searchsorted(firsts, ends[is_on_seam][:, along], side="right") - 1]
-    ends[is_on_seam, axis] = sides[is_on_seam]
+    rows = np.flatnonzero(is_on_seam)
+    rows = rows[np.argsort(points[rows, along])]
+    is_apart = np.diff(points[rows, along]) > np.maximum(doubts[rows[:-1]], doubts[rows[1:]])
+    is_first = np.append(True, is_apart)
+    stops = points[rows[is_first], along]
+    stops[[0, -1]] = corners[:, along]
+    points[rows, along] = stops[np.cumsum(is_first) - 1]
+    points[rows, axis] = sides[rows]
 
-    is_kept = ~is_along_seam & (ends[0] != ends[1]).any(axis=1)
-    parts = [arcs._replace(starts=ends[0], ends=ends[1]).only(is_kept)]
+    first, last = ends.T
+    is_along_seam = is_on_seam[first] & is_on_seam[last] & (sides[first] == sides[last]) & (arcs.owners == BOUNDARY)
+    is_kept = ~is_along_seam & (points[first] != points[last]).any(axis=1)
+    parts = [arcs._replace(starts=points[first], ends=points[last]).only(is_kept)]
     for side in corners[:, axis]:
         vertices = np.insert(stops[:, None], axis, side, axis=1)
         parts.append(straight(vertices[:-1], vertices[1:]))
