@@ -79,7 +79,7 @@ def test_membership_and_distances_are_exact():
     [
         lambda: pr.Box([0, 0], [1, 0]),
         lambda: pr.Box([0, 0], [1]),
-        lambda: pr.Box([0] * 4, [1] * 4),
+        lambda: pr.Box([0] * 11, [1] * 11),
         lambda: pr.Ball([0, np.nan], 1),
         lambda: pr.Ball([0, 0], -1),
         lambda: pr.Ball([0, 0], 10**400),

@@ -14,7 +14,8 @@ from ..comparison.bandwidth.default import Solved
 from ..comparison.conventions.reading import read_convention
 from ..continuum.solve import exact_for, has_same_solution, solve_limit
 from ..graph.kinds import KINDS, chosen_kinds, limit_of
-from ..io.tables import AXES, read_points, read_solution, write_table
+from ..io.headings import axis_names
+from ..io.tables import read_points, read_solution, write_table
 from ..problem.files.printed import restored
 from ..problem.graph_settings import SETTINGS
 from ..problem.labels.classes import class_names
@@ -91,7 +92,7 @@ def run_solve(problem: Path, tol: float | None, radius: float, profile: str | No
     if points is None or places is None:
         reference.save(out)
     else:
-        header = [*AXES[: points.shape[1]], *(_classes(job.problem) or ["u"])]
+        header = [*axis_names(points.shape[1]), *(_classes(job.problem) or ["u"])]
         write_table(out, header, np.column_stack([points, reference(places)]))
     click.echo(f"Wrote {out}. The estimated relative L¹ error is {reference.error_estimate:.1e}.")
 

@@ -196,6 +196,7 @@ class Reference(Immutable):
         p = as_positive(p, "p")
         if p < 1:
             raise InputError(f"p must be at least 1, not {p}.")
+        self.problem.domain.require_mesh("A norm by volume", "Take means over problem.sample or problem.quadrature.")
         summands = [Summand(1, self.evaluator, slice(None))]
         if other is not None:
             summands.append(self._subtracted(other))
@@ -225,6 +226,7 @@ class Reference(Immutable):
         points, weights : numpy.ndarray
             Of shapes (n, d) and (n,).
         """
+        self.problem.domain.require_mesh("A graded rule", "Problem.quadrature gives an even one.")
         order = _ORDER if order is None else as_count(order, "The order", most=_HIGHEST_ORDER)
         return graded_rule(self.evaluator, order)
 
@@ -250,6 +252,7 @@ class Reference(Immutable):
         """
         from .evaluation.handover import hand_over
 
+        self.problem.domain.require_mesh("to_skfem", "Call the reference on points instead.")
         if not isinstance(self.evaluator, ComputedSolution):
             raise InputError(
                 "This reference is exact, so it has no finite elements. Solve the problem without `exact`."
@@ -299,6 +302,7 @@ class Reference(Immutable):
             saved = Saved(self.problem, self.evaluator, self.tol, self.radius, self.profile, self.error_estimate)
             write_npz(path, saved)
         elif suffix == ".vtu":
+            self.problem.domain.require_mesh("A file for ParaView", "Save the reference as .npz.")
             write_vtu(path, self.problem, self.evaluator)
         else:
             raise InputError(

@@ -7,8 +7,9 @@ from ..base.errors import InputError
 from ..base.periodic import half_period
 from ..base.public import public
 from ..base.ties import TIE
+from ..geometry.shapes.meshless import is_meshless_shape
 from ..problem.limit import Limit
-from ..problem.method import implementation
+from ..problem.method import Method, implementation
 from ..problem.problem import Problem
 from . import methods
 from .reference import Reference
@@ -36,7 +37,8 @@ def solve(problem: Problem, tol: float | None = None, radius: float = 0, profile
     problem
         What to solve.
     tol
-        The largest relative L¹ error of each column: 1e-6 by default, and 1e-4 with three coordinates.
+        The largest relative L¹ error of each column: 1e-6 by default, and 1e-4 with three coordinates. With
+        more, the reference is exact up to rounding whatever this is, and is refused only if rounding exceeds it.
     radius
         Spreads each atom over a ball. One that leaves the domain is cut, and keeps its mass.
     profile
@@ -96,6 +98,8 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
             f"The package cannot compute the limit of {problem.method.title}. If you know it, give the problem an "
             "`exact` formula, or use Reference.exact."
         )
+    if problem.method != Method() or not is_meshless_shape(problem.domain):
+        problem.domain.require_mesh(f"The limit of {problem.method.title}", "If you know it, use Reference.exact.")
     return limit.solve(problem, tol, radius, profile)
 
 

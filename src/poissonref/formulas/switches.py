@@ -54,9 +54,14 @@ def switches(formula: Formula) -> bool:
 
 def levels(formula: Formula, lower: Array, upper: Array) -> list[Steps]:
     """Smooth formulas whose zero sets hold all the jumps and kinks that the formula has in this box."""
+    return levels_of(formula.steps, lower, upper)
+
+
+def levels_of(steps: Steps, lower: Array, upper: Array) -> list[Steps]:
+    """`levels` of the formula with these steps."""
     box = list(zip(lower, upper, strict=True))
     stack: list[_Part] = []
-    for step in formula.steps:
+    for step in steps:
         if isinstance(step, str):
             arity = OPERATIONS[step].arity
             stack[-arity:] = [_applied(step, stack[-arity:], box)]

@@ -41,6 +41,8 @@ _FARTHEST = 1e100  # Coordinates are clipped here, so that squared distances sta
 class Domain(Immutable):
     """A set Ω of dimension `dim` with `ambient` coordinates: a curve, a planar region, a surface or a solid.
 
+    A `Box`, `Ball` or `Sphere` may have up to ten coordinates, and has a mesh up to three.
+
     Users make a `Box`, `Ball`, `Sphere`, `Polygon`, `Implicit`, `Mapped` or `Mesh`. A shape needs no mesh: it
     overrides `measure`, `closest`, `boundary_gaps` and `uniform_points`. Whatever it leaves out is answered by its
     `atlas`, if it has one.
@@ -159,7 +161,11 @@ class Domain(Immutable):
         """
         if self.period is None:
             return self.find_boundary(x).distance
-        has_walls = np.isinf(self.period)
+        return self._gaps_to_walls(x)
+
+    def _gaps_to_walls(self, x: Array) -> Array:
+        """`boundary_gaps` of a box."""
+        has_walls = ~np.array(self.periodic)
         lower, upper = self.to_unit(np.array(self.bounds))[:, : self.ambient][:, has_walls]
         between = x[:, : self.ambient][:, has_walls]
         depths = np.minimum(between - lower, upper - between)
@@ -191,12 +197,26 @@ class Domain(Immutable):
     @functools.cached_property
     def atlas(self) -> Atlas:
         """The first mesh of Ω with its exact maps. A shape makes it on first use."""
-        if self._given_atlas is None:
-            raise InputError(
-                f"This needs a mesh, and a {type(self).__name__} of dimension {self.dim} has none. It can be sampled, "
-                "and graphs on it can be compared with Reference.exact."
-            )
+        self.require_mesh("This")
+        assert self._given_atlas is not None
         return self._given_atlas
+
+    def require_mesh(self, subject: str, remedy: str = "") -> None:
+        """Raise an InputError unless the domain has a mesh.
+
+        Parameters
+        ----------
+        subject
+            What needs one, as the start of a sentence.
+        remedy
+            What to do instead.
+        """
+        if not self.has_mesh:
+            remedy = remedy or "It can be sampled, and graphs on it can be compared with solve or Reference.exact."
+            raise InputError(
+                f"{subject} needs a mesh, and a {type(self).__name__} with {self.ambient} coordinates has none. "
+                + remedy
+            )
 
     @property
     def unit_period(self) -> Array | None:
@@ -513,10 +533,13 @@ class Domain(Immutable):
         return self.from_unit(frames.x), unit_weights * self.scale**self.dim
 
     def _even_mesh(self, cells: int) -> Subdivision:
+        self.require_mesh("A triangulation, an outline or a Gauss rule", "Problem.quadrature gives a rule without one.")
         return self.mesh.even(as_count(cells, "The number of cells", most=MAX_CELLS))
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the domain. What lies in space is shown on 3D axes, or in projection on flat ones.
+
+        With more than three coordinates, it shows the section through its centre along the first two axes.
 
         Parameters
         ----------
@@ -599,8 +622,10 @@ class Domain(Immutable):
         Returns
         -------
         dict
-            The frame, the atlas, the rounding and the misfit, and `periodic` if any axis is.
+            The frame, the atlas, the rounding and the misfit, and `periodic` if any axis is. A shape with more than
+            three coordinates gives its name as `shape`, and the arguments that make it.
         """
+        self.require_mesh("Saving or hashing a domain")
         frame = {"origin": self.origin, "scale": self.scale, "bounds": np.array(self.bounds)}
         seams = {} if self.period is None else {"periodic": np.array(self.periodic)}
         return {**frame, **self.atlas.to_arrays(), "rounding": self._rounding, "misfit": self.misfit, **seams}
@@ -620,6 +645,10 @@ class Domain(Immutable):
         -------
         Domain
         """
+        if "shape" in arrays:
+            from .shapes.meshless import shape_from_arrays
+
+            return shape_from_arrays(arrays)
         frame = Frame(arrays["origin"], arrays["scale"], arrays["bounds"])
         atlas = Atlas(arrays["points"], arrays["cells"], arrays["control"], arrays["planes"])
         return Domain(

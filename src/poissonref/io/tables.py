@@ -15,7 +15,6 @@ from .columns import Column, listed, require_equal_lengths, the_one
 from .coordinates import Expected, coordinate_columns
 from .files import PathLike, atomic_write
 from .formats import read_columns
-from .headings import AXES as AXES
 from .headings import CLASSES, MEANINGFUL, VALUES, column_key
 
 _LISTED_CLASSES = 20  # The most classes that a message names.

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from .colours import Colouring, Palette
+from .sections import Cut, orthonormal
 from .space import USUAL_VIEW, Stage
 
 PIXELS = 400
@@ -14,12 +15,17 @@ SEGMENTS = 2000
 TRIANGLES = 12_000
 """Each is about as fine as a printed figure, and draws within a second."""
 
+COSTLY_PIXELS = 240
+"""With more than three coordinates, each value and each nearest node costs several times more."""
+
 MOST_NODES = 200_000
 MOST_DOTS = 20_000
 """A picture of more nodes shows no more."""
 
 IN_SECTION = 0.02
 """Of the domain's diameter. Points this near to a section count as lying in it."""
+
+_ON_A_FACE = 1e-12  # Of the diameter. A section that lies in a face leaves it by less, through rounding.
 
 
 class Shape(Protocol):
@@ -70,6 +76,10 @@ class Scene(ABC):
 
 def scene_for(domain: Shape, focus: Array) -> Scene:
     """The scene that suits the domain's dimensions."""
+    if domain.ambient > 3:
+        return (SphereSection if domain.dim < domain.ambient else PlaneSection)(
+            domain, focus.reshape(-1, domain.ambient)
+        )
     kind = Interval if domain.ambient == 1 else Cells if domain.dim < domain.ambient else Section
     return kind(domain, focus.reshape(-1, domain.ambient))
 
@@ -175,10 +185,7 @@ class Section(Scene):
         self._labels = [f"{_linear_form(first)}\n{section}", _linear_form(second)]
 
     def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
-        image = np.ma.array(np.zeros(self._inside.shape), mask=True)
-        image[self._inside] = colouring.limited(values)
-        options = {"origin": "lower", "extent": self._extent, "interpolation": "nearest"}
-        painted = axes.imshow(image, **options, **colouring.options())
+        painted = _paint_pixels(axes, self._inside, self._extent, values, colouring)
         if self.domain.ambient == 2:
             Stage(axes, self.domain.bounds).cells(self.domain.outline(TRIANGLES), colors="0.2", linewidths=0.6)
         axes.set(xlabel=self._labels[0], ylabel=self._labels[1])
@@ -196,6 +203,82 @@ class Section(Scene):
     def mark(self, axes: Any, points: Array, **style: Any) -> None:
         in_section = abs(points @ self._normal - self._offset) < IN_SECTION * self.domain.diameter
         _mark(axes, points @ self._frame.T, in_section, style)
+
+
+class PlaneSection(Scene):
+    """Pixels over a plane section of a convex solid with more than three coordinates."""
+
+    def __init__(self, domain: Shape, focus: Array) -> None:
+        super().__init__(domain, focus)
+        centre = np.mean(domain.bounds, axis=0)
+        self._cut = Cut.through(focus if len(focus) else centre[None], centre, count=2)
+        frame = self._cut.frame
+        reach = abs(frame) @ np.ptp(domain.bounds, axis=0) / 2
+        corners = centre @ frame.T + np.array([-reach, reach])
+        # The section is far smaller than the shadow of the bounds, so a first round of pixels finds it.
+        for count in (PIXELS, COSTLY_PIXELS):
+            steps = (np.arange(count) + 0.5) / count
+            pixel = np.ptp(corners, axis=0) / count
+            on_page = corners[0] + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * count * pixel
+            pixels = self._cut.origin + on_page @ frame
+            inside = (pixels >= domain.bounds[0] - _ON_A_FACE * domain.diameter).all(axis=1)  # Not on other periods.
+            inside &= (pixels <= domain.bounds[1] + _ON_A_FACE * domain.diameter).all(axis=1) & domain.contains(pixels)
+            self._extent = tuple(corners.T.ravel())
+            seen = np.vstack([on_page[inside], focus[:2] @ frame.T])
+            corners = np.array([seen.min(axis=0) - pixel / 2, seen.max(axis=0) + pixel / 2])
+        self._inside = inside.reshape(count, count)
+        self.places = pixels[inside]
+
+    def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
+        painted = _paint_pixels(axes, self._inside, self._extent, values, colouring)
+        across, up = self._cut.labels()
+        axes.set(xlabel=f"{across}\nsection through the {'labels' if len(self.focus) else 'centre'}", ylabel=up)
+        colouring.explain(axes, painted, label)
+
+    def mark(self, axes: Any, points: Array, **style: Any) -> None:
+        in_section = self._cut.distances(points) < IN_SECTION * self.domain.diameter
+        on_page = points @ self._cut.frame.T
+        limits = np.reshape(self._extent, (2, 2)).T
+        is_shown = in_section | ((limits[0] <= on_page) & (on_page <= limits[1])).all(axis=1)
+        _mark(axes, on_page[is_shown], in_section[is_shown], style)
+
+
+class SphereSection(Scene):
+    """The great 2-sphere through the focus of a sphere with more than three coordinates, as a map of two angles."""
+
+    def __init__(self, domain: Shape, focus: Array) -> None:
+        super().__init__(domain, focus)
+        self._centre = np.mean(domain.bounds, axis=0)
+        self._frame = orthonormal(np.vstack([focus - self._centre, np.eye(domain.ambient)]), count=3)
+        self._middle = self._angles(focus[:2], 0.0)[:, 0].mean() if len(focus) else 0.0
+        steps = (np.arange(COSTLY_PIXELS) + 0.5) / COSTLY_PIXELS - 0.5
+        along, up = np.meshgrid(np.radians(self._middle + 360 * steps), np.radians(180 * steps))
+        directions = np.stack([np.cos(up) * np.cos(along), np.cos(up) * np.sin(along), np.sin(up)], axis=-1)
+        self._radius = np.ptp(domain.bounds, axis=0)[0] / 2
+        self.places = self._centre + self._radius * directions.reshape(-1, 3) @ self._frame
+
+    def _angles(self, points: Array, middle: float) -> Array:
+        """The longitude from `middle`, and the latitude. The first two points of the focus are on the equator."""
+        x, y, z = self._frame @ (points - self._centre).T
+        longitudes = (np.degrees(np.arctan2(y, x)) - middle + 179.999) % 360 - 179.999
+        return np.column_stack([longitudes, np.degrees(np.arctan2(z, np.hypot(x, y)))])
+
+    def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
+        everywhere = np.ones((COSTLY_PIXELS, COSTLY_PIXELS), bool)
+        painted = _paint_pixels(axes, everywhere, (-180, 180, -90, 90), values, colouring)
+        section = "great 2-sphere" + (" through the labels" if len(self.focus) else "")
+        axes.set(xlabel=f"longitude in degrees\n{section}", ylabel="latitude", yticks=[-90, 0, 90])
+        colouring.explain(axes, painted, label)
+
+    def mark(self, axes: Any, points: Array, **style: Any) -> None:
+        distances = Cut(0 * self._centre, self._frame).distances(points - self._centre)
+        _mark(axes, self._angles(points, self._middle), distances < IN_SECTION * 2 * self._radius, style)
+
+
+def _paint_pixels(axes: Any, inside: Array, extent: tuple[float, ...], values: Array, colouring: Colouring) -> Any:
+    image = np.ma.array(np.zeros(inside.shape), mask=True)
+    image[inside] = colouring.limited(values)
+    return axes.imshow(image, origin="lower", extent=extent, interpolation="nearest", **colouring.options())
 
 
 def _mark(axes: Any, coordinates: Array, in_sight: Array, style: dict[str, Any]) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..base.arrays import Array
 from .axes import axes_to_use
-from .scenes import SEGMENTS, TRIANGLES, Shape
+from .colours import Palette
+from .scenes import SEGMENTS, TRIANGLES, Shape, scene_for
 from .space import Stage
 
 FILL = "#d5e2f0"
@@ -16,6 +17,10 @@ EDGE = "0.2"
 def draw_shape(domain: Shape, given: Any) -> Any:
     """A curve, a filled region, or the lit surface of what lies in space."""
     axes = axes_to_use(given, in_space=domain.ambient == 3)
+    if domain.ambient > 3:
+        scene = scene_for(domain, np.zeros((0, domain.ambient)))
+        scene.paint(axes, np.zeros(len(scene.places), int), Palette(["the domain"], pale=True))
+        return axes
     vertices, cells = domain.triangulation(SEGMENTS if domain.dim == 1 else TRIANGLES)
     if domain.ambient == 1:
         axes.plot(np.ravel(domain.bounds), [0, 0], "|-", color=EDGE)

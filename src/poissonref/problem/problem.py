@@ -19,6 +19,7 @@ from ..formulas.columns import Columns
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.membership import run_inside
 from ..geometry.shapes.given import as_domain
+from ..geometry.shapes.meshless import spread_points
 from ..io.files import PathLike
 from .fields.atoms import cell_atoms
 from .fields.field import Field, Function
@@ -34,6 +35,7 @@ from .labels.sources import Sources
 from .limit import Limit
 from .method import Method, as_method
 from .posedness import require_density_at
+from .products.product import Product
 
 MAX_SAMPLES = 200_000_000
 
@@ -125,6 +127,7 @@ class Problem(Immutable):
             sources = placed_sources(sources, self.domain)
         elif sources is not None:
             if sources.density is not None:
+                self.domain.require_mesh("A source density", "Give point sources.")
                 field = Field(self.domain, sources.density, "The source density", positive=False)
             sources = balanced_measure(placed_measure(sources, self.domain), field)
         labels = joined_labels(self.domain, self.method, sources, regions, boundary)
@@ -269,8 +272,7 @@ class Problem(Immutable):
             counts = run_inside(domain, domain.closest, points, "The point", lambda found: len(found.x))
             return np.full(sum(counts), 1 / domain.measure)
         values = run_inside(domain, domain.closest, points, "The point", lambda at: field.at(domain.from_unit(at.x)))
-        total = field.integrals[0] * self._unit_volume
-        return np.concatenate(values) / total
+        return np.concatenate(values) / field.total
 
     def source_density(self, points: ArrayLike) -> Array:
         """The density f + rho · ρ, with respect to volume, of the part of the sources that has one.
@@ -291,7 +293,10 @@ class Problem(Immutable):
         return rho * self.density(points) + (field.at(clean) if field else 0.0)
 
     @functools.cached_property
-    def _sampler(self) -> Envelope | Thinning:
+    def _sampler(self) -> Envelope | Thinning | Product:
+        if not self.domain.has_mesh and self.density_field and (product := self.density_field.product):
+            product.require_resolved()
+            return product
         sampler = Envelope if self.domain.has_mesh else Thinning
         return sampler(self.domain, self.density_field)
 
@@ -346,7 +351,12 @@ class Problem(Immutable):
         masses : numpy.ndarray
             The mᵢ, which sum to 1.
         """
-        mesh = self.domain.mesh.even(as_count(count, "The number of nodes", most=MAX_CELLS))
+        count = as_count(count, "The number of nodes", most=MAX_CELLS)
+        if not self.domain.has_mesh:
+            nodes = spread_points(self.domain, count)
+            masses = self.density_field.at(nodes) if self.density_field else np.ones(len(nodes))
+            return nodes, masses / masses.sum()
+        mesh = self.domain.mesh.even(count)
         masses = mesh.integrals(_MASS_ORDER, self.density_field)
         return self.domain.from_unit(mesh.centres), masses / masses.sum()
 
@@ -374,6 +384,7 @@ class Problem(Immutable):
         if self.source_field:
             parts.append(cell_atoms(self.source_field, self._unit_volume, count))
         if measure.rho:
+            self.domain.require_mesh("Spreading a part of a Measure like ρ", "Give point sources.")
             field = self.density_field or Field(self.domain, "1", "The density", positive=True)
             parts.append(cell_atoms(field, measure.rho / field.integrals[0], count))
         places, masses, costs = zip(*parts, strict=True)

@@ -264,6 +264,7 @@ def stability(
             f"stability measures the effect of moving sources, and the labels of {problem.method.title} are not "
             "sources. State the problem without a method, which makes it Poisson learning."
         )
+    problem.domain.require_mesh("The stability constant", "W₁ is had from wasserstein, and u from solve.")
     if not isinstance(sources, Sources | Measure):
         raise InputError(f"The other sources must be Sources or a Measure, not {type(sources).__name__}.")
     if graph is not None:

@@ -175,6 +175,8 @@ def _stratified(problem: Problem, count: int) -> tuple[Array, Array]:
 
     On a regular grid every ball would miscount its rim in the same way, and that would look like a bias.
     """
+    if not problem.domain.has_mesh:
+        return problem.quadrature(count)
     mesh = problem.domain.mesh.even(count)
     inside = np.random.default_rng(count).dirichlet(np.ones(mesh.dim + 1), len(mesh))
     x, _, volumes = mesh.frames(np.arange(len(mesh)), padded(inside))

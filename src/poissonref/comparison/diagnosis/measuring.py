@@ -47,16 +47,16 @@ def coarse_reference(scores: Scores) -> str | None:
 
 
 def norm_without_limit(scores: Scores, exponents: tuple[float, ...]) -> str | None:
-    """Near a source spread over a set of codimension m, u is unbounded for m = 2, and not in L³ for m = 3."""
+    """Near a source spread over a set of codimension m, u is unbounded for m = 2, and in Lᵖ only for p < m/(m − 2)."""
     dim = scores.problem.domain.dim
     codimension = _codimension_of_sources(scores)
-    critical = 3 if codimension == 3 else math.inf
+    critical = codimension / (codimension - 2) if codimension > 2 else math.inf
     beyond = [f"{p:g}" for p in exponents if p >= critical]
     if codimension < 2 or not beyond:
         return None
     return (
         f"The ℓᵖ norm has no limit for p = {', '.join(beyond)}: in {dim} dimensions the solution is in Lᵖ only for "
-        f"p < {critical:g}, so the nodes nearest to the sources decide this error. Use a smaller p, or a radius."
+        f"p < {critical:.3g}, so the nodes nearest to the sources decide this error. Use a smaller p, or a radius."
     )
 
 

@@ -21,6 +21,7 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     degree, coefficients (cells, columns, N): the remainder in the Bernstein basis, with α₁ running fastest
     terms         dim, radius, table, centres, taylor, weights: the singular part
     patches       starts, terms, masks: its cut-offs
+    separable     without a mesh, in place of all from fitted on. separable.py has it, with such a domain and density
 
     FIELD         null; a formula; a fitted callable: mesh, degree, coefficients, floors, misfit;
                   or grid: values, lower, upper, pixels, interpolation, intervals, logarithmic;
@@ -49,9 +50,11 @@ from ..evaluation.computed import ComputedSolution
 from ..evaluation.evaluator import Evaluator
 from ..evaluation.exact import ExactSolution
 from ..evaluation.solution import Solution
+from ..separable.solution import SeparableSolution
 from ..singular.potential import Patches, Terms
 from ..singular.profile import Profile, tabulated_profile
 from .archive import Record, read_archive, write_archive
+from .separable import callable_record, separable_record, separable_solution, stored_product
 
 FORMAT = "poissonref reference"
 VERSION = 2
@@ -133,7 +136,7 @@ def read_npz(path: PathLike) -> Saved:
         record = _upgraded(read_archive(path), path)
         problem = _problem(record)
         figures = record["figures"]
-        profile = figures["profile"] or tabulated_profile(record["terms"]["table"])
+        profile = figures["profile"] or tabulated_profile((record.get("separable") or record["terms"])["table"])
         evaluator = _evaluator(problem, record)
         return Saved(problem, evaluator, figures["tol"], figures["radius"], profile, figures["error_estimate"])
     except InputError:
@@ -173,7 +176,7 @@ def _problem_record(problem: Problem) -> Record:
     if isinstance(sources, Measure):
         measure = {"density": _field_record(problem.source_field), **_stored(sources, _MEASURE)}
     return {
-        "domain": {key: geometry[name] for key, name in _DOMAIN.items()},
+        "domain": {key: geometry[name] for key, name in _DOMAIN.items()} if problem.domain.has_mesh else geometry,
         "dropped": problem.domain.dropped,
         "periodic": problem.domain.periodic,
         "density": _field_record(problem.density_field),
@@ -187,7 +190,9 @@ def _problem_record(problem: Problem) -> Record:
 
 
 def _problem(record: Record) -> Problem:
-    geometry = _arguments(record["domain"], _DOMAIN) | {"periodic": record.get("periodic", ())}
+    geometry = record["domain"]
+    if "shape" not in geometry:
+        geometry = _arguments(geometry, _DOMAIN) | {"periodic": record.get("periodic", ())}
     domain = Domain.from_arrays(geometry, record["dropped"])
     atoms = _arguments(record["atoms"], _ATOMS)
     sources: Sources | Measure
@@ -211,6 +216,8 @@ def _evaluator_record(problem: Problem, evaluator: Evaluator) -> Record:
             "terms": _stored(solution.terms, _TERMS),
             "patches": _stored(solution.patches, _PATCHES),
         }
+    if isinstance(evaluator, SeparableSolution):
+        return {"exact": None, "separable": separable_record(evaluator)}
     if isinstance(evaluator, ExactSolution) and evaluator.formulas is not None:
         return {"exact": [formula.text for formula in evaluator.formulas]}
     raise InputError("A callable cannot be saved. Give the exact solution as a formula, or use pickle.")
@@ -219,6 +226,8 @@ def _evaluator_record(problem: Problem, evaluator: Evaluator) -> Record:
 def _evaluator(problem: Problem, record: Record) -> Evaluator:
     if record["exact"] is not None:
         return ExactSolution(problem, record["exact"])
+    if "separable" in record:
+        return separable_solution(problem, record["separable"], record["figures"]["radius"])
     domain = problem.domain
     if record["fitted"] is not None:
         domain = domain.with_atlas(Atlas(**_arguments(record["fitted"], _ATLAS)))
@@ -249,6 +258,8 @@ def _field_record(field: Field | None) -> str | Record | None:
     if field.data is not None:
         kind, keys = ("grid", _GRID) if isinstance(field.data, GridDensity) else ("on_roots", _ON_ROOTS)
         return {kind: {key: field.data.to_arrays()[name] for key, name in keys.items()}}
+    if not field.domain.has_mesh:
+        return callable_record(field)
     fitted = field.fitted()
     return {"mesh": _mesh_record(fitted.mesh), **_stored(fitted, _FITTED)}
 
@@ -256,6 +267,8 @@ def _field_record(field: Field | None) -> str | Record | None:
 def _function(domain: Domain, record: str | Record | None) -> Function | None:
     if not isinstance(record, dict):
         return record
+    if "product" in record:
+        return stored_product(record["product"])
     if "grid" in record:
         return GridDensity.from_arrays(_arguments(record["grid"], _GRID))
     if "on_roots" in record:

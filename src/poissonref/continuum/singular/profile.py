@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array
 from ...base.errors import InputError
+from ...geometry.shapes.round import sphere_area
 from ...problem.labels.mollifiers import MOLLIFIERS
 
 Profile = str | Callable[[Array], ArrayLike]
-SPHERE_AREA = (0.0, 2.0, 2 * math.pi, 4 * math.pi)  # By the dimension of its ball.
+SPHERE_AREA = (0.0, *map(sphere_area, (1, 2, 3)))  # By the dimension of its ball.
 
 _SAMPLED_DEGREE = 511  # A callable is interpolated at this degree,
 _NEGLIGIBLE = 1e-12  # and its coefficients are dropped from this share of the largest on.
@@ -39,12 +39,12 @@ def profile_table(profile: Profile, dim: int) -> Array:
 def _table(shape: Chebyshev, dim: int) -> Array:
     """By the divergence theorem, −Ψ′(t) / t = ∫₀¹ φ(ts) s^(dim − 1) ds."""
     degree = shape.degree()
-    nodes, weights = np.polynomial.legendre.leggauss(degree // 2 + 3)
+    nodes, weights = np.polynomial.legendre.leggauss(degree // 2 + max(dim, 3))
     s = (nodes + 1) / 2
     ds = weights / 2
     slope = Chebyshev.interpolate(lambda t: shape(np.outer(t, s)) @ (ds * s ** (dim - 1)), degree, [0, 1])
     potential = -(Chebyshev.identity(domain=[0, 1]) * slope).integ(lbnd=1)
-    mass = SPHERE_AREA[dim] * slope(1)
+    mass = sphere_area(dim) * slope(1)
 
     table = np.zeros((3, degree + 3))
     for row, series in zip(table, (shape, slope, potential), strict=True):

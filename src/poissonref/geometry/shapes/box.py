@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,17 +19,17 @@ from ..domain import Domain
 from ..frame import Frame
 from ..membership import Closest
 from ..meshing.grids import cell_counts, kuhn_grid
-from .positions import as_position
+from .positions import MESHED_COORDINATES, as_position
 
 
 @public
 class Box(Domain):
-    """The set {x : lowerᵢ ≤ xᵢ ≤ upperᵢ}: an interval, a rectangle or a cuboid.
+    """The set {x : lowerᵢ ≤ xᵢ ≤ upperᵢ}: an interval, a rectangle, a cuboid, or a box of up to ten dimensions.
 
     Parameters
     ----------
     lower, upper
-        Two opposite corners, with 1, 2 or 3 coordinates.
+        Two opposite corners, with 1 to 10 coordinates.
     periodic
         True for the flat torus, or one truth value an axis. The two ends of a periodic axis are the same points, and a
         point beyond them stands for its copy in the box.
@@ -41,8 +42,6 @@ class Box(Domain):
     >>> pr.Box([0, 0], [2, 1], periodic=[True, False]).period
     array([ 2., inf])
     """
-
-    has_mesh = True
 
     def __init__(self, lower: ArrayLike, upper: ArrayLike, periodic: bool | Sequence[bool] = False) -> None:
         self.lower = as_position(lower, "The lower corner")
@@ -59,8 +58,17 @@ class Box(Domain):
         seams = "" if self.period is None else f", periodic={all(self.periodic) or list(self.periodic)}"
         return f"Box({self.lower.tolist()}, {self.upper.tolist()}{seams})"
 
+    @property
+    def has_mesh(self) -> bool:
+        return self.ambient <= MESHED_COORDINATES
+
+    @functools.cached_property
+    def measure(self) -> float:
+        return super().measure if self.has_mesh else float(np.prod(self.upper - self.lower))
+
     @functools.cached_property
     def atlas(self) -> Atlas:
+        self.require_mesh("This")
         points, cells = kuhn_grid(self.lower, self.upper, cell_counts(self.lower, self.upper, self.periodic))
         return Atlas(self.to_unit(points), cells).glued(self.unit_period)
 
@@ -71,8 +79,16 @@ class Box(Domain):
             is_outside |= (x[:, axis] < lower[axis]) | (x[:, axis] > upper[axis])
         return Closest.of_solid(x, is_outside, lambda outside: outside.clip(lower, upper))
 
+    def boundary_gaps(self, x: Array) -> Array:
+        return super().boundary_gaps(x) if self.has_mesh else self._gaps_to_walls(x)
+
     def uniform_points(self, count: int, rng: np.random.Generator) -> Array:
         return rng.uniform(self.lower, self.upper, (count, self.ambient))
+
+    def to_arrays(self) -> dict[str, Any]:
+        if self.has_mesh:
+            return super().to_arrays()
+        return {"shape": "box", "lower": self.lower, "upper": self.upper, "periodic": self.periodic}
 
 
 def _as_flags(periodic: bool | Sequence[bool], dim: int) -> tuple[bool, ...]:

@@ -50,6 +50,7 @@ class Mapped(Domain):
             raise InputError(
                 "A periodic box cannot be mapped. Leave `periodic` out: ends that the map brings together are glued."
             )
+        domain.require_mesh("A map", "Map a domain with at most three.")
         function = Map(domain, map)
         with np.errstate(all="ignore"):
             image = image_of(function)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,13 +21,11 @@ from ..domain import Domain
 from ..frame import Frame
 from ..membership import Closest, lengths
 from ..meshing.grids import kuhn_grid
-from .positions import as_position
+from .positions import MESHED_COORDINATES, as_position
 
 
 class _Round(Domain):
     """Its mesh is a polytope, or the boundary of one, that the chart bends onto the unit ball."""
-
-    has_mesh = True
 
     def __init__(self, center: ArrayLike, radius: float, codimension: int) -> None:
         self.center = as_position(center, "The center")
@@ -37,15 +36,25 @@ class _Round(Domain):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.center.tolist()}, {self.radius})"
 
+    @property
+    def has_mesh(self) -> bool:
+        return self.ambient <= MESHED_COORDINATES
+
+    def to_arrays(self) -> dict[str, Any]:
+        if self.has_mesh:
+            return super().to_arrays()
+        shape = "ball" if self.dim == self.ambient else "sphere"
+        return {"shape": shape, "center": self.center, "radius": self.radius}
+
 
 @public
 class Ball(_Round):
-    """The set {x : |x − center| ≤ radius}: an interval, a disk or a solid ball.
+    """The set {x : |x − center| ≤ radius}: an interval, a disk, or a ball of up to ten dimensions.
 
     Parameters
     ----------
     center
-        A point with 1, 2 or 3 coordinates.
+        A point with 1 to 10 coordinates.
     radius
         A positive number.
 
@@ -59,7 +68,12 @@ class Ball(_Round):
         super().__init__(center, radius, codimension=0)
 
     @functools.cached_property
+    def measure(self) -> float:
+        return super().measure if self.has_mesh else sphere_area(self.dim) / self.dim * self.radius**self.dim
+
+    @functools.cached_property
     def atlas(self) -> Atlas:
+        self.require_mesh("This")
         if self.dim == 1:
             points, cells = kuhn_grid(-np.ones(1), np.ones(1))
             return Atlas(padded(points, 3), cells)
@@ -76,6 +90,9 @@ class Ball(_Round):
     def closest(self, x: Array, reach: float = math.inf) -> Closest:
         return Closest.of_solid(x, lengths(x) > 1, _directions)
 
+    def boundary_gaps(self, x: Array) -> Array:
+        return super().boundary_gaps(x) if self.has_mesh else abs(1 - lengths(x))
+
     def uniform_points(self, count: int, rng: np.random.Generator) -> Array:
         directions = _directions(rng.standard_normal((count, self.ambient)))
         radii = rng.random((count, 1)) ** (1 / self.dim)
@@ -84,12 +101,12 @@ class Ball(_Round):
 
 @public
 class Sphere(_Round):
-    """The set {x : |x − center| = radius}: a circle in the plane, or a 2-sphere in space.
+    """The set {x : |x − center| = radius}: a circle, a 2-sphere in space, or a sphere of up to nine dimensions.
 
     Parameters
     ----------
     center
-        A point with 2 or 3 coordinates.
+        A point with 2 to 10 coordinates.
     radius
         A positive number.
 
@@ -103,18 +120,33 @@ class Sphere(_Round):
     def __init__(self, center: ArrayLike, radius: float) -> None:
         super().__init__(center, radius, codimension=1)
         if self.dim == 0:
-            raise InputError("A sphere needs a center with 2 or 3 coordinates. For an interval, use Ball or Box.")
+            raise InputError("A sphere needs a center with 2 to 10 coordinates. For an interval, use Ball or Box.")
+
+    @functools.cached_property
+    def measure(self) -> float:
+        return super().measure if self.has_mesh else sphere_area(self.ambient) * self.radius**self.dim
 
     @functools.cached_property
     def atlas(self) -> Atlas:
+        self.require_mesh("This")
         points, faces, planes = _polytope(self.ambient)
         return Atlas(padded(points, 3), faces, planes=padded(planes, 3))
 
     def closest(self, x: Array, reach: float = math.inf) -> Closest:
         return Closest.of(x, _directions(x))
 
+    def boundary_gaps(self, x: Array) -> Array:
+        return super().boundary_gaps(x) if self.has_mesh else np.full(len(x), math.inf)
+
     def uniform_points(self, count: int, rng: np.random.Generator) -> Array:
         return self.from_unit(_directions(rng.standard_normal((count, self.ambient))))
+
+
+def sphere_area(coordinates: int) -> float:
+    """The measure of the unit sphere with so many coordinates: 2, 2π, 4π, 2π², …"""
+    if coordinates <= 2:
+        return 2.0 if coordinates == 1 else 2 * math.pi
+    return 2 * math.pi * sphere_area(coordinates - 2) / (coordinates - 2)
 
 
 def _directions(x: Array) -> Array:

@@ -15,6 +15,7 @@ from ...base.arrays import Array, format_point
 from ...base.compiled import serial_blas
 from ...base.errors import InputError
 from ...base.ties import TINY
+from ...formulas.factors import landmarks_by_axis
 from ...formulas.formula import COORDINATES, Formula
 from ...formulas.switches import points_on_levels, switches
 from ...geometry.charts.atlas import CURVED_CELLS
@@ -25,8 +26,11 @@ from ...geometry.domain import Domain
 from ..data.grid import GridDensity
 from ..data.on_mesh import MeshDensity
 from ..data.splines import MOST_INTERVALS
+from ..products.product import Product
+from ..products.recognition import product_of
 from .fitted import Fitted
 from .fitting import Fit, Probes, fit_on_mesh, fitting_rule
+from .mass import meshless_mass
 from .rim import layered, rim_of
 from .zeros import Zeros
 
@@ -75,9 +79,11 @@ class Field:
         self.marks = np.zeros((0, domain.ambient)) if landmarks is None else landmarks
         if isinstance(function, str):
             self.function = self._parsed(function)
-            self.landmarks = self.function.landmarks(*domain.bounds)
+            search = Formula.landmarks if domain.has_mesh else landmarks_by_axis
+            self.landmarks = search(self.function, *domain.bounds)
             self.marks = np.vstack([self.marks, self.landmarks.points])
         elif isinstance(function, GridDensity | MeshDensity):
+            domain.require_mesh("A density from data", "Give a formula or a callable.")
             if not positive:
                 raise InputError(f"{name} must be a formula or a callable. Only the sampling density may be data.")
             self.marks = np.vstack([self.marks, function.landmarks_in(domain)])
@@ -106,6 +112,12 @@ class Field:
     def zeros(self) -> Zeros:
         """Those of a density."""
         return Zeros(self.domain, self._unchecked, self.marks)
+
+    @functools.cached_property
+    def product(self) -> Product | None:
+        """A density on a box as a product with one factor for each axis, if it is one."""
+        with np.errstate(all="ignore"):
+            return product_of(self)
 
     @property
     def vanishes(self) -> bool:
@@ -338,6 +350,16 @@ class Field:
         if isinstance(self.function, Fitted):
             error += self.function.misfit
         return float(fit.integral.sum()), float(fit.magnitude @ fit.mesh.volumes), float(error)
+
+    @functools.cached_property
+    def _meshless_total(self) -> float:
+        return meshless_mass(self)
+
+    @property
+    def total(self) -> float:
+        """The integral of a density, in the user's units."""
+        domain = self.domain
+        return self.integrals[0] * domain.scale**domain.dim if domain.has_mesh else self._meshless_total
 
     def mass(self, mesh: Subdivision, degree: int, tol: float) -> float:
         """∫ρ with a misfit of `tol`, and so a far smaller error, from a mesh that resolves ρ but for its rim."""

@@ -62,9 +62,13 @@ def _parts(problem: Problem) -> Iterator[Any]:
     arrays = domain.to_arrays()
     yield _relative_steps(domain.scale, noise)
     yield _steps(domain.origin / reach, _ULP)
-    yield arrays["cells"]
-    for name in ("points", "control", "planes"):
-        yield _steps(arrays[name], noise)
+    if domain.has_mesh:
+        yield arrays["cells"]
+        for name in ("points", "control", "planes"):
+            yield _steps(arrays[name], noise)
+    else:
+        yield arrays["shape"]
+        yield places(np.array(domain.bounds))
     if domain.period is not None:
         yield domain.periodic
 
@@ -103,6 +107,10 @@ def _field_parts(field: Field | None, noise: float) -> Iterator[Any]:
         for name, part in field.data.to_arrays().items():
             yield name
             yield _relative_steps(part, _ULP) if isinstance(part, np.ndarray) else part
+    elif not field.domain.has_mesh:
+        yield _relative_steps(field.at(field.domain.scattered(_CELLS_FOR_VALUES)), noise)
+        if field.product:
+            yield _steps(field.product.log_mass, INTEGRAL_TOLERANCE)
     else:
         # An even order keeps the points off the cells' medians, where a symmetric function may jump.
         values = field.at(field.domain.quadrature(_CELLS_FOR_VALUES, order=2)[0])

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array
 from ...base.compiled import serial_blas
+from ...formulas.factors import on_line
 from ...geometry.charts.simplex import Polynomials, gauss_rule, lattice, padded
 from ...geometry.charts.subdivision import each_with_each
 from ...geometry.domain import Domain
@@ -14,6 +15,7 @@ from ..data.on_mesh import MeshDensity
 from ..fields.field import Field
 from ..fields.fitted import Fitted
 from ..fields.fitting import Probes
+from ..fields.zeros import DEPTH
 from ..labels.measure import Measure
 from ..labels.sources import Sources
 from ..problem import Problem
@@ -26,6 +28,8 @@ _FIT_ROUNDING = 1e-11  # A least-squares fit of high degree magnifies the roundi
 _QUADRATURE = 1e-5  # Two meshes of one curved domain agree on an integral at least this well.
 _MISFITS = 10  # A fit's own estimate of its error is rough where the function jumps.
 _CHECK_ORDER = 3  # Of the Gauss points at which two fits are compared. No real change vanishes at all of them.
+_TRIED = 2**14  # Points at which two callables are compared without a mesh.
+_PRODUCT_ROUNDING = 1e-9  # Ten fitted factors, and their positions, are well within this.
 _NO_PROBES = Probes(np.zeros(0, np.int64), np.zeros((0, 4)), np.zeros(0))
 
 
@@ -107,6 +111,8 @@ def _same_roots(stored: Domain, given: Domain, slack: float) -> bool:
 
 
 def _same_domain(stored: Domain, given: Domain, slack: float) -> bool:
+    if not (stored.has_mesh and given.has_mesh):
+        return type(stored) is type(given) and _close(np.array(stored.bounds), np.array(given.bounds), slack)
     return _same_roots(stored, given, slack) or (
         math.isclose(stored.measure, given.measure, rel_tol=_QUADRATURE)
         and _lies_in(stored, given, slack)
@@ -137,7 +143,22 @@ def _same_field(stored: Field | None, given: Field | None, slack: float) -> bool
         return _same_formula(stored.text, given.text)
     if stored.data is not None or given.data is not None:
         return _same_data(stored, given, slack)
+    if not stored.domain.has_mesh:
+        return stored.text is None and given.text is None and _same_values(stored, given)
     return stored.text is None and given.text is None and _fits_alike(stored.fitted(), given, slack)
+
+
+def _same_values(stored: Field, given: Field) -> bool:
+    """Without a mesh. The factors of either show where it has features."""
+    points = stored.domain.scattered(_TRIED)
+    if (stored.product is None) != (given.product is None):
+        return False
+    for product in filter(None, [stored.product, given.product]):
+        heart = product.heart
+        for axis, factor in enumerate(product.factors):
+            points = np.vstack([points, on_line(heart, axis, factor.middles)])
+    values = stored.at(points)
+    return _close(values, given.at(points), _PRODUCT_ROUNDING * values + DEPTH * values.max() / ROUNDING)
 
 
 def _same_data(stored: Field, given: Field, slack: float) -> bool:
