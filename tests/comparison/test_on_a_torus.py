@@ -81,6 +81,7 @@ def test_studies_pass_the_period_on():
     assert own["neighbours"][0] == pytest.approx(1000 * np.pi * 0.15**2, rel=0.03)  # A boundary would take 12%.
 
 
+@pytest.mark.slow
 def test_assert_converges_passes_the_period_on():
     problems = {"circle": pr.Problem(CIRCLE, pr.Sources([0.05, 0.7], [1, -1]))}
     pr.testing.assert_converges(periodic_solver, problems=problems)

@@ -16,6 +16,7 @@ import poissonref as pr
 from poissonref.continuum.elements.mapping import Geometry
 from poissonref.continuum.elements.mesh import exact_mesh
 from poissonref.continuum.elements.space import Space
+from poissonref.continuum.separable.solve import solve as solve_separably
 
 TORUS = pr.Box([0, 0], [1, 1], periodic=True)
 SHIFT = np.array([0.37, 0.11])
@@ -37,6 +38,24 @@ def test_the_oracles(name, tol):
     table = np.loadtxt(ORACLES / "dimensions" / f"{name}.csv", delimiter=",", skiprows=1)
     reference = pr.solve(pr.Problem.load(ORACLES / "dimensions" / f"{name}.toml"), tol)
     assert error(reference(table[:, :2]), table[:, 2]) <= reference.error_estimate <= tol
+
+
+@pytest.mark.parametrize(
+    ("dim", "density", "tol"),
+    [
+        (1, "exp(sin(pi*x))", 1e-9),
+        (2, "exp(sin(pi*x)) * (3 + cos(4*pi*y/3))", 1e-6),
+        pytest.param(3, None, 1e-4, marks=pytest.mark.slow),
+        pytest.param(3, "(3 + sin(pi*x)) * (4 + cos(2*pi*z))", 1e-3, marks=pytest.mark.slow),
+    ],
+)
+def test_the_separable_reference_agrees_on_tori(dim, density, tol):
+    box = pr.Box([-1, 2, 0][:dim], [1, 3.5, 1][:dim], periodic=True)
+    labels = np.array([[1, 2, 1], [0.3, 3.499, 0.5], [-0.4, 2.7, 0.01]])[:, :dim]
+    problem = pr.Problem(box, pr.Sources.from_classes(labels, ["a", "b", "c"]), density)
+    x = points_of(box)[:300]
+    reference = pr.solve(problem, tol)
+    assert error(reference(x), solve_separably(problem, 1e-10, 0, "biweight")(x)) < tol
 
 
 @pytest.mark.parametrize("place", [0, 1, 0.999, -2.25])
@@ -143,7 +162,7 @@ def test_a_source_on_a_seam_is_a_pole_at_both_ends():
 
 
 def test_a_mollifier_may_not_overlap_itself():
-    with pytest.raises(pr.InputError, match=r"half the least period, 0\.5"):
+    with pytest.raises(pr.InputError, match=r"Use radius = 0\.5 or less"):
         pr.solve(pr.Problem(TORUS, pr.Sources([[0, 0], [0.5, 0.5]], [1, -1])), radius=0.6)
 
 
@@ -171,6 +190,7 @@ def test_stock_forms_are_periodic(periodic):
 
 
 @pytest.mark.parametrize("density", ["where(hypot(x - 0.1, y - 0.5) < 0.3, 2, 1)", lambda x: 2 + x[:, 0]])
+@pytest.mark.slow
 def test_a_reference_stays_periodic_in_every_form(density, tmp_path):
     reference = pr.solve(pr.Problem(TORUS, pr.Sources([[1, 0.4], [0.5, 0.99]], [1, -1]), density), 1e-3)
     x = 3 * points_of(TORUS)[:50] - 1

@@ -4,9 +4,8 @@ import math
 
 from ..base.arrays import as_count, as_positive
 from ..base.errors import InputError
-from ..base.periodic import half_period
+from ..base.given_period import require_within_half
 from ..base.public import public
-from ..base.ties import TIE
 from ..geometry.shapes.meshless import is_meshless_shape
 from ..problem.limit import Limit
 from ..problem.method import Method, implementation
@@ -117,11 +116,7 @@ def _checked_radius(problem: Problem, radius: float, profile: Profile) -> float:
     least, most = RADII
     if radius and not least <= radius / problem.domain.diameter <= most:
         raise InputError(f"The radius {radius:g} must be 0, or from {least:g} to {most} times the domain's diameter.")
-    if radius > (1 + TIE) * half_period(problem.domain.period):
-        raise InputError(
-            f"A ball with the radius {radius:g} would overlap itself on this periodic box. Use a radius of at most "
-            f"half the least period, {half_period(problem.domain.period):g}."
-        )
+    require_within_half(radius, "radius", problem.domain.period)
     if profile != "biweight" and not radius:
         raise InputError("A mollifier profile needs a radius. Give one, or omit the profile.")
     return radius

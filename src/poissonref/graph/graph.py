@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ..base.arrays import Array, Immutable, as_count, as_values, format_point
 from ..base.errors import InputError
+from ..base.given_period import as_period
 from ..base.named_columns import as_class_values, stated_classes
 from ..base.public import public
 from ..problem.labels.measure import Measure
@@ -33,7 +34,6 @@ from .nodes.label_units import as_labels
 from .nodes.places import as_nodes
 from .operators import calculus
 from .operators.sources import atoms_on_nodes, balanced
-from .period import as_period
 from .solver.weak_cuts import WeakCut
 
 AnySource = Sources | Measure | Problem | ArrayLike

@@ -9,12 +9,12 @@ import numpy as np
 
 from ..base.arrays import Immutable, as_count, as_finite, as_positive
 from ..base.errors import InputError
+from ..base.given_period import require_within_half
 from ..geometry.domain import Domain
 from ..graph.kernels import Kernel
 from ..graph.kinds import KINDS, chosen_kinds, make_kind
 from ..graph.kinds.kind import Kind
 from ..graph.kinds.sizes import size_by_rule
-from ..graph.period import require_within_half
 from ..problem.graph_settings import SETTINGS
 from .identity import digest
 from .settings import listed

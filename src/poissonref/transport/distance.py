@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from ..base.arrays import Array, as_count
 from ..base.balance import without_imbalance
 from ..base.errors import InputError
+from ..base.given_period import as_period, describe_period, is_same_period
 from ..base.named_columns import class_order
 from ..base.periodic import wrapped
 from ..base.public import public
-from ..graph.period import as_period, describe_period, is_same_period
 from ..problem.labels.sources import Sources
 from .least_cost import MAX_ATOMS, least_cost
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, Immutable, as_count, frozen
 from ...base.errors import InputError
+from ...base.given_period import describe_period, is_same_period, require_within_half
 from ...base.rounding import SINGLE, to_single
 from ...graph.graph import Graph
 from ...graph.kernels import Kernel, as_kernel
@@ -19,7 +20,6 @@ from ...graph.kinds import KINDS, stated_kind
 from ...graph.kinds.kind import Kind
 from ...graph.methods.labelled_sets import near_boundary
 from ...graph.neighbours.cloud import nearest_nodes
-from ...graph.period import describe_period, is_same_period, require_within_half
 from ...problem.limit import Limit
 from ...problem.problem import Problem
 

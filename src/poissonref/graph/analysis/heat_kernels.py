@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, as_count, as_positive
 from ...base.errors import InputError
+from ...base.given_period import require_within_half
 from ...base.periodic import distance, periodic_axes, shortest
 from ...base.public import public
 from ...problem.problem import Problem
 from ..graph import Graph
 from ..kernels import Kernel, Profile, log_ball_volume
 from ..operators.calculus import MAX_STEPS
-from ..period import require_within_half
 
 NODES_A_BALL = 2000
 DEFAULT_NODES = (10_000, 500_000)

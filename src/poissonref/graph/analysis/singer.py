@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, as_positive, as_values
 from ...base.errors import InputError
+from ...base.given_period import as_period, require_within_half
 from ...base.public import public
 from ..graph import Graph
 from ..kernels import UNTRUNCATED, Kernel
 from ..nodes.places import as_indices, as_nodes
-from ..period import as_period, require_within_half
 from ..weights.kernel_sums import kernel_sums, search_space
 
 ISOLATED = 1e-6

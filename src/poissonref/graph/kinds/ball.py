@@ -7,6 +7,7 @@ import numpy as np
 
 from ...base.arrays import Array, as_positive
 from ...base.errors import InputError
+from ...base.given_period import require_within_half
 from ...base.periodic import half_period
 from ...problem.limit import Limit
 from ..kernels import Kernel, as_kernel, log_ball_volume
@@ -15,7 +16,6 @@ from ..neighbours.cloud import Cloud
 from ..neighbours.pieces import joining_distance
 from ..neighbours.reach import reach
 from ..neighbours.tree import Tree
-from ..period import require_within_half
 from ..weights.kernel_sums import kernel_sums, search_space, unstored_weights
 from ..weights.marked import MarkedWeights
 from ..weights.stored import StoredWeights

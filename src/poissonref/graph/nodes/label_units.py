@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
+from ...base.given_period import describe_period, is_same_period
 from ...base.periodic import periodic_axes, shortest
 from ...problem.problem import Problem
-from ..period import describe_period, is_same_period
 from .places import SAMPLE, Places, bounding_box, diagonal, with_constants
 
 FEW = 10

@@ -5,6 +5,7 @@ import numpy as np
 from ...base.arrays import Array, format_point, net_weights
 from ...base.balance import without_imbalance
 from ...base.errors import InputError
+from ...base.given_period import require_within_half
 from ...base.rounding import unbalanced_column
 from ...problem.labels.measure import Measure
 from ...problem.labels.mollifiers import MOLLIFIERS
@@ -13,7 +14,6 @@ from ...problem.problem import Problem
 from ..kernels import Kernel, Profile
 from ..memory import require_columns
 from ..network import Network
-from ..period import require_within_half
 from ..weights.kernel_sums import kernel_sums, search_space
 
 BALANCED = 1e-9

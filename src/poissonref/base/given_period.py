@@ -1,12 +1,12 @@
-"""The period of a graph's coordinates, as a caller gives it, and the lengths that it allows."""
+"""The period of the coordinates, as a caller gives it, and the lengths that it allows."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.arrays import Array, format_point, frozen
-from ..base.errors import InputError
-from ..base.names import excerpt
-from ..base.periodic import half_period
+from .arrays import Array, format_point, frozen
+from .errors import InputError
+from .names import excerpt
+from .periodic import half_period
 
 SAME_LENGTH = 1e-9
 """A period is often a difference of two corners, so lengths that agree with it to this share are equal."""
