@@ -59,7 +59,12 @@ class Case:
         return u
 
 
-@pytest.fixture(scope="module", params=KINDS)
+QUICK_KINDS = ("masses", "knn")
+
+
+@pytest.fixture(
+    scope="module", params=[pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK_KINDS)) for name in KINDS]
+)
 def case(request):
     return Case(request.param)
 
@@ -150,6 +155,20 @@ def test_regression_and_higher_order_learning_are_right_across_a_weak_cut(link):
     assert_close(graph.solve(problem), least.astype(float), 1e-8)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_loose_tolerance_holds_for_a_high_power_and_very_uneven_weights(seed):
+    points = np.random.default_rng(seed).normal(size=(30, 2))
+    weights = np.exp(-3 * cdist(points, points) ** 2)
+    values = np.cos(np.arange(12.0))
+    with decimal.localcontext(prec=150):
+        matrix = np.linalg.matrix_power(exact_laplacian(weights), 6)
+        matrix[:12] = as_decimals(np.eye(12, 30))
+        expected = exact_solve(matrix, as_decimals(np.eye(30, 12) @ values)).astype(float)
+    labels = pr.Sources.from_labels(POINTS[:12], values)
+    problem = pr.Problem(SQUARE, labels, method=pr.Method("higher-order", power=6))
+    assert_close(pr.Graph.from_weights(weights, POINTS[:30]).solve(problem, tol=0.01), expected, 0.01)
+
+
 def test_what_cannot_be_solved_is_refused_with_its_cause(plain):
     labels = pr.Sources.from_labels(POINTS[[3, 5]], [0, 1])
     higher = pr.Problem(SQUARE, labels, method="higher-order")
@@ -192,6 +211,7 @@ LINE_GRAPHS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LINE_GRAPHS)
 def test_each_method_tends_to_the_limit_of_its_kind_of_graph(name):
     graph = LINE_GRAPHS[name]()

@@ -21,6 +21,12 @@ FEW_LABELS = {2: 8, 3: 30}
 FEW_FOR_HIGH_POWERS = 300
 """Up to so many labelled nodes, by the power, one Green's function for each is quicker than the iteration for many."""
 
+LOOSEST = 1e-6
+"""A power magnifies the errors of its solves, and an estimate of the result's error holds only once they are small."""
+
+AGREEMENT = 0.1
+"""Two tries share some of their error, so they must agree to this share of `tol`."""
+
 REFINEMENTS = (1e-2, 1e-3, 1e-4)
 """Shares of `tol` for the nested solves. Each try has its own, so that two tries have different errors."""
 
@@ -34,7 +40,8 @@ def solve(network: Network, task: Task, tol: float) -> Array:
     labels = held.values.reshape(len(held.nodes), -1)
     require_columns(network.n, labels.shape[1])
     centre = labels.mean(axis=0)  # The tolerance then holds for the range of the values, however large they are.
-    u = network.outward(_interpolant(network, Pinned(held.nodes, labels - centre), power, tol), 2) + centre
+    centred = _interpolant(network, Pinned(held.nodes, labels - centre), power, min(tol, LOOSEST))
+    u = network.outward(centred, 2) + centre
     u[held.nodes] = labels
     return u.reshape(network.n, *held.values.shape[1:])
 
@@ -81,6 +88,6 @@ def _from_greens_functions(network: Network, nodes: Array, labels: Array, power:
         previous = u
         u, change = fitted(nested_solves(network, strengths @ dipoles, power, tol * share / 2))
         strengths += change
-        if (abs(u - previous).max(axis=1) <= tol / 2 * abs(u).max(axis=1)).all():
+        if (abs(u - previous).max(axis=1) <= AGREEMENT * tol * abs(u).max(axis=1)).all():
             return u
     raise ConvergenceError("The labels are too close together for their Green's functions to be told apart.")

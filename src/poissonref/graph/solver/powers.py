@@ -22,7 +22,10 @@ ROUNDS = 4
 """The first round finds the solution and the second confirms it. Later ones mend what rounding spoilt."""
 
 MARGIN = 4
-"""The preconditioner may understate an error by up to about two, and a round must aim lower than it is judged."""
+"""A round aims this far below the tolerance, so that the next one usually confirms it."""
+
+REDUCTION = 0.01
+"""The preconditioner can understate an error. So a round also shrinks its own estimate by this, and finds the error."""
 
 INNER_DIGITS = 2.5
 """The preconditioner's solves gain so many digits for each power past the first, which magnifies their errors."""
@@ -65,7 +68,7 @@ class HeldPower:
                 f"The graph has a weak cut: {cut}. With no label there, rounding decides its level under a power of "
                 "the Laplacian. Label it, or use a wider kernel."
             )
-        with serial_blas:
+        with serial_blas, np.errstate(over="ignore", invalid="ignore"):  # An overflow ends in a refusal.
             return np.array([self._refined(u, tol) for u in start])
 
     def _refined(self, u: Array, tol: float) -> Array:
@@ -80,14 +83,15 @@ class HeldPower:
             if abs(correction).max() <= tol * abs(u).max():
                 return u
         raise ConvergenceError(
-            f"The graph solver did not reach tol = {tol:.2g} for the power {self._power} of the Laplacian, whose "
-            "condition is too large on this graph. Use a lower power, more neighbours, fewer labels or a larger tol."
+            f"The graph solver did not reach an error of {tol:.2g} for the power {self._power} of the Laplacian, whose "
+            "condition is too large on this graph. Use a lower power, more neighbours or fewer labels."
         )
 
     def _correction(self, u: Array, tol: float) -> Array | None:
         """The error of u, or None if the directions or the digits run out."""
         residual = -self._apply(u)
         correction = np.zeros_like(u)
+        first_estimate = 0.0
         while True:
             directions = self._directions[: self._count]
             images = self._images[: self._count]
@@ -96,7 +100,11 @@ class HeldPower:
             residual -= steps @ images
 
             direction = self._precondition(residual)
-            if abs(direction).max() <= tol * abs(u + correction).max():
+            estimate = abs(direction).max()
+            first_estimate = first_estimate or estimate
+            if estimate <= min(tol * abs(u + correction).max(), REDUCTION * first_estimate):
+                return correction
+            if self._count == self._free.sum():  # The directions span every function, and the rest is rounding.
                 return correction
             for _ in range(2):  # The first pass may cancel many digits.
                 direction -= (images @ direction) @ directions
