@@ -54,6 +54,8 @@ def test_no_eigenvector_is_missed_that_sits_on_a_few_nodes(eps, count, tol):
 
 def test_all_the_eigenpairs_of_a_tiny_graph_are_found():
     assert_close(pr.Graph.from_weights([[0, 3], [3, 0]]).spectrum(2).eigenvalues, [0, 6], 1e-14)
+    hanging = pr.Graph.from_weights([[0, 1, 0], [1, 0, 1e-30], [0, 1e-30, 0]])
+    np.testing.assert_allclose(hanging.spectrum(3).eigenvalues, [0, 1.5e-30, 2], rtol=1e-8)
 
 
 @pytest.fixture(params=["dense", "iterated"])

@@ -14,14 +14,15 @@ from ....base.compiled import in_parallel
 
 EPSILON = float(np.finfo(float).eps)
 
-CHUNK = 2048
+CHUNK = 4096
 """The nodes that are combined at a time. Their part of the basis stays in the processor's cache."""
 
 INDEPENDENT = 1e-4
 """New vectors whose Gram matrix has no eigenvalue below this are orthonormal to 1e-12 after one pass."""
 
-SPARE_RESIDUAL = 1e-2
-"""A spare vector has done its part once its residual is this share of its value."""
+SPARE_RESIDUAL = 0.3
+"""A spare vector whose residual is this share of its gap to the wanted values has under a tenth of its square on lower
+eigenvectors. So it hides none, and has done its part."""
 
 PASSES = 4
 """Each pass of orthonormalising recovers eight digits. What is dependent after these is dependent exactly."""
@@ -72,10 +73,10 @@ class Block:
     def converge(self, count: int, bounds: Bounds, precondition: Correction, steps: int) -> bool:
         """Whether so many steps bring the first `count` residuals within the `bounds` for their values."""
         for step in range(steps + 1):
-            is_active = self.residual_norms > bounds(self.values)
-            if not is_active[:count].any():
+            gaps = self.values - self.values[count - 1]
+            is_active = self.residual_norms > np.maximum(bounds(self.values), SPARE_RESIDUAL * gaps)
+            if not is_active.any():
                 return True
-            is_active[count:] &= self.residual_norms[count:] > SPARE_RESIDUAL * self.values[count:]
             if step < steps:
                 self._step(np.flatnonzero(is_active), precondition)
         return False
@@ -115,12 +116,10 @@ class Block:
         self._projected = rows @ self._projected @ columns
 
         def combine(nodes: slice) -> Array:
-            basis = rows @ self._basis[1 : 1 + old, nodes]
-            images = rows @ self._images[1 : 1 + old, nodes]
-            residuals = images[: self.width] - self.values[:, None] * basis[: self.width]
-            self._basis[1 : 1 + new, nodes] = basis
-            self._images[1 : 1 + new, nodes] = images
-            self._residuals[:, nodes] = residuals
+            for held in (self._basis, self._images):
+                held[1 : 1 + new, nodes] = rows @ held[1 : 1 + old, nodes]
+            residuals = np.multiply(self.vectors[:, nodes], -self.values[:, None], out=self._residuals[:, nodes])
+            residuals += self._images[1 : 1 + self.width, nodes]
             return np.vecdot(residuals, residuals)
 
         self.residual_norms = np.sqrt(sum(_in_chunks(combine, self._operator.n)))

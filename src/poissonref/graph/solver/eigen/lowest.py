@@ -23,7 +23,7 @@ DENSE_NODES = 400
 DENSE_NODES_A_VECTOR = 8
 """Up to this many nodes, or so many for each vector of the block, LAPACK is quicker than any iteration."""
 
-SMOOTHINGS = 4
+SMOOTHINGS = 6
 """Random vectors pass through the preconditioner this often. That is inverse iteration on the aggregates, and cheap."""
 
 STEPS = 60
@@ -90,7 +90,7 @@ def _iterated(pencil: Pencil, count: int, width: int, tol: float) -> tuple[Array
                 return _dense(pencil, width)
             if slow_rounds == 2 and fits(MULTIGRID_BYTES * pencil.weights.count_entries()):
                 precondition = Preconditioner(pencil, thorough=True)
-    reached = tol * (block.residual_norms / bounds(block.values))[:count].max()
+    reached = tol * (block.residual_norms / bounds(block.values))[: count + 1].max()
     raise ConvergenceError(
         f"The graph's eigenpairs reached a relative residual of {reached:.2g}, and not {tol:.2g}. The last of them may "
         "lie in a large cluster of eigenvalues. Use another count or normalisation."
@@ -99,7 +99,7 @@ def _iterated(pencil: Pencil, count: int, width: int, tol: float) -> tuple[Array
 
 def _smooth_noise(pencil: Pencil, precondition: Preconditioner, random: np.random.Generator, count: int) -> Array:
     """Vectors that are mostly made of the lowest eigenvectors, and have a part of each."""
-    rows = random.standard_normal((1 + count, pencil.n))
+    rows = random.uniform(-1, 1, (1 + count, pencil.n))
     rows[0] = pencil.constant
     for _ in range(SMOOTHINGS):
         orthonormalise(rows, known=1)

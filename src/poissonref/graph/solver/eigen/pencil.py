@@ -18,6 +18,9 @@ SHIFT = 1e-4
 That is below the eigenvalues of a well-knit graph, and keeps a weak cut from magnifying rounding without bound.
 """
 
+BOOST = 1.5
+"""On smooth vectors (S − λ)⁻¹ exceeds S⁻¹, so a coarse correction this much stronger saves a tenth of the steps."""
+
 CLOSEST_POLE = 0.03
 """The preconditioner divides by diagonal − λ, but by no less than this share of λ. The exact quotient would give
 back a vector that lives on one node, and so no new direction."""
@@ -79,12 +82,18 @@ class Preconditioner:
         weights = pencil.weights
         level = weights.uncoarsened(pencil.factor) if thorough else weights.coarsen(pencil.factor, None)
         # With √B in the interpolation, the correction takes and gives vectors y.
-        level = level._replace(interpolation=(sparse.diags_array(pencil.roots) @ level.interpolation).tocsr())
+        interpolation = level.interpolation.copy()
+        interpolation.data *= np.repeat(pencil.roots, np.diff(interpolation.indptr))
+        level = level._replace(interpolation=interpolation, overcorrection=BOOST * level.overcorrection)
         self._coarse = CoarseCorrection(level, pencil.degree + leak, leak)
         self._diagonal = pencil.diagonal + shift
+        self._least_diagonal = self._diagonal.min()
 
     def __call__(self, residuals: Array, eigenvalues: Array, out: Array) -> None:
         """Write the correction for each residual to `out`."""
         self._coarse(residuals, out)
         for residual, eigenvalue, correction in zip(residuals, eigenvalues, out, strict=True):
-            correction += residual / np.maximum(abs(self._diagonal - eigenvalue), CLOSEST_POLE * eigenvalue)
+            divisor = self._diagonal - max(eigenvalue, 0)
+            if self._least_diagonal < (1 + CLOSEST_POLE) * eigenvalue:
+                divisor = np.maximum(abs(divisor), CLOSEST_POLE * eigenvalue)
+            correction += np.divide(residual, divisor, out=divisor)
