@@ -92,8 +92,9 @@ class Nearest(Kind):
 
         cloud = Cloud(points, self.period)
         neighbours, distances = _other_points(cloud, k)
-        radii = distances[:, -1]
+        radii = distances[:, -1].copy()  # A view would keep all the distances alive.
         values = np.ones(n * k, bool) if plain else self._directed_weights(neighbours, distances).ravel()
+        del distances  # They take more memory than the graph will.
         starts = np.arange(0, n * k + 1, k, dtype=index_type(2 * n * k))
         directed = sparse.csr_array((values, neighbours.ravel(), starts), shape=(n, n))
         weights = SYMMETRISATIONS[self.symmetrise](directed, directed.T)
@@ -109,7 +110,7 @@ class Nearest(Kind):
             typical_degree=k * math.exp(self.kernel.log_integral - log_ball_volume(dim)),
             space=cloud,
             volumes=(radii / (radii.max() or 1.0)) ** dim + np.finfo(float).tiny ** 0.5,  # Positive for duplicates too.
-            bandwidths=radii.copy(),  # A view would keep all the distances alive.
+            bandwidths=radii,
         )
 
     def _directed_weights(self, neighbours: Array, distances: Array) -> Array:
