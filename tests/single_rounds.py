@@ -9,7 +9,7 @@ from layers import layered, profile
 from singular import quadrants, wedge
 
 import poissonref as pr
-from poissonref.continuum.adapt.attempt import Attempt
+from poissonref.continuum.adapt.subtracting import SubtractingAttempt
 from poissonref.continuum.equation import Equation
 from poissonref.continuum.evaluation.computed import ComputedSolution
 
@@ -25,7 +25,7 @@ class Round(NamedTuple):
     def error_over_estimate(self):
         problem = self.problem
         mesh = problem.domain.mesh.even(self.cells)
-        attempt = Attempt(Equation(problem, 0, "biweight"), mesh, self.degree, self.tol, self.accuracy, 0.0)
+        attempt = SubtractingAttempt(Equation(problem, 0, "biweight"), mesh, self.degree, self.tol, self.accuracy, 0.0)
         solution = ComputedSolution(problem.domain, attempt.solution)
         reference = pr.Reference(problem, solution, self.tol, 0, "biweight", attempt.estimate)
         return self.error(reference) / attempt.estimate

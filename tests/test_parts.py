@@ -51,9 +51,9 @@ def test_solve_gives_each_method(name, parameters, reweighting):
     assert graph.solve(problem) == pytest.approx(expected)
 
 
-def test_a_limit_that_is_not_computed_is_refused():
+def test_a_limit_that_is_not_computed_is_refused(doubled_laplace):
     with pytest.raises(pr.InputError, match="Reference.exact"):
-        pr.solve(pr.Problem(pr.Box([0], [1]), LABELS, method="laplace"))
+        pr.solve(pr.Problem(pr.Box([0], [1]), LABELS, method="doubled"))
 
 
 def test_every_setting_of_a_kind_can_be_stated_everywhere():

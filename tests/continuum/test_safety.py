@@ -7,7 +7,7 @@ from single_rounds import broken_source, corner, crossing, in_the_disk, layer, s
 
 import poissonref as pr
 from poissonref.continuum.adapt import roughness
-from poissonref.continuum.adapt.attempt import Attempt
+from poissonref.continuum.adapt.subtracting import SubtractingAttempt
 from poissonref.continuum.equation import Equation
 
 SQUARED = (2, 2)  # The usual limit.
@@ -18,10 +18,10 @@ STEEP_STEP = (layer, "square", "step", 0.5688, 3.2e-4, 59.0, SQUARED, 8, 6)
 # The constant, the value that switches it off, and the problem.
 NEEDED = [
     ("attempt.DEGREE_GAPS", (1, 1, 1), (layer, "interval", "bump", 0.5, 0.083, 2, SQUARED, 2, 8)),
-    ("attempt._LOWER_QUADRATURE", 1, (in_the_disk, [[0.3, 0.2], [0.300037, 0.2]], 48, 6, 1.7e-4)),
+    ("subtracting._LOWER_QUADRATURE", 1, (in_the_disk, [[0.3, 0.2], [0.300037, 0.2]], 48, 6, 1.7e-4)),
     ("attempt._CORNER_SAFETY", 1, (corner, 6.25, 32, 9)),
     ("attempt._JUNCTION_SAFETY", 1, (crossing, 5, 200, 4)),
-    ("attempt._WALL_SAFETY", (0, 0, 0), (in_the_disk, [[-0.9789, -0.1903], [-0.3, 0.4]], 48, 10)),
+    ("subtracting._WALL_SAFETY", (0, 0, 0), (in_the_disk, [[-0.9789, -0.1903], [-0.3, 0.4]], 48, 10)),
     ("attempt.ROUNDING", 0, (short_dipole, 1.5e-9)),
     ("bracket._LINEAR", np.inf, STEEP_STEP),
     ("junctions._JUMP", np.inf, (crossing, 13, 48, 4)),
@@ -64,7 +64,7 @@ def test_the_bound_on_a_hidden_channel_holds_in_nearly_every_cell(monkeypatch):
         "poissonref.continuum.adapt.attempt.density_roughness",
         lambda *arguments: found.append(roughness.density_roughness(*arguments)) or found[-1],
     )
-    Attempt(Equation(problem, 0, "biweight"), mesh, 3, 1e-3, 1e-6, 0.0)
+    SubtractingAttempt(Equation(problem, 0, "biweight"), mesh, 3, 1e-3, 1e-6, 0.0)
     _, along = found[0].bounds
 
     cells = shapely.polygons(problem.domain.from_unit(mesh.points)[mesh.cells])

@@ -12,10 +12,12 @@ import poissonref as pr
 from poissonref.continuum import forms
 from poissonref.continuum.assembly.discrete import weak_form
 from poissonref.continuum.assembly.kernels import cell_flux
+from poissonref.continuum.driver.discretisation import Discretisation
 from poissonref.continuum.elements.mapping import Geometry
 from poissonref.continuum.elements.mesh import exact_mesh
 from poissonref.continuum.elements.space import Space, quadrature
 from poissonref.continuum.equation import Equation
+from poissonref.continuum.setting import Setting
 from poissonref.continuum.singular.potential import make_patches
 from poissonref.geometry.charts.simplex import gauss_rule
 
@@ -46,6 +48,22 @@ def fine_space(name):
     """Linear elements with a rule that resolves the geometry."""
     mesh = mesh_of(name)
     return Space(mesh, mesh.elem(), quadrature=quadrature(mesh.dim(), 10))
+
+
+@on_every_geometry
+def test_a_method_gets_the_same_from_fast_kernels_as_from_its_own_forms(name):
+    mesh = mesh_of(name, in_unit_coordinates=True)
+    space = Space.of_degree(mesh, (5, 3, 2)[mesh.dim() - 1])
+    problem = pr.Problem(mesh.geometry.domain, density="5 + x", method="spectrum")
+    on = Discretisation(Setting(problem, columns=1), space, tol=1e-6, accuracy=1e-8)
+    v = np.random.default_rng(0).normal(size=(space.N, 2))
+    for form, fields in [(forms.stiffness, {"a": on.a}), (forms.mass, {"c": on.rho})]:
+        stock = form.assemble(space, **fields) @ v
+        assert on.matrix(form, **fields) @ v == pytest.approx(stock, abs=1e-12 * abs(stock).max())
+        assert on.matrix(skfem.BilinearForm(form.form), **fields) @ v == pytest.approx(
+            stock, abs=1e-12 * abs(stock).max()
+        )
+    assert on.vector(forms.source, f=on.a) == pytest.approx(on.vector(skfem.LinearForm(forms.source.form), f=on.a))
 
 
 @on_every_geometry

@@ -5,9 +5,9 @@ import pytest
 from exact import exponential_box, relative_l1
 
 import poissonref as pr
-from poissonref.continuum.adapt.attempt import Attempt
 from poissonref.continuum.adapt.grading import finer
 from poissonref.continuum.adapt.junctions import find_junctions
+from poissonref.continuum.adapt.subtracting import SubtractingAttempt
 from poissonref.continuum.elements.mapping import Geometry
 from poissonref.continuum.elements.mesh import exact_mesh
 from poissonref.continuum.elements.space import Space
@@ -89,10 +89,10 @@ def test_flat_cells_take_few_steps(monkeypatch):
     equation = Equation(problem, 0, "biweight")
     mesh = problem.domain.mesh.even(100)
     monkeypatch.setattr(system, "_STEPS", 15)
-    assert Attempt(equation, mesh, 4, 1e-4, 1e-6, 0.0).estimate < 0.1
+    assert SubtractingAttempt(equation, mesh, 4, 1e-4, 1e-6, 0.0).estimate < 0.1
     monkeypatch.setattr(thin_cells, "_FLAT", np.inf)
     with pytest.raises(pr.ConvergenceError):
-        Attempt(equation, mesh, 4, 1e-4, 1e-6, 0.0)
+        SubtractingAttempt(equation, mesh, 4, 1e-4, 1e-6, 0.0)
 
 
 def test_faces_are_kept_only_while_the_factors_fit(monkeypatch):
@@ -119,13 +119,13 @@ def test_judging_each_edge_by_its_own_angle_lowers_the_estimate_and_keeps_it_hon
     source = pr.Measure(density="x - y")
     solid = pr.Problem(extruded(plan, 0.4), source)
     equation = Equation(solid, 0, "biweight")
-    attempt = Attempt(equation, solid.domain.mesh, degree, 1e-6, 1e-8, 0.0)
+    attempt = SubtractingAttempt(equation, solid.domain.mesh, degree, 1e-6, 1e-8, 0.0)
     reference = pr.Reference(solid, ComputedSolution(solid.domain, attempt.solution), 1, 0, "biweight", 1)
     x = solid.sample(5000)
     assert relative_l1(reference(x), 0.4**2 * pr.solve(pr.Problem(plan, source))(x[:, :2])) < attempt.estimate
 
     monkeypatch.setattr("poissonref.continuum.adapt.attempt._FEW_SHARP", 0)
-    assert attempt.estimate < Attempt(equation, solid.domain.mesh, degree, 1e-6, 1e-8, 0.0).estimate
+    assert attempt.estimate < SubtractingAttempt(equation, solid.domain.mesh, degree, 1e-6, 1e-8, 0.0).estimate
 
 
 def test_factorising_the_needles_saves_steps(monkeypatch):
@@ -137,12 +137,12 @@ def test_factorising_the_needles_saves_steps(monkeypatch):
         mesh = finer(equation, mesh, find_junctions(equation, mesh), everywhere, np.full(len(mesh), 1e9), 4, np.inf)
     monkeypatch.setattr(system, "_DIRECT", (0, 0, 0))
     steps = []
-    precondition = system.System._precondition
-    monkeypatch.setattr(system.System, "_precondition", lambda *given: steps.append(1) or precondition(*given))
+    precondition = system.System.precondition
+    monkeypatch.setattr(system.System, "precondition", lambda *given: steps.append(1) or precondition(*given))
 
-    estimate = Attempt(equation, mesh, 3, 1e-4, 1e-7, 0.0).estimate
+    estimate = SubtractingAttempt(equation, mesh, 3, 1e-4, 1e-7, 0.0).estimate
     with_needles = len(steps)
     steps.clear()
     monkeypatch.setattr(thin_cells, "_NEEDLE", np.inf)
-    assert Attempt(equation, mesh, 3, 1e-4, 1e-7, 0.0).estimate == pytest.approx(estimate, rel=0.05)
+    assert SubtractingAttempt(equation, mesh, 3, 1e-4, 1e-7, 0.0).estimate == pytest.approx(estimate, rel=0.05)
     assert with_needles < 0.9 * len(steps)

@@ -1,14 +1,12 @@
-"""A problem in unit coordinates, as the weak form needs it."""
+"""Poisson's equation in unit coordinates, as the weak form needs it."""
+
+import math
 
 from ..base.arrays import Array, net_weights
 from ..geometry.charts.locate import Located
-from ..problem.fitting import require_kinks_followed
 from ..problem.labels.measure import Measure
-from ..problem.posedness import require_solvable
 from ..problem.problem import Problem
-from .memory import Memory
-from .singular.angles import singular_hinges
-from .singular.coefficient import Coefficient
+from .setting import Foci, Setting
 from .singular.potential import demands_of_load
 from .singular.profile import Profile, profile_table
 from .singular.rays import Demands
@@ -19,31 +17,21 @@ _THIN = 0.1  # A measure in unit coordinates, as of a strip of 40 × 1. In a sto
 _ROUNDING = 1e-15
 
 
-class Equation:
+class Equation(Setting):
     """−div(a∇u) = f with a = ρ^α, where ρ is scaled to be near 1. The solver normalises it afterwards.
 
     `terms` are those of the singular part S, and `reaches` the distances up to which each is subtracted.
     """
 
     def __init__(self, problem: Problem, radius: float, profile: Profile) -> None:
-        require_solvable(problem)
-        require_kinks_followed(problem)
-        self.problem = problem
-        self.domain = problem.domain
-        self.limit = problem.limit
+        super().__init__(problem, columns=math.prod(problem.sources.weights.shape[1:]))
         self.measure = problem.sources if isinstance(problem.sources, Measure) else None
-        self.memory = Memory()  # Once, before the solver's own arrays take their share.
-        self.hinges = singular_hinges(self.domain)
-        self.coefficient = Coefficient(problem.density_field, self.limit.coefficient)
         self.atoms, self.weights = self._merged_atoms()
         table = profile_table(profile, self.domain.dim)
         self.terms, self.reaches = choose_terms(
             self.domain, self.coefficient, self.atoms, self.weights, radius / self.domain.scale, table
         )
-
-    def density(self, x: Array) -> Array:
-        """ρ, scaled."""
-        return self.coefficient.density(x)
+        self.foci = Foci(self.atoms, rate=self.domain.dim + 1, least=self.terms.radius)
 
     @property
     def integrands(self) -> tuple[float, ...]:

@@ -25,6 +25,12 @@ def stiffness(u: DiscreteField, v: DiscreteField, w: FormExtraParams) -> Array:
     return w.a * dot(grad(u), grad(v))
 
 
+@BilinearForm
+def mass(u: DiscreteField, v: DiscreteField, w: FormExtraParams) -> Array:
+    """∫ c u v"""
+    return w.c * u * v
+
+
 @LinearForm
 def source(v: DiscreteField, w: FormExtraParams) -> Array:
     """∫ f v, for the part of the source that has a density f. An atom at z adds its weight times v(z)."""

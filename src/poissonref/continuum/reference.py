@@ -17,6 +17,7 @@ from ..io.files import PathLike
 from ..problem.problem import Problem
 from .drawing import draw_regions, draw_solution
 from .evaluation.computed import ComputedSolution
+from .evaluation.eigenfunctions import Eigenfunctions, Eigenspace
 from .evaluation.evaluator import Evaluator
 from .evaluation.exact import ExactSolution, Known
 from .evaluation.graded import graded_rule
@@ -106,6 +107,21 @@ class Reference(Immutable):
     def formula(self) -> Known | None:
         """What `Reference.exact` was given, and None for a computed reference."""
         return self.evaluator.given if isinstance(self.evaluator, ExactSolution) else None
+
+    @property
+    def eigenvalues(self) -> Array:
+        """Those of a spectrum, ascending and with zero first. Each column of the values is the eigenfunction of one."""
+        return self._spectrum().eigenvalues[: self.problem.method.parameters["count"]]
+
+    @property
+    def eigenspaces(self) -> tuple[Eigenspace, ...]:
+        """A spectrum in groups of equal or nearly equal eigenvalues, up to 1.05 times the last of `eigenvalues`."""
+        return self._spectrum().eigenspaces
+
+    def _spectrum(self) -> Eigenfunctions:
+        if not isinstance(self.evaluator, Eigenfunctions):
+            raise InputError("This reference has no eigenvalues. Solve a problem whose method is 'spectrum'.")
+        return self.evaluator
 
     def __call__(self, points: ArrayLike, outside: str = "raise") -> Array:
         """u(x). It is ±inf on a Dirac source when dim > 1.

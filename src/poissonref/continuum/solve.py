@@ -113,6 +113,8 @@ def _checked_tolerance(problem: Problem, tol: float | None) -> float:
 
 def _checked_radius(problem: Problem, radius: float, profile: Profile) -> float:
     radius = as_positive(radius, "The radius", zero=True)
+    if radius and not problem.method.has_sources:
+        raise InputError(f"A radius spreads sources, and {problem.method.title} has none. Leave it out.")
     least, most = RADII
     if radius and not least <= radius / problem.domain.diameter <= most:
         raise InputError(f"The radius {radius:g} must be 0, or from {least:g} to {most} times the domain's diameter.")

@@ -72,7 +72,8 @@ def _tails_that_matter(tails: Array, problem: Problem) -> Array:
         return tails
     if limit.coefficient == 0:
         return tails[:0]
-    if problem.domain.ambient == 1 and isinstance(sources, Sources):  # Beyond the sources, u is constant.
+    if problem.domain.ambient == 1 and isinstance(sources, Sources) and problem.is_given_by_points:
+        # Beyond the sources, u is constant.
         return tails[(tails[:, 0] > sources.points.min()) & (tails[:, 0] < sources.points.max())]
     return tails
 

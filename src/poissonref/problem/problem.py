@@ -16,6 +16,7 @@ from ..base.errors import InputError
 from ..base.public import public
 from ..base.ties import TINY
 from ..formulas.columns import Columns
+from ..formulas.formula import Formula
 from ..geometry.domain import MAX_CELLS, Domain
 from ..geometry.membership import run_inside
 from ..geometry.shapes.given import as_domain
@@ -25,7 +26,7 @@ from .fields.atoms import cell_atoms
 from .fields.field import Field, Function
 from .fields.sampling import Envelope
 from .fields.thinning import Thinning
-from .fitting import fitted_mesh, rebalanced
+from .fitting import LabelledMesh, fitted_mesh, mesh_for_labels, rebalanced
 from .identity.fingerprint import fingerprint
 from .labels.joining import joined_labels
 from .labels.measure import Measure
@@ -237,9 +238,7 @@ class Problem(Immutable):
         if self._fitted_mesh is None:
             return self
         domain, density, source = self._fitted_mesh
-        problem = copy.copy(self)
-        problem.__dict__.update(domain=domain, density_field=density, source_field=source, _fitted_mesh=None)
-        problem.__dict__.pop("_sampler", None)
+        problem = _on_other_roots(self, domain, density, source)
         if source and isinstance(self.sources, Measure):
             problem.__dict__["sources"] = rebalanced(self.sources, source)
         return problem
@@ -396,3 +395,19 @@ class Problem(Immutable):
 
         points = np.vstack([measure.points.reshape(-1, self.domain.ambient), *places])
         return Sources(points, np.concatenate([measure.weights, spread])), float(bound)
+
+
+def fitted_to(
+    problem: Problem, conditions: Sequence[Formula] = (), formulas: Sequence[Formula] = ()
+) -> tuple[Problem, LabelledMesh]:
+    """As `Problem.fitted`, for a method without sources. See `mesh_for_labels` for what else the roots follow."""
+    found = mesh_for_labels(problem, conditions, formulas)
+    density = problem.density_field and problem.density_field.on_fitted_mesh(found.domain, found.density_error)
+    return _on_other_roots(problem, found.domain, density, None), found
+
+
+def _on_other_roots(given: Problem, domain: Domain, density: Field | None, source: Field | None) -> Problem:
+    problem = copy.copy(given)
+    problem.__dict__.update(domain=domain, density_field=density, source_field=source, _fitted_mesh=None)
+    problem.__dict__.pop("_sampler", None)
+    return problem

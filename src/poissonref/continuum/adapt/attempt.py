@@ -1,12 +1,12 @@
 """One solve on one mesh at two degrees, with the estimate of its error and the cells that are to blame for it."""
 
+import abc
 import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.compiled import in_parallel
 from ...geometry.charts.simplex import bernstein_at_gauss, elevation, gauss_rule
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.field import Field
@@ -14,24 +14,19 @@ from ...problem.fields.survey import Survey
 from ..elements.mapping import Geometry
 from ..elements.mesh import exact_mesh
 from ..elements.space import Space
-from ..equation import Equation
-from ..evaluation.solution import Solution
-from ..singular.potential import make_patches
-from .bracket import change_of_u
-from .goals import find_goals
+from ..setting import Setting
+from .goals import Goals
 from .junctions import find_junctions
-from .level import ROUNDING, Level, scaled_to
+from .level import ROUNDING
+from .means import Bound
+from .measures import Measures, scaled_to
 from .roughness import density_roughness, source_roughness, survey_of
-from .walls import DIPOLE_POWER, cells_at_shallow_atoms
 
 # By dimension, how far below the solution's degree that of its check lies. In a solid a wide gap wastes too much. On a
 # curve it costs nothing, and two degrees of the same parity can err alike at the kink that an atom leaves in a cell.
 DEGREE_GAPS = (3, 2, 1)
-_LOWER_QUADRATURE = 4.0  # The lower degree's singular integrals are this much less accurate, so their error shows.
-_SOLVER = 10.0  # The linear solver's accuracy over that of the quadrature, whose errors add up over many cells.
 _CORNER_SAFETY = 1.25  # The rate at a corner is that of high degrees, and low ones converge a little more slowly.
 _JUNCTION_SAFETY = 2.0  # Until the cells at a junction are tiny, the error there is twice what the rate predicts.
-_WALL_SAFETY = (0.0, 2.0, 1.0)  # By dimension. In the plane the error is all that the rate predicts, in a solid half.
 _FEW_SHARP = 0.5  # If fewer of a solid's roots touch sharp edges, judging each by its own edges is worth a dual solve.
 _OWN = 0.7  # The share of a cell's own unresolved part that is left once its neighbours are mended.
 
@@ -43,29 +38,35 @@ class Blame(NamedTuple):
     rough: Array
 
 
-class Attempt:
+class Attempt(abc.ABC):
     """The solution at `degree`, checked against one of lower degree that shares none of its quadrature.
 
     `parts` are the terms of the estimate. Each is a relative L¹ error, with a row for each measure and a column for
-    each of the `goals`.
+    each of the `goals`. A subclass says how the two solutions are found.
     """
 
+    goals: Goals
+    _high: Measures
+    _fine: Array  # (cells, N, columns): the finite elements' part of the solution.
+    _difference: Array  # (cells, N, goals): that of the two degrees.
+
     def __init__(
-        self, equation: Equation, mesh: Subdivision, degree: int, tol: float, accuracy: float, unseen: float
+        self, setting: Setting, mesh: Subdivision, degree: int, tol: float, accuracy: float, unseen: float
     ) -> None:
-        self.equation = equation
+        self.setting = setting
         self.mesh = mesh
         self.degree = degree
         self.lower = max(degree - DEGREE_GAPS[mesh.dim - 1], min(degree - 1, 2))
         self._tol = tol
         self._raise = elevation(mesh.dim, self.lower, degree)
         self._known_shares: dict[bytes, Array] = {}
-        self._solve(accuracy)
-        self.junctions = find_junctions(equation, mesh)
+        self._misplaced = np.zeros(len(mesh))  # Each cell's error in ∫ρ, ∫b and ∫f, which affect all of u alike.
+        cells = exact_mesh(Geometry(setting.domain, mesh, in_unit_coordinates=True))
+        self._solve(Space.of_degree(cells, degree), Space.of_degree(cells, self.lower), accuracy)
+        self.junctions = find_junctions(setting, mesh)
         self.surveys: list[Survey] = []
         self._changes = np.zeros(self.goals.norms.shape)  # Of u, by a rough coefficient.
         self._change_shares = np.zeros(self.goals.regions.shape)
-        self._misplaced = np.zeros(len(mesh))  # Each cell's error in ∫ρ, ∫b and ∫f, which affect all of u alike.
         self._examine_density()
         self._examine_source()
 
@@ -75,8 +76,8 @@ class Attempt:
             "coefficient": self._changes,
             "integrals": self._misplaced.sum() * counted,
             "unseen": (unseen + self._misplaced_jumps()) * counted,
-            "geometry": equation.domain.misfit * counted,
-            "rounding": ROUNDING * self.goals.cancellation,
+            "geometry": setting.domain.misfit * counted,
+            "rounding": self._rounding(),
             "valleys": self._noise(),
         }
         self._estimates = np.sum(list(self.parts.values()), axis=0)
@@ -84,81 +85,65 @@ class Attempt:
         # The part of it that no refinement lowers.
         lasting = [self.parts[name] for name in ("unseen", "geometry", "rounding", "valleys")]
         self.floor = float(np.sum(lasting, axis=0).max())
-        columns = equation.weights.shape[1]
+        columns = self._fine.shape[2]
         self.column_estimate = float(self._estimates[:, :columns].max())
         # How much larger the parts of u are than u, which magnifies the errors of quadrature and rounding.
         self.cancellation = max(float(self.goals.cancellation[:, :columns].max()), 1.0)
 
-    @property
-    def solution(self) -> Solution:
-        """u for the density of mass 1, in the user's units."""
-        equation = self.equation
-        scale = equation.domain.scale
-        mass = self._mass() * scale**self.mesh.dim
-        factor = mass**equation.limit.coefficient * scale ** (2 - self.mesh.dim)
-        terms = equation.terms._replace(weights=factor * equation.terms.weights)
-        return Solution(self.mesh, self.degree, np.ascontiguousarray(factor * self._fine.mT), terms, self._patches)
+    def fresh_start(self, most: float) -> tuple[Setting, Subdivision]:
+        """What to go on with, on at most so many cells, if this was the first attempt and is far off."""
+        return self.setting, self.mesh
 
-    def _mass(self) -> float:
-        """∫ρ. At a zero such as that of √x, it needs thinner cells than ρ² and the solution do."""
-        field = self.equation.problem.density_field
-        if field and field.vanishes:
-            return field.mass(self.mesh, self.degree + 1, self.estimate) / self.equation.coefficient.typical
-        return self._high.form.mass
+    @abc.abstractmethod
+    def _solve(self, high: Space, low: Space, accuracy: float) -> None:
+        """Solve on both spaces, and set the attributes that the class declares."""
 
-    def _solve(self, accuracy: float) -> None:
-        equation = self.equation
-        mesh = self.mesh
-        self._patches = make_patches(mesh, equation.terms.centres, equation.reaches)
-        cells = exact_mesh(Geometry(equation.domain, mesh, in_unit_coordinates=True))
-        spaces = [Space.of_degree(cells, degree) for degree in (self.degree, self.lower)]
-        accuracies = [accuracy, _LOWER_QUADRATURE * accuracy]
-        levels = in_parallel(lambda i, _: Level(equation, spaces[i], self._patches, accuracies[i]), 2, chunk=1)
-        self._high: Level = levels[0]
-        self._low: Level = levels[1]
-        self._solve_to(_SOLVER * accuracy)
-        if len(self.goals.pairs):  # The solver stops by the size of each column, which says nothing about a lead.
-            self._solve_to(ROUNDING)
+    @abc.abstractmethod
+    def _energies(self, function: Array) -> Array:
+        """(cells, columns): the energy of a function of the higher degree."""
 
-    def _solve_to(self, accuracy: float) -> None:
-        self._coarse = self._low.remainder(accuracy)
-        raised = self._raise @ self._coarse
-        self._fine = self._high.remainder(accuracy, raised)
-        unscaled = Solution(self.mesh, self.degree, self._fine.mT, self.equation.terms, self._patches)
-        self.goals = find_goals(self.equation, self._high, unscaled, self._tol)
-        self._difference = self.goals.of(self._fine - raised)
+    @abc.abstractmethod
+    def _dual_difference(self, sources: Array) -> Array:
+        """The difference of the two degrees' dual solutions, for sources of the higher degree on each cell."""
+
+    @abc.abstractmethod
+    def _change_of_u(self, bound: Bound) -> tuple[Array, Array]:
+        """The relative norms (measures, goals) of the change of u when a becomes a′, and the cells' shares in it."""
+
+    @abc.abstractmethod
+    def _noise(self) -> Array:
+        """(measures, goals): the rounding that valleys magnify."""
+
+    def _rounding(self) -> Array:
+        return ROUNDING * self.goals.cancellation
+
+    def _slow_cells(self) -> tuple[Array, Array]:
+        """The cells at a singularity r^λ that is no corner of the roots, and each λ."""
+        return self.junctions.cells, self.junctions.powers
 
     def _degree_error(self) -> Array:
         """The difference of the two degrees, enlarged where convergence in the degree is slow."""
         gaps = self._gaps(self.goals.regions)
-        at_corners = self._enlargements_at_corners(gaps)
-        self._enlargements = at_corners.copy()
-        np.maximum.at(self._enlargements, self.junctions.cells, _JUNCTION_SAFETY * self._tail(self.junctions.powers))
+        self._at_corners = self._enlargements_at_corners(gaps)
+        self._enlargements = self._at_corners.copy()
+        cells, powers = self._slow_cells()
+        np.maximum.at(self._enlargements, cells, _JUNCTION_SAFETY * self._tail(powers))
 
         if np.ptp(self._enlargements) == 0:
-            error = self._enlargements[0] * gaps
-        else:  # An edge or a junction spoils the solution far away, so its part is found by a dual solve.
-            shares = self._degree_shares(np.arange(gaps.shape[1]), gaps.argmax(axis=0))
-            error = gaps * (self._enlargements @ shares)
-
-        # The error at an atom beside a wall stays in the cells there.
-        at_walls = _WALL_SAFETY[self.mesh.dim - 1] * self._tail(DIPOLE_POWER)
-        cells = cells_at_shallow_atoms(self.equation, self.mesh) & (self._enlargements < at_walls)
-        if cells.any():
-            self._enlargements[cells] = at_walls
-            further = at_walls - at_corners[cells].min()
-            error = error + further * self._gaps(self.goals.regions & cells[:, None])
-        return error
+            return self._enlargements[0] * gaps
+        # An edge or a junction spoils the solution far away, so its part is found by a dual solve.
+        shares = self._degree_shares(np.arange(gaps.shape[1]), gaps.argmax(axis=0))
+        return gaps * (self._enlargements @ shares)
 
     def _enlargements_at_corners(self, gaps: Array) -> Array:
         """For each cell, the factor for the domain's corners and edges. It is usually that of the sharpest for all.
 
         In a machined part most of the error lies at blunt edges, which converge faster, so each root gets its own.
         """
-        least_power = self.equation.hinges[1].min(initial=np.inf)
+        least_power = self.setting.hinges[1].min(initial=np.inf)
         worst = max(1.0, _CORNER_SAFETY * self._tail(least_power))
         if self.mesh.dim == 3 and worst > 1 and worst * gaps.max() > self._tol:
-            by_root = np.maximum(1.0, _CORNER_SAFETY * self._tail(_least_powers(self.equation)))
+            by_root = np.maximum(1.0, _CORNER_SAFETY * self._tail(_least_powers(self.setting)))
             is_sharp = by_root > (1 + worst) / 2
             if is_sharp.mean() < _FEW_SHARP:
                 return by_root[self.mesh.roots]
@@ -175,45 +160,36 @@ class Attempt:
 
     def _misplaced_jumps(self) -> float:
         """A wall whose sides are off by δ has a resistance that is off by δ / width. It counts by its energy."""
-        field = self.equation.problem.density_field
-        if field is None or field.facet_error is None:
+        facet_error = self.setting.facet_error
+        if facet_error is None:
             return 0.0
-        domain = self.equation.domain
+        domain = self.setting.domain
         roots = domain.mesh
         rounding = domain.frame.rounding
         is_exact = (roots.chart.bulge == 0) & (domain.dim == domain.ambient == 2)  # Only planar meshes are made anew.
-        errors = np.where(is_exact, rounding, max(field.facet_error, rounding))
+        errors = np.where(is_exact, rounding, max(facet_error, rounding))
         widths = roots.dim * roots.volumes / roots.sizes ** (roots.dim - 1)
-        energies = self._high.system.energies(self._fine)
+        energies = self._energies(self._fine)
         return float(((errors / widths)[self.mesh.roots] @ scaled_to(energies, 1.0)).max())
 
-    def _noise(self) -> Array:
-        """The rounding that valleys magnify. In a lead it is no more than the rounding of the columns themselves."""
-        noise = np.zeros(self.goals.norms.shape)
-        if len(self._high.system.pins) > 1:
-            columns = slice(self._fine.shape[2])
-            norms = self._high.norms(self._high.rounding_noise(self._fine), self.goals.regions[:, columns])
-            noise[:, columns] = norms / self.goals.norms[:, columns]
-        return noise
-
     def _examine_density(self) -> None:
-        field = self.equation.problem.density_field
+        field = self.setting.problem.density_field
         if not field:
             return
         rough = density_roughness(self._survey(field), self._high)
         self._misplaced += rough.errors
         for bound in rough.bounds:
-            norms, shares = change_of_u(self._low, self._coarse, self.goals, bound, self._tol)
+            norms, shares = self._change_of_u(bound)
             self._changes = np.maximum(self._changes, norms)
             self._change_shares = np.maximum(self._change_shares, shares)
 
     def _examine_source(self) -> None:
-        if field := self.equation.problem.source_field:
+        for field in self.setting.source_fields:
             self._misplaced += source_roughness(self._survey(field), self._high)
 
     def _survey(self, field: Field) -> Survey:
-        equation = self.equation
-        self.surveys.append(survey_of(field, self.mesh, self.degree, equation.limit, self._tol, equation.integrands))
+        setting = self.setting
+        self.surveys.append(survey_of(field, self.mesh, self.degree, setting.limit, self._tol, setting.integrands))
         return self.surveys[-1]
 
     @functools.cached_property
@@ -241,21 +217,21 @@ class Attempt:
         elsewhere, as those at corners do.
         """
         key = goals.tobytes() + measures.tobytes()
-        if key in self._known_shares:
-            return self._known_shares[key]
-        difference = self._difference[:, :, goals]
-        signs = self._high.signs(difference, self.goals.regions[:, goals], measures)
-        coarse = self._raise @ self._low.dual(self._raise.T @ signs)
-        fine = self._high.dual(signs, coarse)
-        energies = self._high.system.energies
-        self._known_shares[key] = scaled_to(np.sqrt(energies(difference)) * np.sqrt(energies(fine - coarse)), 1.0)
+        if key not in self._known_shares:
+            difference = self._difference[:, :, goals]
+            signs = self._high.signs(difference, self.goals.regions[:, goals], measures)
+            self._known_shares[key] = scaled_to(self._indicators(difference, signs), 1.0)
         return self._known_shares[key]
 
+    def _indicators(self, difference: Array, signs: Array) -> Array:
+        """(cells, goals): bounds on the cells' parts of ∫ a ∇e·∇z."""
+        return np.sqrt(self._energies(difference)) * np.sqrt(self._energies(self._dual_difference(signs)))
 
-def _least_powers(equation: Equation) -> Array:
+
+def _least_powers(setting: Setting) -> Array:
     """For each root, the least λ of the singular edges that it touches, or infinity."""
-    roots = equation.domain.mesh
-    ends, powers = equation.hinges
+    roots = setting.domain.mesh
+    ends, powers = setting.hinges
     at_vertices = np.full(len(roots.points), np.inf)
     np.minimum.at(at_vertices, ends, powers[:, None])
     return at_vertices[roots.cells].min(axis=1)

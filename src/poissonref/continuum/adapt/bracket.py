@@ -7,13 +7,13 @@ from ...geometry.charts.simplex import gauss_rule
 from ...geometry.charts.subdivision import each_with_each
 from ..assembly.kernels import cell_flux, cell_stiffness
 from ..singular.potential import jets_at
-from ..solver.system import System
+from ..solver.system import ROUGHLY, System
 from .goals import Goals
-from .level import ROUGHLY, Level, scaled_to
+from .level import Level
 from .means import Bound
+from .measures import scaled_to
 
 _LINEAR = 0.3  # Up to this relative change of a, that of u is nearly linear, and the system need not be built again.
-_MOST = 1e10  # Beyond this factor a cell is an insulator or a perfect conductor, and the system would lose digits.
 _BLAMELESS = 0.1  # A change below this share of the tolerance is not worth a dual solve.
 _RUN = 256  # The cells that are assembled at once.
 
@@ -24,7 +24,7 @@ def change_of_u(level: Level, remainder: Array, goals: Goals, bound: Bound, tol:
     δ solves ∫ a′ ∇δ·∇v = ∫ (a − a′) ∇u·∇v. So a wall counts by the flux that has to cross it, and a cell that the flux
     can avoid counts little however weak it is. The shares (cells, goals) are by the measure with the larger norm.
     """
-    cells = np.flatnonzero((bound.factor != 1) | (bound.resistance > 0) | (bound.conductance > 0))
+    cells = np.flatnonzero(bound.changes)
     stiffness = level.form.stiffness.copy()
     loads = np.zeros(remainder.shape)
     greatest = 0.0
@@ -53,7 +53,7 @@ def _reassembled(level: Level, cells: Array, bound: Bound) -> tuple[Array, Array
     x, duals, volume = space.subdivision.frames(owners, at)
     dx = volume * np.tile(weights, len(cells))
     a = equation.density(x) ** equation.limit.coefficient
-    changed = bound.of(a.reshape(len(cells), -1)).ravel().clip(a / _MOST, a * _MOST)
+    changed = bound.of(a.reshape(len(cells), -1)).ravel()
 
     stiffness = np.empty((len(cells), *level.form.stiffness.shape[1:]))
     cell_stiffness(space, duals, changed * dx, out=stiffness)

@@ -8,7 +8,7 @@ import numpy as np
 from ...base.arrays import Array
 from ...geometry.charts.bisection import edges_of
 from ...geometry.charts.subdivision import SMALLEST, Subdivision
-from ..equation import Equation
+from ..setting import Setting
 from .junctions import Junctions
 
 REENTRANT = 1.0  # An edge of a solid whose singularity r^λ has a λ below this gets thin cells.
@@ -36,7 +36,7 @@ _SOLID = _Pace(overshoot=1, ignored=1e-4, shrinking=0.55, halvings=5, steep_degr
 
 
 def finer(
-    equation: Equation, mesh: Subdivision, junctions: Junctions, excess: Array, rates: Array, degree: int, most: float
+    setting: Setting, mesh: Subdivision, junctions: Junctions, excess: Array, rates: Array, degree: int, most: float
 ) -> Subdivision:
     """Refine the cells whose error is `excess` times too large and falls like size^rates, up to about `most` cells.
 
@@ -48,15 +48,14 @@ def finer(
     marked = excess > max(1.0, pace.ignored * excess.max())
     sizes = np.where(marked, mesh.sizes * np.clip(excess ** (-1 / rates), pace.shrinking, _ONE_BISECTION), math.inf)
 
-    atoms = equation.atoms
-    holders = mesh.descend(atoms.roots, atoms.points)[0]
-    shrunk = mesh.sizes[holders] * (pace.overshoot * excess[holders]) ** (-1 / (mesh.dim + 1))
-    at_atoms = np.maximum(shrunk, equation.terms.radius)
-    foci = (atoms.roots, atoms.points, np.where(marked[holders], at_atoms, math.inf))
+    at, rate, least_size = setting.foci
+    holders = mesh.descend(at.roots, at.points)[0]
+    shrunk = mesh.sizes[holders] * (pace.overshoot * excess[holders]) ** (-1 / rate)
+    foci = (at.roots, at.points, np.where(marked[holders], np.maximum(shrunk, least_size), math.inf))
 
     gradings = []
     for base, ends, powers, sharp in [
-        (equation.domain.mesh, *equation.hinges, REENTRANT),
+        (setting.domain.mesh, *setting.hinges, REENTRANT),
         (mesh, junctions.ends, junctions.powers, _SHARP_JUNCTION),
     ]:
         kept = powers < (sharp if solid else math.inf)

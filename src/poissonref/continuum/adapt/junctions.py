@@ -14,7 +14,7 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.groups import groups_of_rows
 from ...geometry.charts.subdivision import SMALLEST, Subdivision
-from ..equation import Equation
+from ..setting import Setting
 from ..singular.angles import cell_shares
 
 _DEPTH = 0.02  # How far into each cell a is read. Elements cannot tell a junction from one that misses by less.
@@ -22,6 +22,7 @@ _JUMP = 1.1  # A smaller ratio of coefficients leaves λ within 3% of what the g
 _CONTACT = 4.0  # With a smaller ratio of coefficients, the flux hardly prefers a contact to the way round it.
 _SAME = 1.5  # Two values of λ within this factor belong to one junction, seen from two distances.
 _SINGULAR = 0.92  # A straight jump has λ = 1, and the eigenvalue is good to a few per cent.
+_OUT_OF_THE_WAY = 100.0  # The eigenvalue that a held ray gets. A higher λ² does not matter.
 
 
 class Junctions(NamedTuple):
@@ -36,23 +37,23 @@ class Junctions(NamedTuple):
 _NONE = Junctions(np.zeros(0, int), np.zeros((0, 2), int), np.zeros(0), np.zeros(0, bool))
 
 
-def find_junctions(equation: Equation, mesh: Subdivision) -> Junctions:
+def find_junctions(setting: Setting, mesh: Subdivision) -> Junctions:
     """The vertices and edges of the mesh at which the density makes a singularity."""
-    field = equation.problem.density_field
+    field = setting.problem.density_field
     if mesh.dim == 1 or not field or not field.may_jump:
         return _NONE
-    found = [_at_hinges(equation, mesh), _point_contacts(equation, mesh) if mesh.dim == 3 else _NONE]
+    found = [_at_hinges(setting, mesh), _point_contacts(setting, mesh) if mesh.dim == 3 else _NONE]
     return Junctions(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _point_contacts(equation: Equation, mesh: Subdivision) -> Junctions:
+def _point_contacts(setting: Setting, mesh: Subdivision) -> Junctions:
     """The vertices of a solid at which two parts that conduct well touch each other, and nowhere near it.
 
     A point conducts nothing, but the elements let it. The error falls like size^(2λ + 1) with a λ near zero, which is
     the rate of λ = ½ at a hinge.
     """
     near_vertices = (1 - _DEPTH) * np.eye(4) + _DEPTH / 4
-    a = equation.density(mesh.frames_on(np.arange(len(mesh)), near_vertices).x) ** equation.limit.coefficient
+    a = setting.density(mesh.frames_on(np.arange(len(mesh)), near_vertices).x) ** setting.limit.coefficient
     vertices = mesh.glued_cells.ravel()
     least, greatest = _ranges(vertices, a)
     rows = np.flatnonzero((greatest > _CONTACT * least) & (a > np.sqrt(least * greatest)))
@@ -77,15 +78,15 @@ def _ranges(groups: Array, values: Array) -> tuple[Array, Array]:
     return least[groups], greatest[groups]
 
 
-def _at_hinges(equation: Equation, mesh: Subdivision) -> Junctions:
+def _at_hinges(setting: Setting, mesh: Subdivision) -> Junctions:
     dim = mesh.dim
-    local, others = _hinges_of_a_cell(dim)
+    local, others = hinges_of_a_cell(dim)
     middles = np.eye(4)[local].mean(axis=1)
     inwards = np.eye(4)[others].mean(axis=1) - middles
 
     def coefficient(cells: Array, sides: Array, depths: Array | float) -> Array:
         x = mesh.frames(cells, middles[sides] + np.reshape(depths, (-1, 1)) * inwards[sides]).x
-        return equation.density(x) ** equation.limit.coefficient
+        return setting.density(x) ** setting.limit.coefficient
 
     # From here on there is a row for each hinge of each cell.
     cells, sides = np.divmod(np.arange(len(mesh) * len(local)), len(local))
@@ -101,22 +102,25 @@ def _at_hinges(equation: Equation, mesh: Subdivision) -> Junctions:
     hinges = np.unique(hinges[uneven], return_inverse=True)[1]
     angles = 2 * math.pi * cell_shares(mesh, cells, middles[sides])
     rays = mesh.glued_cells[cells[:, None], others[sides]]
-    powers = _least_powers(hinges, rays, angles, a)
+    powers = least_powers(hinges, rays, angles, a)
     closest = coefficient(cells, sides, np.minimum(SMALLEST / mesh.sizes[cells], _DEPTH))
-    exact = _least_powers(hinges, rays, angles, closest) < _SAME * powers
+    exact = least_powers(hinges, rays, angles, closest) < _SAME * powers
     kept = powers < _SINGULAR
     return Junctions(cells[kept], ends[kept], powers[kept], exact[kept])
 
 
 @functools.cache
-def _hinges_of_a_cell(dim: int) -> tuple[Array, Array]:
+def hinges_of_a_cell(dim: int) -> tuple[Array, Array]:
     """The vertices of each hinge, and the two others."""
     local = np.array(list(itertools.combinations(range(dim + 1), dim - 1)))
     return local, np.array([np.setdiff1d(range(dim + 1), hinge) for hinge in local])
 
 
-def _least_powers(junctions: Array, rays: Array, angles: Array, a: Array) -> Array:
-    """λ for each sector, which lies at a junction between two named rays, by linear elements in the angle."""
+def least_powers(junctions: Array, rays: Array, angles: Array, a: Array, is_held: Array | None = None) -> Array:
+    """λ for each sector, which lies at a junction between two named rays, by linear elements in the angle.
+
+    `is_held` (sectors, 2) marks rays on which φ is zero. If it is given, each junction has one.
+    """
     keys, nodes = np.unique(junctions[:, None] * (rays.max() + 1) + rays, return_inverse=True)
     owners = keys // (rays.max() + 1)
     counts = np.bincount(owners)
@@ -132,7 +136,15 @@ def _least_powers(junctions: Array, rays: Array, angles: Array, a: Array) -> Arr
         mass, stiffness = np.zeros((2, len(group), count, count))
         np.add.at(mass, where, sector_mass[sectors])
         np.add.at(stiffness, where, sector_stiffness[sectors])
+        if is_held is not None:
+            is_free = np.ones((len(group), count), bool)
+            np.logical_and.at(is_free, (where[0][:, 0], nodes[sectors]), ~is_held[sectors])
+            both_free = is_free[:, :, None] & is_free[:, None]
+            mass = np.where(both_free, mass, np.eye(count))
+            stiffness = np.where(both_free, stiffness, _OUT_OF_THE_WAY * np.eye(count))
         whitening = np.linalg.inv(np.linalg.cholesky(mass))
-        squares = np.linalg.eigvalsh(whitening @ stiffness @ whitening.mT)[:, 1]
+        squares = np.linalg.eigvalsh(whitening @ stiffness @ whitening.mT)[
+            :, 1 if is_held is None else 0
+        ]  # Not constants.
         powers[group] = np.sqrt(np.maximum(squares, 1e-16))
     return powers[junctions]

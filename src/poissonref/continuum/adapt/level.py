@@ -1,34 +1,28 @@
-"""The discrete problem at one degree."""
+"""Poisson's equation at one degree."""
 
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.charts.simplex import bernstein_at_gauss
 from ..assembly.discrete import weak_form
 from ..elements.space import Space
 from ..equation import Equation
 from ..singular.potential import Patches
-from ..solver.system import System
+from ..solver.system import ROUGHLY, System
+from .measures import Measures
 
 ROUNDING = 2e-15  # The relative error of each of the parts that add up to u.
-ROUGHLY = 1e-3  # The accuracy of the solves that only weigh errors.
 
 
-class Level:
-    """The weak form, assembled and ready to solve. Functions are Bernstein coefficients (cells, N, columns).
-
-    Errors are measured twice: by volume, and by the density, which is the limit of a graph's ℓ¹ norm.
-    """
+class Level(Measures):
+    """The weak form, assembled and ready to solve. Functions are Bernstein coefficients (cells, N, columns)."""
 
     def __init__(self, equation: Equation, space: Space, patches: Patches, accuracy: float) -> None:
         self.equation = equation
-        self.space = space
         self.patches = patches
         self.form = weak_form(equation, space, patches, accuracy)
-        self.cell_shares = self.form.shares.sum(axis=2)  # (cells, measures)
+        super().__init__(equation, space, self.form.shares, self.form.cell_centring)
         self.system = System(space, self.form.stiffness, self.cell_shares, self.form.load)
         self._centring = self.form.centring / self.form.centring.sum()
-        self._table = bernstein_at_gauss(space.dim, space.degree, space.order)
 
     def solve(self, load: Array, accuracy: float, guess: Array | None = None, system: System | None = None) -> Array:
         """The solution with ∫ b R = 0 for a balanced load, in this system or in another on the same space."""
@@ -62,31 +56,3 @@ class Level:
         load -= np.outer(self._centring, load.sum(axis=0))
         start = None if guess is None else self.space.join(guess)
         return (system or self.system).solve(load, ROUGHLY, start)[self.space.cell_dofs]
-
-    def norms(self, function: Array, regions: Array) -> Array:
-        """The L¹ norms (measures, columns), each over the cells that `regions` (cells, columns) marks."""
-
-        def on_cells(cells: Array) -> Array:
-            by_cell = self.form.shares[cells] @ abs(self._at_gauss(function[cells]))
-            return (by_cell * regions[cells, None]).sum(axis=0)
-
-        return np.sum(self.space.subdivision.in_chunks(on_cells, len(self._table)), axis=0)
-
-    def signs(self, function: Array, regions: Array, measures: Array) -> Array:
-        """The sources whose integral against each column is its norm, by one measure for each."""
-
-        def on_cells(cells: Array) -> Array:
-            shares = self.form.shares[cells][:, measures].mT * regions[cells, None]
-            return self._table.T @ (np.sign(self._at_gauss(function[cells])) * shares)
-
-        return np.concatenate(self.space.subdivision.in_chunks(on_cells, len(self._table)))
-
-    def _at_gauss(self, function: Array) -> Array:
-        """The values (cells, points, columns), by one matrix product."""
-        cells, size, columns = function.shape
-        return (function.mT.reshape(-1, size) @ self._table.T).reshape(cells, columns, -1).mT
-
-
-def scaled_to(shares: Array, totals: Array | float) -> Array:
-    """The columns of `shares`, scaled to these sums."""
-    return shares / np.maximum(shares.sum(axis=0), 1e-300) * totals

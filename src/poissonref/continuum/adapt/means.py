@@ -13,7 +13,7 @@ from scipy import sparse
 from ...base.arrays import Array
 from ...geometry.charts.simplex import differentiate, elevation
 from ...problem.fields.survey import LARGEST_EXPONENT, Samples, Survey
-from .level import Level
+from .measures import Measures
 
 _GARBLED = 0.02  # With a larger mean residual in log a, the fit says little about the cell, and only the sample counts.
 _THIN = 0.25  # A wall or a channel fills less than this share of its cell.
@@ -22,6 +22,7 @@ _ALIKE = 2.0  # Two values of a within this factor are taken for one material.
 _NOISE = 2.0  # The sample gives the volume of a hidden wall within this factor.
 _BREAKS = 2.0  # A channel conducts like its weakest cell, and the sample gives each within about this factor.
 _PENALTY = 1e-3  # On steep slopes. In a mesh a cell cannot use those that it could by itself.
+_MOST = 1e10  # Beyond this factor a cell is an insulator or a perfect conductor, and the system would lose digits.
 _OUTLINE = 2  # The degree of the part of the fit that shows the direction of the layers, without the fit's ripples.
 
 
@@ -32,10 +33,16 @@ class Bound(NamedTuple):
     resistance: Array
     conductance: Array
 
+    @property
+    def changes(self) -> Array:
+        """Whether a′ differs from a in each cell."""
+        return (self.factor != 1) | (self.resistance > 0) | (self.conductance > 0)
+
     def of(self, a: Array) -> Array:
         """a′ from the values (cells, points) of a."""
         scaled = self.factor[:, None] * a
-        return scaled / (1 + scaled * self.resistance[:, None]) + self.conductance[:, None]
+        changed = scaled / (1 + scaled * self.resistance[:, None]) + self.conductance[:, None]
+        return changed.clip(a / _MOST, a * _MOST)
 
 
 class Means:
@@ -44,18 +51,18 @@ class Means:
     `weakest_nearby` has, for every cell, the least typical a among the cells that touch it.
     """
 
-    def __init__(self, survey: Survey, level: Level, cells: Array, samples: Samples, weakest_nearby: Array) -> None:
+    def __init__(self, survey: Survey, level: Measures, cells: Array, samples: Samples, weakest_nearby: Array) -> None:
         self._weakest_nearby = weakest_nearby[cells]
         self._survey = survey
         self._cells = cells
         self._degree = level.space.degree
-        self._power = level.equation.limit.coefficient
+        self._power = level.setting.limit.coefficient
         self._true = samples
         self._seen = survey.at_gauss(cells, level.space.order)
         misfit = np.maximum(samples.means(abs(samples.residuals)), self._seen.means(abs(self._seen.residuals)))
         self._garbled = max(survey.powers) * misfit > _GARBLED
         self._typical = self._seen.means(self._seen.levels)  # Values are relative to this geometric mean.
-        relative = self._typical - np.log(level.equation.coefficient.typical)
+        relative = self._typical - np.log(level.setting.coefficient.typical)
         self._unit = np.exp(self._power * relative)  # The solver's a there.
 
     def true_over_seen(self, power: float) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from ...base.arrays import Array, format_point
 from ...base.errors import ConvergenceError
 from ...geometry.charts.subdivision import SMALLEST
-from ..equation import Equation
+from ..setting import Setting
 from .attempt import Attempt
 from .forecast import EXTENDS, Forecast, forecast
 from .goals import WORST_LEAD
@@ -43,8 +43,8 @@ class _Round(NamedTuple):
 class Outlook:
     """The rounds so far. Each check raises ConvergenceError if it shows that `tol` is out of reach."""
 
-    def __init__(self, equation: Equation, tol: float) -> None:
-        self._equation = equation
+    def __init__(self, setting: Setting, tol: float) -> None:
+        self._setting = setting
         self._tol = tol
         self._rounds: list[_Round] = []
 
@@ -67,7 +67,7 @@ class Outlook:
         self._rounds.append(_Round(unknowns, attempt.estimate, attempt.cancellation))
 
     def check_geometry(self) -> None:
-        misfit = self._equation.domain.misfit
+        misfit = self._setting.domain.misfit
         if misfit > HARMLESS * self._tol:
             raise self.refusal(f"the cells follow the domain only to {misfit:.1g}", reachable=misfit / HARMLESS)
 
@@ -86,7 +86,7 @@ class Outlook:
         if not len(goals.pairs) or goals.noise.max() < max(WORST_LEAD, self._tol):
             return
         if attempt.column_estimate < max(_TRUSTED, self._tol):
-            names = self._equation.problem.sources.classes or range(attempt.equation.weights.shape[1])
+            names = self._setting.problem.sources.classes or range(attempt.setting.columns)
             first, second = (names[column] for column in goals.pairs[goals.noise.argmax()])
             raise ConvergenceError(
                 f"The reference cannot tell the classes {first!r} and {second!r} apart: where they compete, their "
@@ -106,8 +106,8 @@ class Outlook:
 
     def breakdown(self) -> ConvergenceError:
         """The refusal when the linear system has no solution in floating point."""
-        field = self._equation.problem.density_field
-        spread = float(np.ptp(np.log10(field.probes.values))) * abs(self._equation.limit.coefficient) if field else 0
+        field = self._setting.problem.density_field
+        spread = float(np.ptp(np.log10(field.probes.values))) * abs(self._setting.limit.coefficient) if field else 0
         if spread > _WIDE_RANGE:
             cause = f"the coefficient ranges over {spread:.0f} powers of ten, and rounding breaks the linear solver"
             return self.refusal(cause, "raise the density where it is least, or leave those parts out of the domain")
@@ -174,18 +174,18 @@ class Outlook:
         dim = attempt.mesh.dim
         if dim == 1:
             return
-        most = most_cells(self._equation, attempt.degree)
+        most = most_cells(self._setting, attempt.degree)
         for name, ahead in self._forecasts(attempt):
             if min(ahead.cost / self._tol ** (dim - 1), ahead.resolving) > OVERDRAFT * most:
                 raise self._unresolved_layer(name, ahead, reachable=(ahead.cost / most) ** (1 / (dim - 1)))
 
     def _check_rate(self, attempt: Attempt) -> None:
-        most = most_cells(self._equation, attempt.degree)
+        most = most_cells(self._setting, attempt.degree)
         now = self._rounds[-1]
         before = [each for each in self._rounds if each.unknowns <= now.unknowns / 2]
         if len(attempt.mesh) < _LARGE * most or len(before) < 2:
             return
-        if len(attempt.mesh) < 2 * len(self._equation.domain.mesh):  # Its size is the user's, and not yet our doing.
+        if len(attempt.mesh) < 2 * len(self._setting.domain.mesh):  # Its size is the user's, and not yet our doing.
             return
         rate = math.log(before[-1].estimate / now.estimate) / math.log(now.unknowns / before[-1].unknowns)
         if math.log(now.estimate / self._tol) > rate * math.log(_OPTIMISM * most / len(attempt.mesh)):
@@ -210,7 +210,7 @@ class Outlook:
         else:
             cause = f"{name} {'jumps' if math.isinf(ahead.resolving) else 'changes abruptly'} at {place}"
             remedy = "smooth the change"
-            domain = self._equation.domain
+            domain = self._setting.domain
             if domain.ambient == 3:
                 remedy += ", or make it flat in a formula on a box or on flat cells"
         cause += ", and cells that are small enough all along it would not fit in memory"
@@ -221,12 +221,12 @@ class Outlook:
             return self._unresolved_layer(name, ahead)
         place = self._point(attempt.mesh.centres[attempt.blame.shares.argmax()])
         cause = f"a mesh that is fine enough would not fit in memory, with the largest error near {place}"
-        return self.refusal(cause, "solve for fewer columns at a time" * (self._equation.weights.shape[1] > 10))
+        return self.refusal(cause, "solve for fewer columns at a time" * (self._setting.columns > 10))
 
     def _point(self, x: Array) -> str:
-        domain = self._equation.domain
+        domain = self._setting.domain
         digits = 3 - math.floor(math.log10(domain.scale))
         return format_point(domain.from_unit(x.reshape(1, 3))[0].round(digits) + 0.0)
 
     def _length(self, length: float) -> str:
-        return f"{length * self._equation.domain.scale:.1g}"
+        return f"{length * self._setting.domain.scale:.1g}"

@@ -1,23 +1,25 @@
 """Refinement until the estimate meets the tolerance."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import ConvergenceError
 from ...base.progress import StatusLine
 from ...geometry.charts.subdivision import Subdivision, threshold
-from ..equation import Equation
-from ..singular.thin_walls import with_rows_of_images
+from ..setting import Setting
 from .attempt import Attempt
-from .confining import confined
 from .grading import REENTRANT, finer
 from .outlook import Outlook
 from .start import OVERDRAFT, most_cells, start
 
+AnAttempt = TypeVar("AnAttempt", bound=Attempt)
+
 _ROUNDS = 60
 _LOOSEST = 0.1  # Two degrees that differ by more may both be much further from the solution than from each other.
 
-# The accuracy of the singular integrals.
+# The accuracy of the singular integrals and of the linear solver.
 _FIRST_QUADRATURE = 0.01  # As a share of tol, before the cancellation is known,
 _QUADRATURE = 0.1  # and afterwards as a share of tol / cancellation.
 _QUADRATURE_SLACK = 3.0  # A round is not repeated to gain less than this factor.
@@ -42,16 +44,16 @@ _RETREAT = (3.0, 3.0, 1.5)  # By dimension. A mesh that would not fit is made ag
 _WORTHWHILE = 1.1  # unless it then grows by less than this factor.
 
 
-def refine(equation: Equation, tol: float) -> Attempt:
-    """The first attempt whose estimate is at most `tol`."""
+def refine(kind: type[AnAttempt], setting: Setting, tol: float) -> AnAttempt:
+    """The first attempt of this kind whose estimate is at most `tol`."""
     tol = min(tol, _LOOSEST)
     with StatusLine(f"Solving to tol = {tol:g}") as status:
-        return _refine(with_rows_of_images(equation), tol, status)
+        return _refine(kind, setting, tol, status)
 
 
-def _refine(equation: Equation, tol: float, status: StatusLine) -> Attempt:
-    mesh, degree, top, unfollowed = start(equation, tol)
-    outlook = Outlook(equation, tol)
+def _refine(kind: type[AnAttempt], setting: Setting, tol: float, status: StatusLine) -> AnAttempt:
+    mesh, degree, top, unfollowed = start(setting, tol)
+    outlook = Outlook(setting, tol)
     outlook.check_geometry()
     outlook.check_unfollowed(unfollowed)
     unseen = unfollowed.error if unfollowed else 0.0
@@ -61,7 +63,7 @@ def _refine(equation: Equation, tol: float, status: StatusLine) -> Attempt:
         this_round = f"Solving to tol = {tol:g}: round {round_number + 1}, {len(mesh):,} cells of degree {degree}"
         status.text = this_round + so_far
         try:
-            attempt = Attempt(equation, mesh, degree, tol, max(accuracy, _FINEST_QUADRATURE), unseen)
+            attempt = kind(setting, mesh, degree, tol, max(accuracy, _FINEST_QUADRATURE), unseen)
         except (ConvergenceError, np.linalg.LinAlgError):
             raise outlook.breakdown() from None
         so_far = f", estimate {attempt.estimate:.1e}"
@@ -70,9 +72,9 @@ def _refine(equation: Equation, tol: float, status: StatusLine) -> Attempt:
         outlook.check_classes(attempt)
         if attempt.estimate <= tol and accuracy <= _QUADRATURE_SLACK * needed:
             return attempt
-        if round_number == 0 and attempt.estimate > _FAR_OFF:  # Perhaps it is blind to the density around an atom.
-            equation, mesh = confined(equation, mesh, most_cells(equation, degree) / 2)
-            if equation is not attempt.equation:
+        if round_number == 0 and attempt.estimate > _FAR_OFF:
+            setting, mesh = attempt.fresh_start(most_cells(setting, degree) / 2)
+            if setting is not attempt.setting:
                 accuracy = min(accuracy, needed)
                 continue
         outlook.record(attempt)
@@ -92,7 +94,7 @@ def _refine(equation: Equation, tol: float, status: StatusLine) -> Attempt:
 
 def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivision, int]:
     """The next mesh and degree. A `late` round shows that the solution is less smooth than the degree supposes."""
-    equation = attempt.equation
+    setting = attempt.setting
     mesh = attempt.mesh
     degree = attempt.degree
     shares, rough = attempt.blame
@@ -103,7 +105,7 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
     if attempt.estimate > _FAR_OFF:
         aim = max(aim, attempt.estimate / _FAR_OFF_GAIN)
     level = threshold(shares, aim * max(shares.sum() / attempt.estimate, 1))
-    may_rise = degree < top and len(mesh) < most_cells(equation, degree + 1)
+    may_rise = degree < top and len(mesh) < most_cells(setting, degree + 1)
     if may_rise and (shares > level).mean() > _CROWDED:
         return mesh, degree + 1
     cheap = mesh.dim < 3 and len(mesh) * degree**mesh.dim < _CHEAP
@@ -116,18 +118,18 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
         rates[cut] = mesh.dim
     if attempt.estimate > 1:  # Nothing is known yet but the worst places.
         excess[shares < _WORST_PLACES * shares.max()] = 0
-    most = OVERDRAFT * most_cells(equation, degree)
-    refined = finer(equation, mesh, attempt.junctions, excess, rates, degree, most)
+    most = OVERDRAFT * most_cells(setting, degree)
+    refined = finer(setting, mesh, attempt.junctions, excess, rates, degree, most)
 
     enough = most
-    if mesh.dim == 3 and (equation.hinges[1] < REENTRANT).any() and not cut.any():
+    if mesh.dim == 3 and (setting.hinges[1] < REENTRANT).any() and not cut.any():
         if may_rise and len(refined) > len(mesh) * _dearer(degree):
             return mesh, degree + 1
         if is_large_solid:
             enough = min(most, _MOST_GROWTH * len(mesh))
     while len(refined) > enough:  # Then only the worst cells get their way.
         excess = excess / _RETREAT[mesh.dim - 1]
-        fewer = finer(equation, mesh, attempt.junctions, excess, rates, degree, most)
+        fewer = finer(setting, mesh, attempt.junctions, excess, rates, degree, most)
         if len(fewer) < _WORTHWHILE * len(mesh):
             return (refined if len(refined) <= most else mesh), degree
         refined = fewer

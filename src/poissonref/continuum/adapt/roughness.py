@@ -13,8 +13,8 @@ from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.field import Field
 from ...problem.fields.survey import Samples, Survey
 from ...problem.limit import Limit
-from .level import Level
 from .means import Bound, Means
+from .measures import Measures
 
 _NEGLIGIBLE = 0.01  # The share of the tolerance below which a feature is not looked for.
 _LEAST_POWER = 0.3  # A gap in the density takes some mass away, even where the coefficient does not depend on it.
@@ -41,18 +41,16 @@ def survey_of(
     return Survey(field, mesh, degree + 1, (above, below), _NEGLIGIBLE * tol, integrands)
 
 
-def density_roughness(survey: Survey, level: Level) -> Roughness:
+def density_roughness(survey: Survey, level: Measures) -> Roughness:
     """The roughness for the elements and the Gauss rule of this level."""
-    limit = level.equation.limit
+    limit = level.setting.limit
     masses = level.cell_shares[:, 1]
-    weights = level.form.cell_centring / level.form.cell_centring.sum()
+    weights = level.cell_centring / level.cell_centring.sum()
     # Where the fit is close, a cell's error is small, and counts by the greatest share that the cell has of anything.
     shares = np.max([level.cell_shares[:, 0], masses, weights], axis=0)
     errors = _QUADRATURE * max(survey.powers) * survey.misfit * shares
 
-    typical = np.exp(
-        limit.coefficient * (survey.coefficients.mean(axis=1) - np.log(level.equation.coefficient.typical))
-    )
+    typical = np.exp(limit.coefficient * (survey.coefficients.mean(axis=1) - np.log(level.setting.coefficient.typical)))
     weakest_nearby = -_greatest_nearby(survey.mesh, -typical)
 
     def judge(cells: Array, samples: Samples) -> Array:
@@ -91,7 +89,7 @@ def _greatest_nearby(mesh: Subdivision, values: Array) -> Array:
     return at_vertices[mesh.glued_cells].max(axis=1)
 
 
-def source_roughness(survey: Survey, level: Level) -> Array:
+def source_roughness(survey: Survey, level: Measures) -> Array:
     """Each cell's error in the source density, as a share of its positive part.
 
     Errors of opposite signs do not cancel, since a source in the wrong place is a dipole.

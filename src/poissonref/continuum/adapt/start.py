@@ -9,7 +9,7 @@ from ...base.errors import InputError
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.field import WEIGHTLESS
 from ...problem.fields.rim import layered
-from ..equation import Equation
+from ..setting import Setting
 from .attempt import DEGREE_GAPS
 from .tails import with_gentle_slopes
 from .thin import ThinFeature, follow_thin_features
@@ -44,62 +44,63 @@ class Start(NamedTuple):
     unfollowed: ThinFeature | None
 
 
-def most_cells(equation: Equation, degree: int) -> float:
+def most_cells(setting: Setting, degree: int) -> float:
     """The cells that fit in memory."""
-    size = math.comb(degree + equation.domain.dim, degree)
-    entries = size**2 + _CELL_OVERHEAD + _COLUMN_OVERHEAD * size * (equation.weights.shape[1] - 1)
+    size = math.comb(degree + setting.domain.dim, degree)
+    entries = setting.matrices * size**2 + _CELL_OVERHEAD + _COLUMN_OVERHEAD * size * (setting.columns - 1)
     most = _ENTRIES / entries
     if degree <= _LOW_DEGREE:
-        most = float(np.clip(2 * len(equation.domain.mesh), most, _LARGE_MESH * most))
-    elif equation.domain.dim == 3:
+        most = float(np.clip(2 * len(setting.domain.mesh), most, _LARGE_MESH * most))
+    elif setting.domain.dim == 3:
         most = _SOLID_ENTRIES / entries
-    return min(most, equation.memory.entries(degree) / entries)
+    return min(most, setting.memory.entries(degree) / entries)
 
 
-def start(equation: Equation, tol: float) -> Start:
+def start(setting: Setting, tol: float) -> Start:
     """A mesh that shows the density and the source density, so that the first estimate means something."""
-    mesh = equation.domain.mesh
+    mesh = setting.domain.mesh
     dim = mesh.dim
     digits = -math.log10(tol)
-    top = _suitable_degree(equation, digits)
+    top = _suitable_degree(setting, digits)
 
-    for_corners = _UNKNOWNS_A_CORNER * (equation.hinges[1] < _REENTRANT).sum() if dim == 2 else 0
+    for_corners = _UNKNOWNS_A_CORNER * (setting.hinges[1] < _REENTRANT).sum() if dim == 2 else 0
 
     def affordable(degree: int) -> bool:
         unknowns = len(mesh) * degree**dim / math.factorial(dim)
-        room = most_cells(equation, degree) / len(mesh)
+        room = most_cells(setting, degree) / len(mesh)
         return (unknowns <= _FIRST_UNKNOWNS and room >= 2) or (unknowns <= for_corners and room >= _ROOM_FOR_RINGS)
 
     degree = next(filter(affordable, range(top, 2, -1)), 2)
-    if len(mesh) > most_cells(equation, degree):
+    if len(mesh) > most_cells(setting, degree):
         raise InputError(
-            f"A mesh of {len(mesh):,} cells with {equation.weights.shape[1]:,} columns of sources is past the solver's "
-            f"limit of about {min(10, equation.memory.free / 1e9):.2g} GB of memory. Use a coarser mesh, or solve for "
+            f"A mesh of {len(mesh):,} cells with {setting.columns:,} columns is past the solver's "
+            f"limit of about {min(10, setting.memory.free / 1e9):.2g} GB of memory. Use a coarser mesh, or solve for "
             "fewer columns at a time."
         )
     mesh = mesh.even(_MORE_SOLID_CELLS if dim == 3 and digits >= _MANY_DIGITS else _FIRST_CELLS[dim - 1])
     unfollowed = []
-    for field in filter(None, [equation.problem.density_field, equation.problem.source_field]):
+    for field in filter(None, [setting.problem.density_field, *setting.source_fields]):
         if field.data and field.facet_error is not None and not field.vanishes:  # The roots show all of it.
             continue
-        budget = min(_FIRST_EVALUATIONS, equation.memory.evaluations)
-        mesh = layered(field, mesh, degree + 1, equation.integrands, tol, most_cells(equation, degree) / 2)
-        gentle = with_gentle_slopes(field, mesh, equation.limit, most_cells(equation, degree))
+        budget = min(_FIRST_EVALUATIONS, setting.memory.evaluations)
+        mesh = layered(field, mesh, degree + 1, setting.integrands, tol, most_cells(setting, degree) / 2)
+        gentle = with_gentle_slopes(field, mesh, setting.limit, most_cells(setting, degree))
         has_tails = gentle is not mesh or (field.positive and len(field.zeros.tails) > 0)
         depth = WEIGHTLESS if has_tails else 0.0  # They have their cells by now.
         misfit = max(_FIRST_MISFIT * tol, _LEAST_MISFIT)
         mesh = field.resolved(misfit, gentle, degree + 1, budget=budget, depth=depth).mesh
-        mesh, feature = follow_thin_features(field, mesh, equation.limit, tol, most_cells(equation, degree))
+        mesh, feature = follow_thin_features(field, mesh, setting.limit, tol, most_cells(setting, degree))
         unfollowed += [feature] if feature else []
+    mesh = setting.first_mesh(mesh, degree, tol)
     return Start(mesh, degree, top, max(unfollowed, key=lambda feature: feature.error, default=None))
 
 
-def _suitable_degree(equation: Equation, digits: float) -> int:
+def _suitable_degree(setting: Setting, digits: float) -> int:
     """About one degree for each digit in the solution that checks, and the gap on top."""
-    dim = equation.domain.dim
+    dim = setting.domain.dim
     if dim < 3:
         return min(max(round(digits), 2) + DEGREE_GAPS[dim - 1], _HIGHEST)
-    if (equation.hinges[1] < _SHARP).any():
+    if (setting.hinges[1] < _SHARP).any():
         # A cell's cost grows like degree⁶, and sharp edges need many small cells. One degree less and steeper rings
         # halve the time and the memory. A degree for each cell could save little more: most cells lie in the rings,
         # and those are as long as the others, so they need the degree too.

@@ -1,6 +1,6 @@
-"""The forms `stiffness` and `singular_flux` on a run of cells, by a few matrix products.
+"""The forms `stiffness`, `mass` and `singular_flux` on a run of cells, by a few matrix products.
 
-Both take arrays with a row for each Gauss point, cell by cell: `duals`, the gradients ∇λᵢ of the barycentric
+They take arrays with a row for each Gauss point, cell by cell: `duals`, the gradients ∇λᵢ of the barycentric
 coordinates, and `a_dx`, the coefficient times the point's weight. By the chain rule ∇v = Σᵢ ∂ᵢv ∇λᵢ.
 """
 
@@ -31,6 +31,14 @@ def cell_stiffness(space: Space, duals: Array, a_dx: Array, out: Array) -> None:
 
     upper_halves = np.ascontiguousarray((_upper_half_from_moments(dim, space.degree) @ moments).T)
     np.take(upper_halves, _mirror(space.Nbfun), axis=1, out=out, mode="clip")  # That mode writes without a buffer.
+
+
+def cell_mass(space: Space, c_dx: Array, out: Array) -> None:
+    """out[cell] = ∫ c u v, from the moments of c against the Bernstein polynomials of degree 2p."""
+    products = bernstein_at_gauss(space.dim, 2 * space.degree, space.order)
+    moments = c_dx.reshape(len(out), -1) @ products
+    from_moments = _products(space.dim, space.degree)  # Each row has one entry.
+    np.multiply(moments[:, from_moments.indices], from_moments.data, out=out.reshape(len(out), -1))
 
 
 def cell_flux(space: Space, duals: Array, a_dx: Array, jets: Array) -> Array:
@@ -90,6 +98,7 @@ def _upper_half_from_moments(dim: int, degree: int) -> sparse.csr_array:
     return sparse.hstack(blocks, format="csr")[rows * size + columns]
 
 
+@functools.cache
 def _products(dim: int, degree: int) -> sparse.csr_array:
     """B_α B_β = (c_α c_β / c_{α+β}) B_{α+β}, with c the multinomial coefficients. There is a row for each (α, β)."""
     indices = lattice(dim, degree)

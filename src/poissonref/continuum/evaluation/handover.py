@@ -16,12 +16,18 @@ from .computed import ComputedSolution
 
 @public
 class SingularPart:
-    """χS as a function of points (n, d). It has a column for each class, if the reference has."""
+    """What continuous elements cannot hold, as a function of points (n, d): χS, and any jumps of u between cells.
 
-    def __init__(self, computed: ComputedSolution, shaped: Callable[[Array], Array]) -> None:
+    It has a column for each class, if the reference has.
+    """
+
+    def __init__(self, computed: ComputedSolution, jumps: Array, shaped: Callable[[Array], Array]) -> None:
         solution = computed.solution
-        no_remainder = np.zeros((*solution.coefficients.shape[:2], solution.mesh.dim + 1))
-        alone = dataclasses.replace(solution, degree=1, coefficients=no_remainder)
+        if jumps.any():
+            alone = dataclasses.replace(solution, coefficients=jumps)
+        else:
+            no_remainder = np.zeros((*solution.coefficients.shape[:2], solution.mesh.dim + 1))
+            alone = dataclasses.replace(solution, degree=1, coefficients=no_remainder)
         self._evaluator = ComputedSolution(computed.domain, alone)
         self._shaped = shaped
 
@@ -38,4 +44,6 @@ def hand_over(computed: ComputedSolution, shaped: Callable[[Array], Array]) -> t
     solution = computed.solution
     mesh = exact_mesh(Geometry(computed.domain, solution.mesh, in_unit_coordinates=False))
     space = Space.of_degree(mesh, solution.degree)
-    return space, shaped(space.join(solution.coefficients.mT)), SingularPart(computed, shaped)
+    remainder = space.join(solution.coefficients.mT)
+    jumps = solution.coefficients - remainder[space.cell_dofs].mT
+    return space, shaped(remainder), SingularPart(computed, jumps, shaped)

@@ -8,7 +8,8 @@ import numpy as np
 from ...base.arrays import Array
 from ...geometry.charts.simplex import Polynomials, differentiate
 from ...geometry.charts.subdivision import Subdivision
-from ..singular.potential import Patches, Terms, add_values, jets_at
+from ..singular.potential import Patches, Terms, add_values, jets_at, make_patches
+from ..singular.profile import profile_table
 
 _ASIDE = 1e-14  # A step that rounding does not undo, in unit coordinates.
 
@@ -22,6 +23,14 @@ class Solution:
     coefficients: Array
     terms: Terms
     patches: Patches
+
+    @classmethod
+    def of_polynomials(cls, mesh: Subdivision, degree: int, coefficients: Array) -> "Solution":
+        """One without a singular part."""
+        weights = np.zeros((0, coefficients.shape[1]))
+        terms = Terms(mesh.dim, 0.0, profile_table("biweight", mesh.dim), np.zeros((0, 3)), np.zeros((0, 9)), weights)
+        patches = make_patches(mesh, terms.centres, reaches=np.zeros(0))
+        return cls(mesh, degree, np.ascontiguousarray(coefficients), terms, patches)
 
     @functools.cached_property
     def _remainder(self) -> Polynomials:

@@ -4,11 +4,13 @@ from ...base.compiled import serial_blas
 from ...geometry.shapes.meshless import is_meshless_shape
 from ...problem.problem import Problem
 from ..adapt.refine import refine
+from ..adapt.subtracting import SubtractingAttempt
 from ..equation import Equation
 from ..evaluation.computed import ComputedSolution
 from ..reference import Reference
 from ..separable import solve as separable
 from ..singular.profile import Profile, tabulated_profile
+from ..singular.thin_walls import with_rows_of_images
 
 
 def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:
@@ -20,7 +22,7 @@ def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Refe
         return separable.solve(problem, tol, radius, profile)
     fitted = problem.fitted
     with serial_blas:
-        attempt = refine(Equation(fitted, radius, profile), tol)
+        attempt = refine(SubtractingAttempt, with_rows_of_images(Equation(fitted, radius, profile)), tol)
     solution = attempt.solution
     if not isinstance(profile, str):
         profile = tabulated_profile(solution.terms.table)

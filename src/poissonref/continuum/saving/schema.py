@@ -14,6 +14,8 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     atoms         points, weights
     classes       the name of each column, or null
     labels        the value of each label, or null
+    regions       for each: inside, and value: a formula or one for each column. Without this key, there are none
+    boundary      null or absent, or such a value
     measure       null, or density: a FIELD, polylines, rho
     exact         a formula for each column, or null. Only with null are there the following:
     fitted        null, or the roots that follow the jumps of the formulas: points, cells, control, planes
@@ -22,6 +24,7 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     terms         dim, radius, table, centres, taylor, weights: the singular part
     patches       starts, terms, masks: its cut-offs
     separable     without a mesh, in place of all from fitted on. separable.py has it, with such a domain and density
+    spectrum      only for that method: eigenvalues, one for each column, and stops: where each eigenspace ends
 
     FIELD         null; a formula; a fitted callable: mesh, degree, coefficients, floors, misfit;
                   or grid: values, lower, upper, pixels, interpolation, intervals, logarithmic;
@@ -42,11 +45,13 @@ from ...problem.data.on_mesh import MeshDensity
 from ...problem.fields.field import Field, Function
 from ...problem.fields.fitted import Fitted
 from ...problem.labels.measure import Measure
-from ...problem.labels.sources import Sources
+from ...problem.labels.regions import Region
+from ...problem.labels.sources import NoPoints, Sources
 from ...problem.limit import Limit
 from ...problem.method import Method
 from ...problem.problem import Problem
 from ..evaluation.computed import ComputedSolution
+from ..evaluation.eigenfunctions import Eigenfunctions
 from ..evaluation.evaluator import Evaluator
 from ..evaluation.exact import ExactSolution
 from ..evaluation.solution import Solution
@@ -185,6 +190,8 @@ def _problem_record(problem: Problem) -> Record:
         "atoms": _stored(sources, _ATOMS),
         "classes": sources.classes,
         "labels": sources.values if isinstance(sources, Sources) else None,
+        "regions": [{"inside": region.inside, "value": region.values.texts} for region in problem.regions],
+        "boundary": problem.boundary and problem.boundary.texts,
         "measure": measure,
     }
 
@@ -198,13 +205,26 @@ def _problem(record: Record) -> Problem:
     sources: Sources | Measure
     if measure := record["measure"]:
         sources = Measure(**atoms, **_arguments(measure, _MEASURE), density=_function(domain, measure["density"]))
+    elif not len(atoms["points"]):
+        sources = NoPoints(domain.ambient, atoms["weights"].shape[1:], record["classes"])
     else:
         sources = Sources(**atoms, classes=record["classes"], values=record["labels"])
     limit = Limit(**_arguments(record["limit"], _LIMIT))
-    return Problem(domain, sources, _function(domain, record["density"]), limit, method=Method(**record["method"]))
+    return Problem(
+        domain,
+        sources,
+        _function(domain, record["density"]),
+        limit,
+        method=Method(**record["method"]),
+        regions=[Region(region["inside"], region["value"]) for region in record.get("regions", ())],
+        boundary=record.get("boundary"),
+    )
 
 
 def _evaluator_record(problem: Problem, evaluator: Evaluator) -> Record:
+    if isinstance(evaluator, Eigenfunctions):
+        spectrum = {"eigenvalues": evaluator.eigenvalues, "stops": evaluator.stops}
+        return _evaluator_record(problem, ComputedSolution(evaluator.domain, evaluator.whole)) | {"spectrum": spectrum}
     if isinstance(evaluator, ComputedSolution):
         solution = evaluator.solution
         return {
@@ -238,6 +258,8 @@ def _evaluator(problem: Problem, record: Record) -> Evaluator:
         terms=Terms(**_arguments(record["terms"], _TERMS)),
         patches=Patches(**_arguments(record["patches"], _PATCHES)),
     )
+    if spectrum := record.get("spectrum"):
+        return Eigenfunctions(domain, solution, spectrum["eigenvalues"], spectrum["stops"], record["method"]["count"])
     return ComputedSolution(domain, solution)
 
 

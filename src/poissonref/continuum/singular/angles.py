@@ -98,10 +98,15 @@ def hinges(mesh: Subdivision, rim: Array, surface: bool) -> Hinges:
     return Hinges(cells, vertices[cells, sides], number, np.where(is_on_rim[cells, sides], 0.5, 1.0) / shares)
 
 
+def is_marked(powers: Array) -> Array:
+    """Whether each r^λ is singular enough to need grading."""
+    return (abs(powers - np.round(powers)) > _NEARLY_WHOLE) | (powers < 0.5)
+
+
 def singular_hinges(domain: Domain) -> tuple[Array, Array]:
     """The corners or edges with a marked singularity r^λ: their first and last vertices (n, 2), and each λ."""
     if domain.dim == 1:
         return np.zeros((0, 2), int), np.zeros(0)
     _, vertices, _, powers = hinges(domain.mesh, domain.boundary_vertices, domain.dim < domain.ambient)
-    marked = (abs(powers - np.round(powers)) > _NEARLY_WHOLE) | (powers < 0.5)
+    marked = is_marked(powers)
     return vertices[marked][:, [0, -1]], powers[marked]

@@ -16,15 +16,19 @@ _STEP = 100.0  # Between the levels at which clusters are looked for.
 _MOST = 64  # Each costs a solve and a vector. Conjugate gradients are left to find any weaker ones.
 
 
-def find_pins(cells: Array, strengths: Array, anchor: int) -> Array:
-    """The strongest vertex of each cluster. The first is in the cluster that is best joined to the vertex `anchor`."""
+def find_pins(cells: Array, strengths: Array, anchor: int, of_cells: Array | float = np.inf) -> Array:
+    """The strongest vertex of each cluster. The first is in the cluster that is best joined to the vertex `anchor`.
+
+    The strengths `of_cells` show a valley that is one cell wide, and so has no weak vertex.
+    """
     if not strengths.min() > 0:
         raise np.linalg.LinAlgError("rounding has left a vertex without stiffness")
-    if strengths.max() < _DEEP * strengths.min():
+    least = min(strengths.min(), np.min(of_cells))
+    if strengths.max() < _DEEP * least:
         return np.array([strengths.argmax()])
     order = np.argsort(-strengths, kind="stable")
-    levels = np.exp(np.arange(np.log(strengths.max() / _DEEP), np.log(strengths.min()), -np.log(_STEP)))
-    weakest = strengths[cells].min(axis=1)
+    levels = np.exp(np.arange(np.log(strengths.max() / _DEEP), np.log(least), -np.log(_STEP)))
+    weakest = np.minimum(strengths[cells].min(axis=1), of_cells)
     pins = order[:1]
     first = None
     for level in levels:
@@ -37,20 +41,29 @@ def find_pins(cells: Array, strengths: Array, anchor: int) -> Array:
     return np.append(first, order[np.isin(order, pins) & (order != first)])[:_MOST]
 
 
-def released(solve: Callable[[Array], Array], size: int, pins: Array, springs: Array) -> Callable[[Array], Array]:
+def released(
+    solve: Callable[[Array], Array], size: int, pins: Array, springs: Array, leaks: Array | None = None
+) -> Callable[[Array], Array]:
     """From the solver for a matrix with a spring at each pin, the solver for that with only the first spring.
 
     The springs' far ends move to where the pins are, so that they pull no more. That is a small network's equation.
+    A matrix with the row sums `leaks` keeps no spring, since those join the network to the ground.
     """
     pulls = np.zeros((size, len(pins)))
     pulls[pins, np.arange(len(pins))] = springs
     shapes = solve(pulls)  # Each is near 1 on its own cluster, and tiny but accurate on the others.
     conductances = abs(springs[:, None] * shapes[pins])
     conductances = (conductances + conductances.T) / 2
+    if leaks is not None:  # The ground becomes the first node.
+        conductances = np.pad(conductances, (1, 0))
+        conductances[0, 1:] = conductances[1:, 0] = abs(leaks @ shapes)
 
     def solve_released(load: Array) -> Array:
         tied = solve(load)
-        return tied + shapes @ _potentials(conductances, springs[:, None] * tied[pins], springs[0])
+        currents = springs[:, None] * tied[pins]
+        if leaks is None:
+            return tied + shapes @ _potentials(conductances, currents, springs[0])
+        return tied + shapes @ _potentials(conductances, np.pad(currents, ((1, 0), (0, 0))), np.inf)[1:]
 
     return solve_released
 

@@ -21,10 +21,13 @@ class Condensation:
     """The Schur complement `matrix` on the kept unknowns.
 
     Those on vertices and edges come first, and `rows` are theirs in a cell's lattice. `kept_faces` (cells, 4) marks
-    any faces that are kept too, each by the opposite vertex and in both of its cells.
+    any faces that are kept too, each by the opposite vertex and in both of its cells. `leaks` are the row sums
+    of the cells' matrices, if they are not zero, and the attribute of that name has those of the complement.
     """
 
-    def __init__(self, space: Space, stiffness: Array, kept_faces: Array | None = None) -> None:
+    def __init__(
+        self, space: Space, stiffness: Array, kept_faces: Array | None = None, leaks: Array | None = None
+    ) -> None:
         support = lattice(space.dim, space.degree) > 0
         on_edges = support.sum(axis=1) <= min(space.dim, 2)
         self.rows = np.flatnonzero(on_edges)
@@ -44,8 +47,9 @@ class Condensation:
         numbers = np.cumsum(is_kept) - 1
         shares = _shares(space, stiffness)
         self._groups = [_Group(space, cells, kept_rows, numbers, shares) for cells, kept_rows in kinds]
-        complements = (group.eliminate(stiffness) for group in self._groups)
+        complements = (group.eliminate(stiffness, leaks) for group in self._groups)
         self.matrix: sparse.csr_array = sum(complements, start=next(complements))
+        self.leaks = None if leaks is None else np.sum([group.leaks() for group in self._groups], axis=0)
 
     def solve(self, load: Array, solve_kept: Callable[[Array], Array]) -> Array:
         """Eliminate, solve for the kept unknowns, and substitute back."""
@@ -73,13 +77,14 @@ class _Group:
         self._to_rest = scatter_matrix(self._rest, space.N)
         self._local = np.empty((len(cells), space.Nbfun, len(self._rest_rows)))  # A_rr⁻¹ stacked on −A_kr A_rr⁻¹.
 
-    def eliminate(self, stiffness: Array) -> sparse.csr_array:
+    def eliminate(self, stiffness: Array, leaks: Array | None) -> sparse.csr_array:
         """The sum of A_kk − A_kr A_rr⁻¹ A_rk over the cells."""
         kept = self._kept_rows
         rest = self._rest_rows
         size = stiffness.shape[1]
         is_whole_mesh = len(self._cells) == len(stiffness)
         complements = np.empty((len(self._cells), len(kept), len(kept)))
+        self._leaks = np.zeros(complements.shape[:2])
 
         def on_cells(start: int, stop: int) -> None:
             run = slice(start, stop) if is_whole_mesh else self._cells[start:stop]  # A slice spares a copy.
@@ -97,13 +102,19 @@ class _Group:
             reduced = block(kept, kept) + coupling @ across.mT
             out = complements[start:stop]
             out[:] = (reduced + reduced.mT) / 2
-            np.einsum("cii->ci", out)[:] -= out.sum(axis=2)  # Constants have no energy.
+            if leaks is not None:
+                self._leaks[start:stop] = leaks[run][:, kept] + np.einsum("cij,cj->ci", coupling, leaks[run][:, rest])
+            np.einsum("cii->ci", out)[:] -= out.sum(axis=2) - self._leaks[start:stop]  # Constants keep their energy.
 
         in_parallel(on_cells, len(self._cells), chunk=_chunk(size))
         index = self._kept.astype(np.int32)
         rows = np.repeat(index, len(kept), axis=1).ravel()
         columns = np.tile(index, len(kept)).ravel()
         return sparse.coo_array((complements.ravel(), (rows, columns)), (self._size, self._size)).tocsr()
+
+    def leaks(self) -> Array:
+        """The row sums of what `eliminate` gave."""
+        return self._to_kept @ self._leaks.ravel()
 
     def forward(self, load: Array) -> tuple[Array, Array]:
         """The other unknowns of each cell while the kept ones are zero, and the load that this passes on to those."""

@@ -14,9 +14,12 @@ from ...base.errors import ConvergenceError
 from ...base.factorising import SingularMatrix, factorise
 from ..elements.space import Space
 from .clusters import find_pins, released
-from .condensation import Condensation, on_each_cell
+from .condensation import Condensation
+from .matrices import CellMatrices
 from .multigrid import multigrid
 from .thin_cells import faces_to_keep
+
+ROUGHLY = 1e-3  # The accuracy of the solves that only weigh errors.
 
 _DIRECT = (np.inf, 150_000, 9_000)  # For each dimension, the size up to which factorising is quicker for one column.
 _AFFORDABLE = 10  # Up to so many times that size, factorising is the way out when multigrid fails.
@@ -30,21 +33,26 @@ class System:
 
     `measures` (cells, any) are the probability measures by which a solution has to be accurate. `load` is like
     those that will come. The vertex is tied in the cluster where that is greatest, since it takes up the rounding.
+    A matrix with the row sums `leaks` (cells, N) is definite, and gets no spring.
     """
 
-    def __init__(self, space: Space, stiffness: Array, measures: Array, load: Array) -> None:
+    def __init__(
+        self, space: Space, stiffness: Array, measures: Array, load: Array, leaks: Array | None = None
+    ) -> None:
         self.space = space
-        self.stiffness = stiffness
+        self.matrix = CellMatrices(space, stiffness, leaks)
+        self._is_floating = leaks is None
         self._measures = space.add_up(np.repeat(measures / space.Nbfun, space.Nbfun, axis=0)).T.copy()
         kept_faces = faces_to_keep(space)
-        self._condensed = Condensation(space, stiffness, kept_faces)
+        self._condensed = Condensation(space, stiffness, kept_faces, leaks)
         matrix = self._condensed.matrix
 
         vertices = space.mesh.nvertices
         anchor = int(abs(load[:vertices]).sum(axis=1).argmax())
-        self.pins = find_pins(space.mesh.t.T, matrix.diagonal()[:vertices], anchor)
+        of_cells = np.inf if self._is_floating else np.einsum("cii->ci", stiffness).max(axis=1)
+        self.pins = find_pins(space.mesh.t.T, matrix.diagonal()[:vertices], anchor, of_cells)
         self._pin = self.pins[0]
-        self._spring = matrix[self._pin, self._pin]
+        self._spring = matrix[self._pin, self._pin] if self._is_floating else 0.0
         matrix[self._pin, self._pin] += self._spring
 
         is_small = self._condensed.size <= _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
@@ -53,25 +61,20 @@ class System:
             self._is_direct |= self._condensed.size < _AFFORDABLE * _DIRECT[space.dim - 1]
         self._solve_kept = None if self._is_direct else multigrid(matrix, space, self._condensed.rows)
 
-    def energies(self, local: Array) -> Array:
-        """∫ a |∇v|² on each cell, from coefficients (cells, N, columns)."""
-        local = local - local[:, :1]
-        return abs(np.einsum("cik,cik->ck", local, on_each_cell(self.stiffness, local)))
-
     def solve(self, load: Array, accuracy: float, guess: Array | None = None) -> Array:
         """A solution for each balanced column of `load`, to this relative accuracy in L¹.
 
         Its difference from `guess` is accurate too, since the error estimate is made of that difference.
         """
-        start = np.zeros(load.shape) if guess is None else guess - guess[self._pin]
+        start = np.zeros(load.shape) if guess is None else guess - self._is_floating * guess[self._pin]
         residual = load.copy() if guess is None else load - self._multiply(start)
         change = np.zeros(load.shape)
         direction = np.zeros(load.shape)
         earlier = np.ones(load.shape[1])
         for _ in range(_STEPS):
-            step = self._precondition(residual)  # It is about the error that is left.
-            wanted = np.minimum(accuracy * self._norm(start + change), _OF_CHANGE * self._norm(change))
-            is_going = ~(self._norm(step) <= wanted).all(axis=0)
+            step = self.precondition(residual)  # It is about the error that is left.
+            wanted = np.minimum(accuracy * self.norms(start + change), _OF_CHANGE * self.norms(change))
+            is_going = ~(self.norms(step) <= wanted).all(axis=0)
             if not is_going.any():
                 return start + change
 
@@ -92,21 +95,23 @@ class System:
         raise ConvergenceError("the linear solver broke down: the density's range or the cells' shapes are too extreme")
 
     def _multiply(self, x: Array) -> Array:
-        local = x[self.space.cell_dofs]
-        fluxes = on_each_cell(self.stiffness, local - local[:, :1])  # Exactly zero on constants.
-        if len(self.pins) > 1:  # What rounding makes of a cell's net flux would have to cross a valley.
-            fluxes[:, 0] -= fluxes.sum(axis=1)
+        fluxes = self.matrix.on_cells(x[self.space.cell_dofs], conserving=len(self.pins) > 1)
         result = self.space.add_up(fluxes)
         result[self._pin] += self._spring * x[self._pin]
         return result
 
-    def _precondition(self, residual: Array) -> Array:
+    def precondition(self, residual: Array) -> Array:
+        """A rough solution. Outside solids it is usually exact."""
         if self._solve_kept is None:  # Only now, since another thread may have assembled the system.
             self._solve_kept = self._factorised()
         return self._condensed.solve(residual, self._solve_kept)
 
     def _factorised(self) -> Callable[[Array], Array]:
         matrix = self._condensed.matrix
+        if not self._is_floating:
+            springs = matrix.diagonal()[self.pins]
+            tied = matrix + sparse.csr_array((springs, (self.pins, self.pins)), matrix.shape)
+            return released(_inverse(tied), self._condensed.size, self.pins, springs, self._condensed.leaks)
         if len(self.pins) == 1:
             return _inverse(matrix)
         others = self.pins[1:]
@@ -114,9 +119,9 @@ class System:
         tied = matrix + sparse.csr_array((springs, (others, others)), matrix.shape)
         return released(_inverse(tied), self._condensed.size, self.pins, np.append(self._spring, springs))
 
-    def _norm(self, x: Array) -> Array:
-        """About the L¹ distance of each column from the constants, by each measure."""
-        return np.array([measure @ abs(x - measure @ x) for measure in self._measures])
+    def norms(self, x: Array) -> Array:
+        """About the L¹ distance of each column from the functions without energy, by each measure."""
+        return np.array([measure @ abs(x - measure @ x if self._is_floating else x) for measure in self._measures])
 
 
 def _inverse(matrix: sparse.csr_array) -> Callable[[Array], Array]:

@@ -82,6 +82,13 @@ def bernstein_at_gauss(dim: int, degree: int, order: int) -> Array:
 
 
 @functools.cache
+def projection(dim: int, degree: int, order: int) -> Array:
+    """The matrix from values at the points of `gauss_rule` to the Bernstein coefficients of their least-squares fit."""
+    root_weights = np.sqrt(gauss_rule(dim, order)[1])
+    return np.linalg.pinv(bernstein_at_gauss(dim, degree, order) * root_weights[:, None]) * root_weights
+
+
+@functools.cache
 def _raised(dim: int, degree: int) -> Array:
     """For each vertex i and |β| = degree − 1, where β + eᵢ stands in the lattice of this degree."""
     units = np.eye(dim + 1, dtype=np.int64)[:, None]

@@ -133,6 +133,13 @@ class Subdivision:
         """The inverse of `descend`."""
         return self.roots[cells], np.einsum("nj,njk->nk", points, self.corners[cells])
 
+    def facets_within(self, marked: Array) -> Array:
+        """Which facets lie in the marked facets of the roots. Both are (cells, dim + 1), by the opposite vertex."""
+        size = self.dim + 1
+        is_off = self.corners[:, :size, :size] > 0  # Whether vertex j of the cell is off facet k of its root.
+        lies_in = is_off.sum(axis=1, keepdims=True) == is_off
+        return np.asarray((lies_in & marked[self.roots, None]).any(axis=2))
+
     def refined(
         self,
         sizes: Array | float = math.inf,

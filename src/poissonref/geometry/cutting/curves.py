@@ -40,8 +40,8 @@ class _Pieces(NamedTuple):
         return _Pieces(np.repeat(self.cells, _PARTS), (self.low[:, None] + width * np.arange(_PARTS)).ravel(), width)
 
 
-def cut_curve(domain: Domain, levels: Sequence[Steps]) -> Cut:
-    """The roots, cut at the zeros of these levels."""
+def cut_curve(domain: Domain, levels: Sequence[Steps], points: Array | None = None) -> Cut:
+    """The roots, cut at the zeros of these levels, and at any of the user's `points`."""
     mesh = domain.mesh
     degree = mesh.chart.degree
     if len(domain.atlas.planes) and mesh.chart.bulge.any():
@@ -51,6 +51,11 @@ def cut_curve(domain: Domain, levels: Sequence[Steps]) -> Cut:
     # From here on there is a row for each end of a cell, and for each zero in one.
     each = np.arange(len(mesh))
     found = [_zeros(domain, mesh, level) for level in levels]
+    if points is not None:
+        located = domain.find(domain.to_unit(points))
+        holders, at = mesh.descend(located.roots, located.points)
+        is_inside = at[:, :2].min(axis=1) * mesh.sizes[holders] > _SAME_PLACE + domain.uncertainty
+        found.append((_Pieces(holders, at[:, 1], 0.0).only(is_inside), True))
     cells = np.concatenate([each, each, *(zeros.cells for zeros, _ in found)])
     t = np.concatenate([0.0 * each, 0.0 * each + 1, *(zeros.low + zeros.width / 2 for zeros, _ in found)])
     vertices = np.concatenate([*mesh.cells.T, np.full(len(cells) - 2 * len(mesh), -1)])

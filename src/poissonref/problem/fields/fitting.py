@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.charts.simplex import Polynomials, bernstein, bernstein_at_gauss, gauss_rule, lattice, padded
+from ...geometry.charts.simplex import Polynomials, bernstein, gauss_rule, lattice, padded, projection
 from ...geometry.charts.subdivision import Subdivision
 
 _INSET = 1e-9  # Check points lie this far inside their cell, so that a jump along a facet counts for neither side.
@@ -72,8 +72,4 @@ def fitting_rule(dim: int, degree: int) -> tuple[Array, Array, Array, Array]:
     gauss, weights = gauss_rule(dim, order)
     checks = padded(lattice(dim, order) / order * (1 - _INSET) + _INSET / (dim + 1))
     points = np.vstack([gauss, checks])
-
-    root_weights = np.sqrt(weights)
-    weighted_basis = bernstein_at_gauss(dim, degree, order) * root_weights[:, None]
-    to_coefficients = np.linalg.pinv(weighted_basis) * root_weights
-    return points, weights, to_coefficients.T, bernstein(dim, degree, points).T
+    return points, weights, projection(dim, degree, order).T, bernstein(dim, degree, points).T

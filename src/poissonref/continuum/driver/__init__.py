@@ -1,0 +1,1 @@
+"""Adaptive finite elements for any method that can state its solution on one `Space`."""
