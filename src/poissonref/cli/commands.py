@@ -95,6 +95,8 @@ def run_solve(problem: Path, tol: float | None, radius: float, profile: str | No
         header = [*axis_names(points.shape[1]), *(_classes(job.problem) or ["u"])]
         write_table(out, header, np.column_stack([points, reference(places)]))
     click.echo(f"Wrote {out}. The estimated relative L¹ error is {reference.error_estimate:.1e}.")
+    if job.problem.method.has_eigenvalues:
+        click.echo(f"The eigenvalues are {', '.join(f'{value:.12g}' for value in reference.eigenvalues)}.")
 
 
 def run_stability(

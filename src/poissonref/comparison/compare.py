@@ -17,6 +17,7 @@ from .conventions.convention import Convention
 from .conventions.reading import read_convention
 from .scores.nodes import Nodes
 from .scores.norms import as_exponent
+from .spectra.comparison import SpectralComparison
 
 
 @public
@@ -28,6 +29,7 @@ def compare(
     *,
     sources: Sources | None = None,
     p: float | Iterable[float] = (1, 2),
+    eigenvalues: ArrayLike | None = None,
 ) -> Comparison:
     """The errors ‖values − u‖ = ((1/n) Σ |values − u|ᵖ)^(1/p) against a reference u, and their diagnosis.
 
@@ -47,6 +49,9 @@ def compare(
         The labels that the solver was given, if they only approximate the reference's sources.
     p
         The norms to print and to diagnose.
+    eigenvalues
+        For a spectrum, those of the columns of `values`. By default they are `values.eigenvalues`, or else the
+        Rayleigh quotients on the graph.
 
     Returns
     -------
@@ -73,6 +78,11 @@ def compare(
         sources = cast(Sources, reference.problem.replace(sources=sources).sources)  # Placed in the domain, or refused.
     exponents = _as_exponents(p)
     placed = Nodes(reference.problem, nodes, described)
+    if reference.problem.method.has_eigenvalues:
+        eigenvalues = getattr(values, "eigenvalues", None) if eigenvalues is None else eigenvalues
+        return SpectralComparison(reference, placed, values, stated, sources, exponents, eigenvalues=eigenvalues)
+    if eigenvalues is not None:
+        raise InputError(f"There are no eigenvalues in {reference.problem.method.title}. Leave them out.")
     return Comparison(reference, placed, values, stated, sources, exponents)
 
 

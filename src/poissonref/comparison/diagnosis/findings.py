@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator
 
 from ..scores.scores import Scores
+from ..spectra.scores import SpectralScores
 from ..table import percent
 from . import measuring, nodes, solving, spikes
 from .causes import far_from_limit
 from .density import other_density
+from .eigenpairs import SpectralEvidence, faults_of_eigenpairs
 from .evidence import LARGE_ERROR, Evidence
 from .factors import describe_factor, is_off
 from .limits import other_limit
@@ -34,20 +36,23 @@ def diagnose(
 
     The nodes need no test if they are the problem's `own_sample`, nor the values if they are its `own_solution`.
     """
-    evidence = Evidence(scores, own_solution)
+    evidence = (SpectralEvidence if isinstance(scores, SpectralScores) else Evidence)(scores, own_solution)
     found = _present(_faults_of_the_nodes(evidence, own_sample))
     explained = bool(found)
-    found |= _present(_faults_of_the_values(evidence, "sample" in found))
+    if isinstance(evidence, SpectralEvidence):
+        found |= _present(faults_of_eigenpairs(evidence))
+    else:
+        found |= _present(_faults_of_the_values(evidence, "sample" in found))
     if "sample" not in found and "limit" not in found:
         found |= far_from_limit(evidence, explained)
-    if not found and scores.error_over_spread > LARGE_ERROR:
+    if not found and scores.diagnosed_error > LARGE_ERROR:
         found["error"] = _unexplained(evidence)
     return found | _present(_faults_of_the_measure(scores, exponents))
 
 
 def all_clear(scores: Scores, exponents: tuple[float, ...]) -> str:
     """What a table says when there is no finding."""
-    error = scores.error_over_spread
+    error = scores.diagnosed_error
     if error > MODEST_ERROR:
         return f"No fault was found, but an error of {percent(error)} is far from the limit. Use more nodes."
     large = [f"{p:g}" for p in exponents if scores.relative_error(p) > LARGE_ERROR]
@@ -122,6 +127,6 @@ def _unexplained(evidence: Evidence) -> str:
         else "Use more nodes, and check that the labels are the problem's."
     )
     return (
-        f"The values are {percent(evidence.scores.error_over_spread)} from the reference, and no single cause shows on "
+        f"The values are {percent(evidence.scores.diagnosed_error)} from the reference, and no single cause shows on "
         f"these {evidence.nodes.n:,} nodes. {remedy}"
     )

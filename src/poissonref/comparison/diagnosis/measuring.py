@@ -19,7 +19,7 @@ ADVISED_FINER = 100
 
 def doubtful_formula(scores: Scores) -> str | None:
     """An exact reference is taken on trust, so a large error may be its own."""
-    if not scores.reference.is_exact or not scores.error_over_spread > NOTICEABLE:
+    if not scores.reference.is_exact or not scores.diagnosed_error > NOTICEABLE:
         return None
     nodes = scores.nodes
     if scores.problem.method.has_sources:
@@ -30,7 +30,7 @@ def doubtful_formula(scores: Scores) -> str | None:
                 f"The exact solution is not centred: its mean with the weight ρ^{scores.problem.limit.centring:g} "
                 f"should be zero, and is {percent(offset)} of its mean size. Subtract that constant."
             )
-    if not scores.error_over_spread > LARGE_ERROR:
+    if not scores.diagnosed_error > LARGE_ERROR:
         return None
     return "The reference is an exact solution that nothing has checked. Make sure that it solves this problem's limit."
 

@@ -192,6 +192,11 @@ class Scores(Immutable):
         return ratio(self.error(), self.spread)
 
     @property
+    def diagnosed_error(self) -> float:
+        """The one figure by which the diagnosis tells whether the error is large."""
+        return self.error_over_spread
+
+    @property
     def amplitude(self) -> float:
         """The least-squares factor a in values ≈ a · reference + shift, without the labelled nodes."""
         return self._fit.amplitude

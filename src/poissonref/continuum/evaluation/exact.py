@@ -41,6 +41,8 @@ class ExactSolution(Evaluator):
     knows_its_poles = False
 
     def __init__(self, problem: Problem, u: Known) -> None:
+        if problem.method.has_eigenvalues:
+            raise InputError("A formula gives no eigenvalues, so it cannot stand in for a spectrum. Use solve.")
         self._problem = problem
         self._columns = math.prod(problem.sources.weights.shape[1:])
         self._lock = threading.Lock()  # The user's code need not be safe for threads.

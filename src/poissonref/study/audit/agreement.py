@@ -93,6 +93,8 @@ def _same_errors(old: Row, new: Row, tolerance: float) -> bool:
         "relative_error": relative * (1 + new["relative_error"]),
         "amplitude": relative * _PEAKS * (1 + abs(new["amplitude"])),  # It is fitted in ℓ².
     }
+    if "eigenvalue_error" in old and "eigenvalue_error" in new:
+        slacks["eigenvalue_error"] = relative * (1 + new["eigenvalue_error"])
     return all(
         math.isclose(old[name], new[name], rel_tol=tolerance, abs_tol=slack if slack > 0 else 0.0)
         or (math.isnan(old[name]) and math.isnan(new[name]))

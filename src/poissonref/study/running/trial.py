@@ -11,6 +11,7 @@ from ...base.arrays import Array
 from ...base.compiled import limit_threads, serial_blas
 from ...base.errors import ConvergenceError, InputError
 from ...comparison.diagnosis.measuring import norm_without_limit
+from ...comparison.spectra.scores import SpectralScores
 from ...graph.graph import Graph
 from ...graph.neighbours.pieces import SplitGraphError
 from ...problem.labels.sources import Sources
@@ -117,5 +118,6 @@ def _measures(outcome: Outcome, p: float) -> Row:
         "source_distance": float(comparison.source_distance) if atomic else math.nan,
         "relative_l1": comparison.relative_error(1),
         "disagreement": comparison.disagreement,
+        **({"eigenvalue_error": comparison.eigenvalue_error} if isinstance(comparison, SpectralScores) else {}),
         "diagnosis": findings | ({"norm": about_norm} if about_norm else {}),
     }
