@@ -86,3 +86,9 @@ def test_a_bandwidth_that_spoils_the_eigenvalues_is_found():
     wide = pr.Graph(graph.points, 0.4)
     comparison = pr.compare(reference, wide, wide.solve(reference.problem))
     assert comparison.eigenvalue_error > 0.3 and list(comparison.findings) == ["bandwidth"]
+
+
+def test_an_eigenvector_that_belongs_to_one_node_is_found():
+    problem = pr.Problem(pr.Box([0], [1]), density="0.05 + x", method=pr.Method("spectrum", count=8))
+    graph = pr.Graph(problem.sample(500), 0.15)
+    assert "is a spike" in pr.compare(pr.solve(problem), graph, graph.solve(problem)).findings["localised"]

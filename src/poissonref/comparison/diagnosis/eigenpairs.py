@@ -18,6 +18,10 @@ from ..spectra.scores import SpectralScores
 from ..table import percent
 from .evidence import SOLUTION_TOL, SOLVED_GAP, SOLVED_RESIDUAL, Equation, Evidence
 from .factors import PLAUSIBLE, SOLVED_SLACK
+from .spikes import LEAST_NODES
+
+SPIKE = 0.1
+"""An eigenvector with this share of its square on one node, beyond what the limit has there, belongs to that node."""
 
 
 class SpectralEvidence(Evidence):
@@ -76,6 +80,22 @@ def faults_of_eigenpairs(evidence: SpectralEvidence) -> Iterator[tuple[str, str 
         yield _not_the_lowest(evidence, equation)
     else:
         yield "factor", _off_the_graph(evidence)
+        yield "localised", _localised(evidence.scores)
+
+
+def _localised(scores: SpectralScores) -> str | None:
+    """A spike on one node is nearly an eigenvector, for the Laplacian's diagonal entry there. The limit has no such."""
+    if scores.n < LEAST_NODES or scores.nodes.masses is not None:
+        return None
+    shares = ((scores.values**2).max(axis=0) - (scores.exact**2).max(axis=0)) / scores.n
+    if not (shares > SPIKE).any():
+        return None
+    column = int((shares > SPIKE).argmax())
+    return (
+        f"Eigenvector {column} is a spike: a single node holds {percent(shares[column])} of its square. The graph has "
+        f"such eigenvectors from the eigenvalue {scores.eigenvalues[column]:.3g} on, and the limit has none. Use fewer "
+        "eigenpairs, more nodes with a smaller bandwidth, or a normalised Laplacian."
+    )
 
 
 def _not_the_lowest(evidence: SpectralEvidence, equation: Equation) -> tuple[str, str]:
