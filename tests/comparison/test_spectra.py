@@ -85,7 +85,7 @@ def test_a_bandwidth_that_spoils_the_eigenvalues_is_found():
     reference, graph, _ = case()
     wide = pr.Graph(graph.points, 0.4)
     comparison = pr.compare(reference, wide, wide.solve(reference.problem))
-    assert comparison.eigenvalue_error > 0.3 and list(comparison.findings) == ["bandwidth"]
+    assert comparison.eigenvalue_error > 0.3 and "Use a smaller eps" in comparison.findings["bandwidth"]
 
 
 def test_an_eigenvector_that_belongs_to_one_node_is_found():
