@@ -42,6 +42,9 @@ NEIGHBOURS = 70
 UNKNOWN_GRAPH_TOLERANCE = 0.15
 """About twice the error of a correct solver on the standard problems at n = 6,000."""
 
+NEAR_THE_LIMIT = 3
+"""In more dimensions, no graph that a test can afford is near its limit. Only its equation then judges a solver."""
+
 REFERENCE_TOLERANCE = 1e-4
 """Far below the error of any graph that a test can afford."""
 
@@ -213,7 +216,8 @@ def _failures(results: dict[str, list[Comparison]], tolerance: float | None, for
         last = runs[-1]
         graph = last.nodes.graph
         is_split = graph is not None and graph.components.any()
-        faults = [sentence for finding, sentence in last.findings.items() if is_split or finding not in forgiven]
+        excused = FAULTS_OF_THE_GRAPH if last.problem.domain.dim > NEAR_THE_LIMIT else forgiven
+        faults = [sentence for finding, sentence in last.findings.items() if is_split or finding not in excused]
         if "convergence" in last.findings:
             faults.append(
                 f"The graph that was tested is {graph!r}. If the solver has another kernel, state it: "

@@ -116,6 +116,7 @@ def test_a_jump_reflects_and_refracts(gap):
     assert reference(x) == pytest.approx(truth, rel=EXACT)
 
 
+@pytest.mark.slow
 def test_walls_are_mirrors():
     density = "(2 + cos(pi*x1)) * exp(cos(2*pi*x4))"
     places = np.array([[0.1, 0.3, 0.9, 0.02], [0.97, 0.6, 0.2, 0.5]])
@@ -138,7 +139,7 @@ def test_a_long_thin_box_is_a_line_between_its_sources():
 ROUND = [pr.Ball([1, 2, 0, 0, -3], 2), pr.Ball([0] * 10, 1), pr.Sphere([1, 0, 0, 2, 0, 0], 3)]
 PROBLEMS = [(domain, None) for domain in ROUND] + [
     (pr.Box([1, 0, 0, -2], [3, 1, 1, -1], periodic=[False, True, False, False]), "x * (1.2 + sin(2*pi*y)) / x4^2"),
-    (cube(4), lambda x: np.exp(-12 * ((x - 0.4) ** 2).sum(axis=1))),
+    pytest.param(cube(4), lambda x: np.exp(-12 * ((x - 0.4) ** 2).sum(axis=1)), marks=pytest.mark.slow),
 ]
 
 
@@ -183,20 +184,20 @@ def test_the_centring_of_a_ball():
     assert abs(volumes @ values) < 1e-7 * (volumes @ abs(values))
 
 
-@pytest.mark.parametrize("limit", [pr.Limit(), pr.Limit(0.5, 1), pr.Limit(0, 3)])
-def test_the_mean_over_the_other_axes_solves_a_problem_on_a_line(limit):
+@pytest.mark.parametrize(("limit", "start"), [(pr.Limit(), 0.1), (pr.Limit(0.5, 1), 1e-4), (pr.Limit(0, 3), 0.1)])
+def test_the_mean_over_the_other_axes_solves_a_problem_on_a_line(limit, start):
     """That holds the constant too, so it tests the centring."""
     box = cube(4, [False, True, True, True])
-    reference = pr.solve(pr.Problem(box, pair([0.1, 0.2, 0.3, 0.4], [1, 0.5, 0.5, 0.5]), "1 + 2*x", limit))
+    reference = pr.solve(pr.Problem(box, pair([start, 0.2, 0.3, 0.4], [1, 0.5, 0.5, 0.5]), "1 + 2*x", limit))
     grid = np.indices([10] * 3).reshape(3, -1).T / 10
     mean = reference(np.column_stack([np.full(len(grid), 0.55), grid])).mean()
 
     def fall(x):
-        return integrate.quad(lambda s: (0.5 + s) ** -limit.coefficient, 0.1, max(x, 0.1))[0]
+        return integrate.quad(lambda s: (0.5 + s) ** -limit.coefficient, start, x)[0]
 
-    weighted = integrate.quad(lambda x: fall(x) * (0.5 + x) ** limit.centring, 0.1, 1)[0]
+    weighted = integrate.quad(lambda x: fall(x) * (0.5 + x) ** limit.centring, start, 1)[0]
     mass = integrate.quad(lambda x: (0.5 + x) ** limit.centring, 0, 1)[0]
-    assert mean == pytest.approx(weighted / mass - fall(0.55), abs=EXACT)
+    assert mean == pytest.approx(weighted / mass - fall(0.55), abs=EXACT / 100)
 
 
 @pytest.mark.parametrize("domain", [cube(4), cube(10, True), pr.Ball([0.5] * 7, 0.5)])

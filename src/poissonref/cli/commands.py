@@ -66,7 +66,7 @@ def run_compare(
     else:
         nodes, values, stated = _other_solution(job, solution, convention or "poissonref", options)
         limit = _limit_of(stated.graph, job.problem)
-    comparison = pr.compare(solved(limit), nodes, values, stated, p=p or (1, 2))
+    comparison = pr.compare(solved(limit), nodes, values, stated, p=p or None)
     report(comparison, as_json, **{f"by_{name}": getattr(comparison, BREAKDOWNS[name])() for name in by})
     if plot is not None:
         comparison.plot(plot)

@@ -91,7 +91,9 @@ def main() -> None:
 @click.option("--convention", metavar="C", help="Of --solution: poissonref (default), paper, unscaled, graphlearning.")
 @_tol
 @_radius
-@click.option("--p", type=float, multiple=True, help="The exponent of a norm; may be repeated.  [default: 1, 2]")
+@click.option(
+    "--p", type=float, multiple=True, help="The exponent of a norm; may be repeated.  [default: 1, 2; 1 if d > 3]"
+)
 @click.option("--by", type=click.Choice(list(BREAKDOWNS)), multiple=True, help="Also break the error down this way.")
 @_json
 @click.option("--plot", type=_PATH, metavar="F", help="Draw both solutions and their difference (.png, .pdf, .svg).")

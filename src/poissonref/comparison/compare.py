@@ -28,7 +28,7 @@ def compare(
     convention: Convention | str | None = None,
     *,
     sources: Sources | None = None,
-    p: float | Iterable[float] = (1, 2),
+    p: float | Iterable[float] | None = None,
     eigenvalues: ArrayLike | None = None,
 ) -> Comparison:
     """The errors ‖values − u‖ = ((1/n) Σ |values − u|ᵖ)^(1/p) against a reference u, and their diagnosis.
@@ -48,7 +48,8 @@ def compare(
     sources
         The labels that the solver was given, if they only approximate the reference's sources.
     p
-        The norms to print and to diagnose.
+        The norms to print and to diagnose: by default 1 and 2, and only 1 from four dimensions on, where u
+        is not in L².
     eigenvalues
         For a spectrum, those of the columns of `values`. By default they are `values.eigenvalues`, or else the
         Rayleigh quotients on the graph.
@@ -76,6 +77,8 @@ def compare(
         if not isinstance(sources, Sources):
             raise InputError(f"sources must be the Sources that the solver was given, not {type(sources).__name__}.")
         sources = cast(Sources, reference.problem.replace(sources=sources).sources)  # Placed in the domain, or refused.
+    if p is None:
+        p = (1, 2) if reference.problem.domain.dim < 4 else 1
     exponents = _as_exponents(p)
     placed = Nodes(reference.problem, nodes, described)
     if reference.problem.method.has_eigenvalues:

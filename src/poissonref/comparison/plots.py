@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..base.arrays import Array
-from ..pictures.colours import Palette, scale_for, shared_scale
+from ..pictures.colours import Palette, scale_for, scale_for_solution, shared_scale
 from ..problem.drawing import chosen_column, mark_labels, mark_sources, region_palette, scene_of
 from ..problem.labels.classes import predicted
 from ..problem.problem import Problem
@@ -16,6 +16,9 @@ PANEL_WIDTH = 4.368
 PANEL_HEIGHT = 3.705
 """In inches. A panel is wider than high, to hold its colour bar."""
 
+CAPTION_HEIGHT = 0.3
+"""For the line that says where a domain with more than three coordinates is cut."""
+
 PANELS_A_ROW = 3
 
 
@@ -23,14 +26,14 @@ def solutions_side_by_side(scores: Scores, column: Any) -> Any:
     """The reference, the graph solution on the same scale, and their difference."""
     position, of_class = chosen_column(scores.problem, scores.values, column)
     scene = scene_of(scores.problem)
-    figure, places = _new_figure(3)
+    figure, places = _new_figure(3, scores.problem)
     titles = [f"Reference{of_class}", f"Graph solution{of_class}", "Graph solution − reference"]
     first, second, third = (_panel(figure, place, title) for place, title in zip(places, titles, strict=True))
 
     exact = scores.reference_at(scene.places)[:, position]
     values = scores.values[:, position]
     difference = values - scores.exact[:, position]
-    scale = scale_for(exact)
+    scale = scale_for_solution(exact, scores.problem.domain.dim)
     scene.paint(first, exact, scale)
     scene.paint_nodes(second, scores.nodes.points, values, shared_scale(values, scale))
     scene.paint_nodes(third, scores.nodes.points, difference, scale_for(difference, centred=True))
@@ -48,7 +51,7 @@ def regions_side_by_side(scores: Scores, disagreement: float) -> Any:
     problem = scores.problem
     nodes = scores.nodes.points
     scene = scene_of(problem)
-    figure, places = _new_figure(3)
+    figure, places = _new_figure(3, problem)
     titles = ["Continuum", "Graph", f"Another class on {percent(disagreement)} of the nodes"]
     first, second, third = (_panel(figure, place, title) for place, title in zip(places, titles, strict=True))
 
@@ -64,7 +67,7 @@ def regions_side_by_side(scores: Scores, disagreement: float) -> Any:
 
 def fields_after_chart(problem: Problem, nodes: Array, fields: Mapping[str, Array]) -> tuple[Any, Any]:
     """A figure with a map of each function on the nodes, and the empty axes that come before them."""
-    figure, places = _new_figure(1 + len(fields))
+    figure, places = _new_figure(1 + len(fields), problem)
     chart = figure.add_subplot(places[0])
     if fields:
         scene = scene_of(problem)
@@ -75,13 +78,14 @@ def fields_after_chart(problem: Problem, nodes: Array, fields: Mapping[str, Arra
     return figure, chart
 
 
-def _new_figure(panels: int) -> tuple[Any, list[Any]]:
+def _new_figure(panels: int, problem: Problem) -> tuple[Any, list[Any]]:
     """A figure that leaves pyplot's state alone, and the places of its panels, three to a row."""
     from matplotlib.figure import Figure
 
     rows = math.ceil(panels / PANELS_A_ROW)
     columns = math.ceil(panels / rows)
-    figure = Figure(figsize=(PANEL_WIDTH * columns, PANEL_HEIGHT * rows), layout="constrained")
+    height = PANEL_HEIGHT + CAPTION_HEIGHT * (problem.domain.ambient > 3)
+    figure = Figure(figsize=(PANEL_WIDTH * columns, height * rows), layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     return figure, [grid[panel] for panel in range(panels)]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..base.arrays import Array
 from ..pictures.axes import axes_to_use
-from ..pictures.colours import scale_for
+from ..pictures.colours import scale_for_solution
 from ..problem.drawing import chosen_column, mark_labels, mark_sources, region_palette, scene_of
 from ..problem.labels.classes import predicted
 from ..problem.problem import Problem
@@ -17,7 +17,7 @@ def draw_solution(problem: Problem, u: Callable[[Array], Array], given: Any, col
     values = u(scene.places).reshape(len(scene.places), -1)
     position, of_class = chosen_column(problem, values, column)
     axes = axes_to_use(given, scene.in_space)
-    scene.paint(axes, values[:, position], scale_for(values[:, position]), f"u{of_class}")
+    scene.paint(axes, values[:, position], scale_for_solution(values[:, position], problem.domain.dim), f"u{of_class}")
     mark_sources(scene, axes, problem)
     return axes
 

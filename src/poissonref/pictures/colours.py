@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.ties import power_of_ten_below
 from .axes import is_in_space, plain_legend
 
 TAIL = 0.01
@@ -16,6 +17,12 @@ SPIKE = 0.15
 
 LOPSIDED = 4
 """Values that reach this many times further on one side of zero than on the other get no scale centred on zero."""
+
+STEEP = 10
+"""Values whose range is this many times their median size get a logarithmic scale, where that is allowed."""
+
+KNEE = 0.25
+"""About this share of them then lie on its linear part."""
 
 MOST_NAMED = 20
 """No legend holds more classes than this, and no eye tells more colours apart."""
@@ -28,9 +35,14 @@ class Scale(NamedTuple):
     high: float
     cut: str = "neither"
     greys: bool = False  # For a background.
+    knee: float = 0.0  # If it is not zero, the scale is logarithmic in sizes beyond this.
 
     def options(self) -> dict[str, Any]:
         colours = _greys() if self.greys else "coolwarm" if self.low == -self.high else "viridis"
+        if self.knee:
+            from matplotlib.colors import SymLogNorm
+
+            return {"cmap": colours, "norm": SymLogNorm(self.knee, vmin=self.low, vmax=self.high)}
         return {"cmap": colours, "clim": (self.low, self.high)}
 
     def limited(self, values: Array) -> Array:
@@ -123,9 +135,20 @@ def scale_for(values: Array, centred: bool = False) -> Scale:
     return Scale(low, high, ("neither", "min", "max", "both")[(least < low) + 2 * (most > high)])
 
 
+def scale_for_solution(values: Array, dim: int) -> Scale:
+    """From four dimensions on, spikes are as steep as 1/r² to 1/r⁸, and only a logarithm shows the rest beside them."""
+    scale = scale_for(values)
+    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    if dim < 4 or not sizes.size:
+        return scale
+    knee = 10.0 ** power_of_ten_below(float(np.quantile(sizes, KNEE)))
+    is_steep = max(-scale.low, scale.high) > STEEP * float(np.median(sizes))
+    return scale_for(values, centred=True)._replace(knee=knee) if is_steep else scale
+
+
 def shared_scale(values: Array, with_others: Scale) -> Scale:
     """The scale of another picture, so that the two can be compared, unless these values would hardly show on it."""
     own = scale_for(values)
     overlap = min(own.high, with_others.high) - max(own.low, with_others.low)
     widest = max(own.high - own.low, with_others.high - with_others.low)
-    return with_others._replace(cut="both") if LOPSIDED * overlap > widest else own
+    return with_others._replace(cut="both") if with_others.knee or LOPSIDED * overlap > widest else own

@@ -14,6 +14,7 @@ from ..base.names import suggest
 from ..base.public import public
 from ..comparison.table import WIDTH, Table
 from .folder.journal import Row
+from .report import heavy_tails
 from .report.curves import SIZES, VIEWS, Curve, curves, size_name
 from .report.display import error_table, finding_sentences, slope_table
 from .report.fits import Fit
@@ -58,11 +59,13 @@ class Study(Immutable):
         self.solver = experiment.solver.name
         self.settings = experiment.plan.table()
         self.title = experiment.plan.title
+        if heavy_tails.has_heavy_tails(self.problem) and 0 in experiment.plan.radius and experiment.plan.trials > 1:
+            remarks = [*remarks, heavy_tails.NOTE]
         self.notes = (*remarks, *notes_on(rows, experiment.plan.trials))
         self.folder = folder
         self.versions = tuple(versions)
         self._trials = trial_table(rows, self.problem)
-        self._summary = summarise(self._trials)
+        self._summary = heavy_tails.with_rare_nodes(summarise(self._trials), experiment)
         self._findings = finding_table(rows)
 
     @property

@@ -11,6 +11,7 @@ import itertools
 import math
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from ...base.arrays import Array
 from ...geometry.domain import Domain
@@ -23,6 +24,8 @@ from .times import NEGLIGIBLE, SETTLED, SPAN, Times
 from .varying_axis import VaryingAxis
 
 _MEAN_ROUNDING = 1e-14  # The share of a mean's integral that the earliest times may miss.
+_MEAN_DEGREE = 3  # A level has six times or more, so this fit does not magnify their rounding much.
+_MEAN_LEVELS = 15  # Over so many, t² falls below rounding.
 _LATER = 1.37  # The check's times are later by this factor, and so are none of the reference's.
 
 
@@ -114,19 +117,28 @@ class BoxGreen(FlatGreen):
         return -offsets * gaussians.sum(axis=1, keepdims=True) / 2 if gradient else (gaussians @ times)[:, None]
 
     def mean(self, z: Array) -> float:
-        """∫G w dx for one source, where w is the weight of the centring, with ∫w = 1."""
+        """∫G w dx for one source, where w is the weight of the centring, with ∫w = 1.
+
+        The integrand is bounded at early times, and mostly smooth there. Once a polynomial through one level has
+        foretold the next, it stands in for all the earlier ones.
+        """
         places = [float(place) for place in z]
         first = math.prod(axis.first_mean(place) for axis, place in zip(self._axes, places, strict=True))
+        relaxation = self._times.latest / SETTLED
+        step = self._times.step
         total = 0.0
-        size = 0.0
+        size = relaxation
+        slopes = Polynomial([0.0])  # (mean − first) / t.
         for level in itertools.count():
             times = self._times.of(level)
             means = np.ones(len(times))
             for k, axis in self._unsettled(times):
                 means *= axis.mean(times, places[k])
-            total += float(self._times.step * times @ (means - 1))
-            size += float(self._times.step * times @ (abs(means - 1) + (times < self._times.latest / SETTLED)))
-            rest = self._times.weight_from(level + 1)
-            if not rest * abs(means - first).max() > _MEAN_ROUNDING * size and level > math.log(SETTLED, SPAN):
+            total += float(step * times @ (means - 1))
+            size += float(step * times @ abs(means - 1))
+            surprise = abs(first + times * slopes(times) - means).max()
+            slopes = Polynomial.fit(times, (means - first) / times, _MEAN_DEGREE)
+            if times[0] < relaxation and not self._times.weight_from(level) * surprise > _MEAN_ROUNDING * size:
                 break
-        return float(total + rest * (first - 1))
+        earlier = np.concatenate([self._times.of(level + more) for more in range(1, _MEAN_LEVELS)])
+        return float(total + self._times.weight_from(level + 1) * (first - 1) + step * earlier**2 @ slopes(earlier))
