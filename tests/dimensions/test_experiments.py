@@ -80,8 +80,8 @@ def test_a_study_resumes_from_its_folder(tmp_path):
     assert study.trials.equals(pr.run_study(problem, tmp_path, **settings).trials)
     assert any("heavy-tailed" in note for note in study.notes)
     summary = study.summary
-    assert (summary.error_high * summary.error_low > 1.001 * summary.error**2).all()
-    assert (summary.unlabelled_error_high * summary.unlabelled_error_low < 1.001 * summary.unlabelled_error**2).all()
+    unseen = [unseen_error(problem, 1 / 2 if k > 0 else 2, 200, 2, 1) for k in summary.k]
+    assert list(summary.error_high - summary.error**2 / summary.error_low) == pytest.approx(unseen)
 
 
 def test_the_intervals_of_a_heavy_tail_cover_its_mean():
@@ -115,6 +115,12 @@ def test_the_critical_exponent_is_that_of_the_dimension():
     x = problem.sample(100, seed=1)
     assert "only for p < 1.5" in " ".join(str(pr.compare(reference, x, reference(x), p=1.5)).split())
     assert "no limit" not in str(pr.compare(reference, x, reference(x), p=1.4))
+
+
+def test_the_amplitude_is_not_that_of_the_nodes_beside_the_sources():
+    """A graph spreads its sources, as a mollifier does."""
+    x = PROBLEM.sample(2000)
+    assert pr.compare(pr.solve(PROBLEM), x, 2 * pr.solve(PROBLEM, radius=0.25)(x)).amplitude == pytest.approx(2)
 
 
 def test_the_commands_name_the_coordinates(tmp_path):

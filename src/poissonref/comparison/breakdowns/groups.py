@@ -39,7 +39,7 @@ def by_boundary_distance(scores: Scores, bins: int, p: float) -> Breakdown:
 
 
 def by_class(scores: Scores, p: float) -> Breakdown:
-    rows = scores.unlabelled
+    rows = scores.fitted_nodes
     errors = []
     relative_errors = []
     amplitudes = []

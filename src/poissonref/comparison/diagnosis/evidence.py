@@ -15,7 +15,7 @@ from ...graph.methods.task import Task, task_on
 from ...problem.labels.sources import Sources
 from ..scores.norms import Fit, lp_norm, ratio
 from ..scores.scores import Scores
-from ..scores.source_gaps import source_gaps
+from ..scores.source_gaps import away_from_sources
 
 SAMPLE = 50_000
 """The most nodes that a fit uses."""
@@ -28,9 +28,6 @@ NOTICEABLE = 0.1
 
 SIGMAS = 6.0
 """Sampling moves a mean by this many standard deviations about once in a billion times."""
-
-NEAR_SOURCES = 0.25
-"""This share of the nodes, those nearest to the sources, is in no fit. A graph is far from its limit there."""
 
 SOLVED_RESIDUAL = 2e-2
 SOLVED_GAP = 1e-3
@@ -93,8 +90,7 @@ class Evidence:
         self.problem = scores.problem
         self.sample = thinned(scores.unlabelled)
         self.period = self.problem.domain.period
-        gaps = source_gaps(scores.sources, self.nodes.points[self.sample], self.period) if len(self.sample) else None
-        self.rows = self.sample if gaps is None else self.sample[gaps >= np.quantile(gaps, NEAR_SOURCES)]
+        self.rows = away_from_sources(scores.sources, self.nodes.points, self.sample, self.period)
         self.limit = self.match(scores.exact[self.rows])
 
     def match(self, target: Array) -> Match:

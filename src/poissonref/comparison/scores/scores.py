@@ -19,6 +19,7 @@ from .nodes import Nodes
 from .norms import Fit, as_exponent, least_squares, lp_norm, ratio
 from .on_sources import nodes_on_sources
 from .source_distance import source_distance
+from .source_gaps import away_from_sources
 
 if TYPE_CHECKING:
     from ...continuum.reference import Reference
@@ -198,7 +199,10 @@ class Scores(Immutable):
 
     @property
     def amplitude(self) -> float:
-        """The least-squares factor a in values ≈ a · reference + shift, without the labelled nodes."""
+        """The least-squares factor a in values ≈ a · reference + shift, without the labelled nodes.
+
+        From four dimensions on, it also leaves out the quarter of the nodes that are nearest to the sources.
+        """
         return self._fit.amplitude
 
     @property
@@ -273,7 +277,15 @@ class Scores(Immutable):
         """The name of each class, or the number of each column."""
         return [str(name) for name in self.problem.sources.classes or range(self.values.shape[1])]
 
+    @property
+    def fitted_nodes(self) -> Array:
+        """Those of `amplitude`. Where u is not in L², the few nodes nearest to the sources would decide a fit."""
+        domain = self.problem.domain
+        if domain.dim < 4 or not self.problem.method.has_sources:
+            return self.unlabelled
+        return away_from_sources(self.problem.sources, self.nodes.points, self.unlabelled, domain.period)
+
     @cached_property
     def _fit(self) -> Fit:
-        rows = self.unlabelled
+        rows = self.fitted_nodes
         return self.fit(self.exact[rows], rows)
