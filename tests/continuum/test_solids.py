@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from exact import exponential_box, relative_l1
+from scipy.special import k0
 
 import poissonref as pr
 from poissonref.continuum.adapt.grading import finer
@@ -59,6 +60,23 @@ def test_a_thin_plate_has_the_planar_solution_away_from_its_sources(tmp_path):
 
     reference.save(tmp_path / "plate.npz")
     assert np.array_equal(pr.Reference.load(tmp_path / "plate.npz")(x), reference(x))
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-3])
+@pytest.mark.parametrize("depth", [0, 0.07], ids=["at its end", "along it"])
+def test_a_source_on_a_reentrant_edge_meets_the_series_in_the_height(depth, tol):
+    """The mean over the height is planar. Each other mode is that of a wedge, since it dies before the next wall."""
+    height = 0.25
+    sources = pr.Sources([[1, 1, depth], [2, 0, 0.1]], [1, -1])
+    prism = pr.Problem(extruded(L_SHAPE, height), sources)
+    x = prism.sample(3000)
+    exact = height * pr.solve(pr.Problem(L_SHAPE, pr.Sources(sources.points[:, :2], [1, -1])))(x[:, :2])
+    waves = np.pi * np.arange(1, 200)[:, None] / height
+    for z, strength in zip(sources.points, [1 / (1.5 * np.pi), -1 / (0.5 * np.pi)], strict=True):
+        modes = np.cos(waves * z[2]) * np.cos(waves * x[:, 2]) * k0(waves * np.hypot(*(x - z)[:, :2].T))
+        exact += prism.domain.measure**2 * strength * 2 / height * modes.sum(axis=0)
+    reference = pr.solve(prism, tol)
+    assert relative_l1(reference(x), exact) < reference.error_estimate
 
 
 @pytest.mark.parametrize("height", [-0.5, -0.1, 0.0, 0.3])

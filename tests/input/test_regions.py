@@ -77,6 +77,37 @@ def test_refusals(tmp_path, content, message):
         read(tmp_path, content)
 
 
+@pytest.mark.parametrize("decimals", [6, 9, 15])
+@pytest.mark.parametrize("angle", [17, 31, 50, 73])
+def test_rounding_opens_no_wall_between_districts(tmp_path, angle, decimals):
+    """The corners of the eastern districts lie on a side of the western one."""
+    east = [shapely.box(1, low, 2, high) for low, high in [(0, 1), (1, 2.2), (2.2, 3)]]
+    turned = shapely.affinity.rotate(shapely.GeometryCollection([shapely.box(0, 0, 1, 3), *east]), angle)
+    districts = shapely.transform(turned, lambda x: (x + [2, 48]).round(decimals))
+    domain = read(tmp_path, collection(*districts.geoms))
+    assert shapely.Polygon(domain.vertices, domain.holes).length == pytest.approx(10, abs=1e-5)
+
+
+def test_a_hairline_gap_that_is_no_rounding_is_refused_and_its_remedies_work():
+    parts = [shapely.box(0, 0, 1, 1), shapely.box(1.000001, 0, 2, 1), shapely.box(0, 1, 2, 2)]
+    with pytest.raises(pr.InputError, match=r"hairline gap at \(1.*0.5\)"):
+        pr.Polygon.from_shapely(shapely.GeometryCollection(parts))
+    slit = shapely.union_all(parts)
+    assert shapely.Polygon(pr.Polygon.from_shapely(slit).vertices).length == pytest.approx(10)
+    assert shapely.Polygon(pr.Polygon.from_shapely(slit.buffer(1e-3).buffer(-1e-3)).vertices).length < 8.01
+
+
+@pytest.mark.parametrize("lift", [shapely.force_2d, shapely.force_3d])
+def test_wkt_rectangles_that_are_no_mesh_count_as_their_union(tmp_path, lift):
+    boxes = [shapely.box(0, 0, 2, 1), shapely.box(0, 1, 1, 2), shapely.box(1.5, 0.5, 3, 1)]
+    assert read(tmp_path, lift(shapely.GeometryCollection(boxes))).measure == pytest.approx(3.5)
+
+
+def test_geojson_positions_may_have_any_further_numbers(tmp_path):
+    ring = [[0, 0, 5], [2, 0], [2, 1, None], [0, 1, 5, 1999], [0, 0, 5]]
+    assert read(tmp_path, {"type": "MultiPolygon", "coordinates": [[], [ring]]}).measure == pytest.approx(2)
+
+
 def test_a_shapely_polygon_is_a_domain():
     sources = pr.Sources([[0.5, 0.5], [2.5, 2]], [1, -1])
     assert pr.Problem(FRAME, sources).domain.same_as(pr.Polygon(FRAME.exterior.coords, [FRAME.interiors[0].coords]))

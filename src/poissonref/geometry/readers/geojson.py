@@ -18,11 +18,20 @@ _GEOMETRIES = ("Point", "MultiPoint", "LineString", "MultiLineString", "Polygon"
 
 
 def read(file: Path) -> RawMesh | Polygon:
-    found = [shapely.geometry.shape(each) for each in _geometries(json.loads(file.read_bytes()))]
-    flat = shapely.force_2d(shapely.GeometryCollection(found))
+    found = _geometries(json.loads(file.read_bytes()))
+    flat = shapely.GeometryCollection(
+        [shapely.geometry.shape(each | {"coordinates": _planar(each["coordinates"])}) for each in found]
+    )
     if not np.isfinite(shapely.get_coordinates(flat)).all():
         raise Damaged("a coordinate is not a finite number")
     return Polygon.from_shapely(flat) if shapely.get_dimensions(flat) == 2 else of_geometries([flat])
+
+
+def _planar(coordinates: list[Any]) -> list[Any]:
+    """Nested positions with x and y alone, and without empty parts. Only some may have a height."""
+    if coordinates and not isinstance(coordinates[0], list):
+        return coordinates[:2]
+    return [_planar(part) for part in coordinates if part != []]
 
 
 def _geometries(thing: Any) -> Iterator[Any]:

@@ -17,6 +17,7 @@ from .scanning import text_of
 _POLYGONAL = {"TIN": "MULTIPOLYGON", "POLYHEDRALSURFACE": "MULTIPOLYGON", "TRIANGLE": "POLYGON"}
 _CURVED = re.compile(r"CIRCULARSTRING|COMPOUNDCURVE|CURVEPOLYGON|MULTICURVE|MULTISURFACE")
 _NAME = re.compile(r"\b([A-Z]+(?:POINT|ANGLE|STRING|GON|RING|FACE|TION)|POINT|TIN)(ZM|Z|M)?\b")
+_BETWEEN = re.compile(r"(?:(?<=\))|(?<=EMPTY))[\s;]*(?=[A-Z])")  # Two geometries of a file.
 _MAX_DEPTH = 100  # Of brackets. shapely's parser recurses, and real files nest three or four.
 _FLAT = 1e-6  # A polygon is plane if it leaves its plane by this part of its size, which allows for printed digits.
 
@@ -31,7 +32,7 @@ def read(file: Path) -> RawMesh | Polygon:
     if depths.max(initial=0) > _MAX_DEPTH or depths[-1:].any():
         raise Damaged("its brackets do not match")
     text = _NAME.sub(lambda name: f"{_POLYGONAL.get(name[1], name[1])} {name[2] or ''}", text)
-    return of_geometries(shapely.from_wkt(re.split(r"(?<=\))\s*(?=[A-Z])", text.strip().rstrip(";"))))
+    return of_geometries(shapely.from_wkt(_BETWEEN.split(text.strip().rstrip(";"))))
 
 
 def of_geometries(geometries: Any) -> RawMesh | Polygon:
@@ -42,12 +43,17 @@ def of_geometries(geometries: Any) -> RawMesh | Polygon:
         return _segments(parts[shapely.get_dimensions(parts) == 1])
     corners = shapely.get_num_coordinates(polygons).max() - 1
     are_cells = corners == 3 or (corners == 4 and len(polygons) > 1)
-    if not are_cells and not shapely.has_z(polygons).any():
+    if (not are_cells and not shapely.has_z(polygons).any()) or (corners > 3 and _are_unmatched(polygons)):
         return Polygon.from_shapely(shapely.multipolygons(polygons))
     if len(polygons) == 1 and not _is_triangle(polygons[0]):
         return _meshed(polygons[0])
     holed = shapely.get_num_interior_rings(polygons) > 0
     return joined([_simple_faces(polygons[~holed]), *map(_face_with_holes, polygons[holed])])
+
+
+def _are_unmatched(polygons: Array) -> bool:
+    """Whether they lie at one height, and overlap or meet along parts of their sides, as no cells of a mesh do."""
+    return not np.ptp(_coordinates(polygons)[0][:, 2]) and not shapely.coverage_is_valid(polygons)
 
 
 def _is_triangle(polygon: Any) -> bool:

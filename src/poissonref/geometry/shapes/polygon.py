@@ -100,20 +100,13 @@ def _one_piece(polygons: Array) -> Any:
     """The union of polygons, such as districts with common borders."""
     import shapely
 
+    from .districts import union_of
+
     if len(polygons) == 1:
         return polygons[0]
     for polygon in polygons[~shapely.is_valid(polygons)]:
         _require_valid(polygon)
-    parts = shapely.get_parts(shapely.union_all(polygons))
-    if len(parts) > 1:
-        areas = shapely.area(parts)
-        place = shapely.get_coordinates(parts[areas.argmin()].representative_point())[0]
-        raise InputError(
-            f"The region is disconnected: it has {len(parts)} pieces. The largest has {areas.max() / areas.sum():.1%} "
-            f"of the area, and the smallest is at {format_point(place)}. Nothing flows between them, so keep one, as "
-            "with shapely's max(region.geoms, key=lambda piece: piece.area)."
-        )
-    return parts[0]
+    return union_of(polygons)
 
 
 def _ring(vertices: ArrayLike, name: str) -> Array:
