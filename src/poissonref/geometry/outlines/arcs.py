@@ -20,13 +20,21 @@ TINY = 1e-7
 MOST_ARCS = 200_000
 BOUNDARY = -1  # The owner of an arc that belongs to no level.
 
-_NODES = (1 - np.cos(np.linspace(0, np.pi, 2 * DEGREE + 1))) / 2  # Twice as many as a fit needs, so its error shows.
-_MIDDLE = DEGREE
+_NODES = (1 - np.cos(np.linspace(0, np.pi, 3 * DEGREE + 1))) / 2  # Far more than a fit needs, so its error shows.
+_MIDDLE = len(_NODES) // 2
 _NEAR_SINGULARITY = 1e-5  # On a shorter arc a point may fail to find the curve, which is singular close by.
 _NOISY = 1e-10  # A curve that comes from a formula with cancellation is known no better than this.
 _STALLED = 8.0  # Halving an arc lowers its error 2⁹ times. If it does not by this factor, the error is noise.
 
-_REFITS = 3  # Each lowers by about the arc's turn what a poor parametrisation adds to the error.
+_DAMPINGS = (
+    1e-2,
+    1e-3,
+    1e-4,
+    1e-5,
+    1e-5,
+    1e-5,
+)  # Of the steps of a fit. With less, the speed wobbles and cells suffer.
+_HOPELESS = 1e-3  # Of its length. An arc that is further off is halved without more ado.
 _NEWTON_STEPS = 2  # They find the t of an arc length to eight digits, and the refits need no more.
 
 # Moves points (n, 2) along the given vectors, which are about as long as their arcs, onto a curve.
@@ -159,28 +167,52 @@ def follow(project: Projection, starts: Array, ends: Array, owner: int, accuracy
 def _closest_arcs(project: Projection, chords: Arcs, accuracy: float) -> tuple[Arcs, Array]:
     """The arcs over these chords, and a point of the curve in the middle of each.
 
-    With t in proportion to arc length a circle's arc can be three times as long as with t along the chord.
+    Only the distance across the curve counts, and the speed along it is free. That lets an arc be several times as
+    long as with a fixed parameter. The search starts from arc length, which suits a circle.
     """
-
-    def onto_curve(arcs: Arcs, t: Array) -> tuple[Array, Array]:
-        feet = arcs.at(t)
-        inner = feet[:, 1:-1]
-        normals = turned(arcs.tangents(t)[:, 1:-1])
-        points = np.concatenate([arcs.starts[:, None], inner, arcs.ends[:, None]], axis=1)
-        points[:, 1:-1] = project(inner.reshape(-1, 2), normals.reshape(-1, 2)).reshape(inner.shape)
-        return points, np.linalg.norm(points - feet, axis=2).max(axis=1)
-
     accuracies = np.full(chords.count, accuracy)
-    points, errors = onto_curve(chords, _NODES)
+    points, errors = _onto_curve(project, chords, _NODES)
     middles = points[:, _MIDDLE]
-    arcs = chords
-    for refit in range(_REFITS + 1):
-        if (errors <= accuracy / 8).all():
+    best = chords._replace(bends=chords.bends.copy(), errors=np.nan_to_num(errors, nan=np.inf))
+
+    rows = np.flatnonzero(errors > accuracy / 8)
+    arcs = chords._replace(bends=_fitted(points, accuracies)[0]).only(rows)
+    if len(rows):
+        points = _onto_curve(project, arcs, _by_length(arcs))[0]
+        arcs = arcs._replace(bends=_fitted(points, accuracies[rows])[0])
+    for damping in _DAMPINGS:
+        if not len(rows):
             break
-        arcs = chords._replace(bends=_fitted(points, accuracies)[0])
-        points, errors = onto_curve(arcs, _NODES if refit else _by_length(arcs))
-        errors = errors if refit else np.full(chords.count, np.inf)  # Only the next fit has an even speed.
-    return arcs._replace(errors=np.maximum(np.nan_to_num(errors, nan=np.inf), accuracy)), middles
+        points, errors = _onto_curve(project, arcs, _NODES)
+        is_better = errors < best.errors[rows]
+        best.bends[rows[is_better]] = arcs.bends[is_better]
+        best.errors[rows[is_better]] = errors[is_better]
+        is_going = (errors > accuracy / 2) & (errors < _HOPELESS * arcs.lengths)
+        rows = rows[is_going]
+        arcs = _moved_towards(arcs.only(is_going), points[is_going], damping)
+    return best._replace(errors=np.maximum(best.errors, accuracy)), middles
+
+
+def _onto_curve(project: Projection, arcs: Arcs, t: Array) -> tuple[Array, Array]:
+    """The points of the curve across from `arcs.at(t)`, and the greatest distance to them on each arc."""
+    feet = arcs.at(t)
+    inner = feet[:, 1:-1]
+    normals = turned(arcs.tangents(t)[:, 1:-1])
+    points = np.concatenate([arcs.starts[:, None], inner, arcs.ends[:, None]], axis=1)
+    points[:, 1:-1] = project(inner.reshape(-1, 2), normals.reshape(-1, 2)).reshape(inner.shape)
+    return points, np.linalg.norm(points - feet, axis=2).max(axis=1)
+
+
+def _moved_towards(arcs: Arcs, points: Array, damping: float) -> Arcs:
+    """A Gauss–Newton step for the distances to these points. A move along the arc counts `damping` times its length."""
+    table, _ = _least_squares()
+    tangents = arcs.tangents(_NODES)
+    tangents /= np.linalg.norm(tangents, axis=2, keepdims=True)
+    directions = np.stack([turned(tangents), damping * tangents], axis=1)  # (arcs, 2, nodes, coordinates)
+    matrices = (table[:, :, None] * directions[:, :, :, None]).reshape(arcs.count, 2 * len(_NODES), 2 * (DEGREE - 1))
+    gaps = (directions * (points - arcs.at(_NODES))[:, None]).sum(axis=3).reshape(arcs.count, 2 * len(_NODES), 1)
+    steps = np.linalg.solve(matrices.mT @ matrices, matrices.mT @ gaps)
+    return arcs._replace(bends=arcs.bends + steps.reshape(arcs.bends.shape))
 
 
 def _by_length(arcs: Arcs) -> Array:
