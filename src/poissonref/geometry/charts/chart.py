@@ -39,6 +39,10 @@ _CURVATURE_OF_BULGE = 30  # A parabola has 8 · bulge / length². The rest is ro
 _ROUNDING = 1e-15  # Of a unit coordinate.
 _STALLED = 0.9  # A step that is this share of the one before shows that they overshoot.
 
+# Newton in the plane.
+_PLANAR_STEPS = 6  # Three or four are usual.
+_LAST_STEP = 1e-7  # The next one would be its square, which is rounding.
+
 
 class Chart(NamedTuple):
     """The roots, as compiled loops need them."""
@@ -253,6 +257,54 @@ def project(
         last_step = step
         at = between(at, foot, damping)
     return foot, tangent
+
+
+@bare(fastmath={"contract"})
+def invert_in_plane(chart: Chart, root: int, x: Vector, at: Barycentric) -> tuple[Barycentric, bool]:
+    """The coordinates of x in a polynomial root of the plane, by Newton from `at`, and whether that converged.
+
+    They are negative if x is outside. This is `project` without the third coordinate and the closest point, and
+    several times as fast. Positions are complex numbers here.
+    """
+    terms = chart.terms
+    v = chart.vertices
+    origin = complex(v[root, 0, 0], v[root, 0, 1])
+    first_edge = complex(v[root, 1, 0], v[root, 1, 1]) - origin
+    second_edge = complex(v[root, 2, 0], v[root, 2, 1]) - origin
+    target = complex(x[0], x[1]) - origin
+    s = at[1]
+    t = at[2]
+    for _ in range(_PLANAR_STEPS):
+        index = terms.shape[1]
+        plane = along_s = along_t = 0j
+        for second in range(chart.degree, -1, -1):
+            line = line_s = 0j
+            for _ in range(chart.degree - second + 1):
+                index -= 1
+                row = np.uintp(index)
+                line_s = _added(line, s, line_s)
+                line = _added(complex(terms[root, row, 0], terms[root, row, 1]), s, line)
+            along_s = _added(line_s, t, along_s)
+            along_t = _added(plane, t, along_t)
+            plane = _added(line, t, plane)
+        along_s += first_edge
+        along_t += second_edge
+        miss = target - _added(_added(plane, s, first_edge), t, second_edge)
+
+        inverse = 1 / (along_s.conjugate() * along_t).imag
+        step_s = inverse * (miss.conjugate() * along_t).imag
+        step_t = inverse * (along_s.conjugate() * miss).imag
+        s += step_s
+        t += step_t
+        if abs(step_s) + abs(step_t) < _LAST_STEP:
+            return (1 - s - t, s, t, 0.0), True
+    return at, False
+
+
+@inner
+def _added(a: complex, factor: float, b: complex) -> complex:
+    """a + factor · b, without the work of a complex product."""
+    return complex(a.real + factor * b.real, a.imag + factor * b.imag)
 
 
 @inner

@@ -9,7 +9,8 @@ from scipy.spatial import cKDTree
 from ...base.arrays import Array
 from ...base.compiled import bare, inner
 from ...base.ties import TINY
-from .chart import Chart, flat_simplex, frames, project, straighten
+from .chart import Chart, flat_simplex, frames, invert_in_plane, project, straighten
+from .simplex import elevation, to_powers
 from .vectors import ZERO, Barycentric, Vector, barycentric, combine, distance, dot, plus, vector
 
 EXACT = 1e-14  # A point this close to a cell lies in it.
@@ -19,11 +20,12 @@ _WHOLE = np.eye(4)[None].copy()  # The corners of a root as a cell of itself.
 
 _JITTER = 1e-9  # Boxes with equal centres would move the medians at which the tree splits.
 _STACK = 128  # The search keeps one node for each level of the tree, which has far fewer.
+_HULL_NOISE = 1e-6  # Of the bulge. Control points come back from the powers far more exactly.
 _LEAST_SLOPE = 1e-3  # A coordinate that a cell does not have is constant. This keeps its height finite.
 
 # The memory's grid. With many bins to a root, most lie in a single one.
 _BINS_A_ROOT = 64
-_FEWEST_BINS = 4096
+_FEWEST_BINS = 16384
 _MOST_BINS = 2**21
 _BIN_WIDTHS = 0.5 ** np.arange(0, 22, 0.25)  # Those that are tried, as shares of the longest side.
 
@@ -43,7 +45,9 @@ class _Tree(NamedTuple):
     order: Array
     affine: Array  # (roots, 4, 4): barycentric coordinate i of the flat root is affine[root, i] · (x − vertex 0, 1).
     heights: Array  # (roots, 4) of the vertices over their opposite facets.
+    overhangs: Array  # (roots, 4) how far each root may reach beyond those facets of its flat simplex.
     grid: Array  # (2, 3): a point lies in the bin (x − grid[0]) · grid[1].
+    is_planar: bool  # Whether the roots are triangles in the plane of x and y.
 
 
 class Locator:
@@ -54,11 +58,11 @@ class Locator:
         flat = chart._replace(bulge=np.zeros(len(chart.vertices)))
         self._searched = flat if len(chart.planes) else chart  # A ball is searched through its polytope.
 
-        margin = self._searched.bulge[:, None]
-        lower = chart.vertices.min(axis=1) - margin
-        upper = chart.vertices.max(axis=1) + margin
+        affine, heights = _affine_coordinates(flat)
+        lower, upper, overhangs = _extents(self._searched, affine, heights)
         bins, grid = _grid(lower, upper)
-        self._tree = _Tree(*_hierarchy(lower, upper), *_affine_coordinates(flat), grid)
+        is_planar = chart.dim == 2 and not (chart.vertices[..., 2:].any() or chart.terms[..., 2:].any())
+        self._tree = _Tree(*_hierarchy(lower, upper), affine, heights, overhangs, grid, bool(is_planar))
         self._memory = np.zeros(bins, dtype=np.int32)
 
     def __call__(self, x: Array, reach: float = math.inf) -> Located:
@@ -100,6 +104,27 @@ def _affine_coordinates(flat: Chart) -> tuple[Array, Array]:
     affine[:, 0, 3] = 1.0
     slopes = np.linalg.norm(affine[:, :, :3], axis=2)
     return affine, 1 / np.maximum(slopes, _LEAST_SLOPE)
+
+
+def _extents(chart: Chart, affine: Array, heights: Array) -> tuple[Array, Array, Array]:
+    """The lower and upper corners of the roots' boxes, and the `overhangs` of a tree.
+
+    A curved root lies in the hull of its control points. Beyond its straight sides it needs no search.
+    """
+    lower = chart.vertices.min(axis=1)
+    upper = chart.vertices.max(axis=1)
+    overhangs = np.zeros((len(lower), 4))
+    curved = np.flatnonzero(chart.bulge)
+    if len(curved):
+        vertices = chart.vertices[curved]
+        departures = np.linalg.inv(to_powers(chart.dim, chart.degree)) @ chart.terms[curved]
+        hull = elevation(chart.dim, 1, chart.degree) @ vertices[:, : chart.dim + 1] + departures
+        coordinates = (hull - vertices[:, :1]) @ affine[curved, :, :3].mT + affine[curved, None, :, 3]
+        noise = _HULL_NOISE * chart.bulge[curved, None] + EXACT
+        lower[curved] = hull.min(axis=1) - noise
+        upper[curved] = hull.max(axis=1) + noise
+        overhangs[curved] = -coordinates.min(axis=1) * heights[curved] + noise
+    return lower, upper, overhangs
 
 
 def _grid(lower: Array, upper: Array) -> tuple[Array, Array]:
@@ -144,10 +169,20 @@ def _try_root(
         _coordinate(tree.affine, root, zero + 3, offset),
     )
     heights = barycentric(tree.heights, root)
-    # The distance from the flat root is at least that beyond the plane of any facet.
-    outside = -min(at[0] * heights[0], at[1] * heights[1], at[2] * heights[2], at[3] * heights[3])
-    if outside > reach + chart.bulge[root]:
+    overhangs = barycentric(tree.overhangs, root)
+    # The distance from the root is at least that beyond the plane of any facet, less the root's own.
+    outside = -min(
+        at[0] * heights[0] + overhangs[0],
+        at[1] * heights[1] + overhangs[1],
+        at[2] * heights[2] + overhangs[2],
+        at[3] * heights[3] + overhangs[3],
+    )
+    if outside > reach:
         return at, offset, math.inf
+    if tree.is_planar and chart.bulge[root] > 0 and x[2] == 0:
+        at, has_converged = invert_in_plane(chart, root, x, at)
+        if has_converged and min(at[0], at[1], at[2]) >= 0:
+            return at, ZERO, 0.0
     if outside <= 0 and chart.bulge[root] == 0:
         gap = ZERO if chart.dim == 3 else plus(combine(at, flat_simplex(chart, root)), -1.0, x)
     else:
