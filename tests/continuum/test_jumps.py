@@ -4,8 +4,10 @@ import conformal
 import numpy as np
 import pytest
 from exact import ORACLES, oracle, relative_l1
+from scipy.integrate import quad
 
 import poissonref as pr
+from poissonref.formulas.formula import Formula
 
 SQUARE = pr.Box([0, 0], [1, 1])
 PAIR = pr.Sources([[0.2, 0.3], [0.8, 0.65]], [1, -1])
@@ -34,6 +36,21 @@ def test_a_wall_adds_its_resistance(width):
     reference = pr.solve(pr.Problem(SQUARE, ACROSS, f"where(abs(x - 0.43) < {width / 2}, {depth}, 1)"))
     drop = (1 - width + width * depth) ** 2 * (2 - width)
     assert reference([[0, 0.5], [1, 0.3]]) @ [1, -1] == pytest.approx(drop, rel=reference.error_estimate + 1e-14)
+
+
+@pytest.mark.parametrize("root", ["sqrt(abs(x - 0.4))", "cbrt(x - 0.4)", "x^0.2", "sqrt(max(0, x - 0.4))"])
+def test_a_steep_root_is_solved_on_few_cells(root):
+    density = Formula(f"1 + {root}")
+
+    def integral(power, end):
+        return quad(lambda x: density(x) ** power, 0, end, points=[min(end, 0.4)], epsabs=1e-11, limit=200)[0]
+
+    x = np.linspace(0, 1, 11)
+    drops = integral(1, 1) ** 2 * np.array([integral(-2, end) for end in x[1:]])
+    reference = pr.solve(pr.Problem(SQUARE, ACROSS, density.text))
+    u = reference(np.column_stack([x, x[::-1] ** 2]))
+    assert relative_l1(u[0] - u[1:], drops) < reference.error_estimate
+    assert reference.to_skfem()[0].nelems < 2000
 
 
 def test_a_wall_that_rounding_hides_is_not_solved_beyond_its_width():
@@ -170,6 +187,12 @@ def test_a_wall_whose_terms_cancel_is_not_dropped(dim, wall):
 )
 def test_notches_poles_and_undefined_parts(inside, area):
     assert pr.Implicit(inside, [-2, -2], [2, 2]).measure == pytest.approx(area, rel=1e-10)
+
+
+def test_an_ellipse_needs_few_arcs():
+    ellipse = pr.Implicit("hypot(x, 5*y) < 1", [-1, -1], [1, 1])
+    assert ellipse.measure == pytest.approx(np.pi / 5, rel=1e-12)
+    assert len(ellipse.boundary_vertices) < 50
 
 
 def test_a_small_second_piece_is_found():

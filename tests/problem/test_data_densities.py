@@ -52,6 +52,17 @@ def test_smooth_values_give_the_solution_of_their_formula():
     assert distance(problem, "2 + sin(3*x + y)") < 1e-6
 
 
+@pytest.mark.parametrize("count", [200, 9000])
+def test_values_may_be_smooth_along_one_axis_only(count):
+    x, y = np.meshgrid(np.linspace(0, 1, count), np.linspace(0, 1, 5), indexing="ij")
+    grid = pr.GridDensity(np.exp(np.sin(5 * x) + abs(y - 0.25)), [0, 0], [1, 1])
+    problem = pr.Problem(SQUARE, PAIR, grid)
+    assert grid.interpolation == "spline × linear"
+    assert distance(problem, "exp(sin(5*x) + abs(y - 0.25))") < 1e-6
+    pr.solve(problem, 1e-2).save("u.npz")
+    assert np.array_equal(pr.Reference.load("u.npz").problem.density(POINTS), problem.density(POINTS))
+
+
 def test_values_may_vanish_on_the_boundary():
     x, y = np.meshgrid(*[np.linspace(-1, 1, 21)] * 2, indexing="ij")
     disk = pr.Ball([0, 0], 1)

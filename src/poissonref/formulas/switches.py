@@ -49,7 +49,7 @@ class _Part(NamedTuple):
 
 def switches(formula: Formula) -> bool:
     """Whether the formula has more than one branch."""
-    return any(step in (*JUMPS, "abs", "min", "max", "atan2") for step in formula.steps)
+    return any(step in (*JUMPS, "abs", "min", "max", "atan2", "cbrt") for step in formula.steps)
 
 
 def levels(formula: Formula, lower: Array, upper: Array) -> list[Steps]:
@@ -119,6 +119,8 @@ def _with_branch(steps: Steps, points: Array, others: Array) -> tuple[Array, Arr
                 branch = value
             elif step == "abs":
                 branch = np.where(arguments[0] < 0, -continued[0], continued[0])
+            elif step == "cbrt":
+                branch = np.copysign(function(*continued), arguments[0])
             elif step in ("min", "max"):
                 branch = np.where(value == arguments[0], *continued)
             else:
@@ -150,6 +152,8 @@ def _applied(name: str, operands: list[_Part], box: list[tuple[float, float]]) -
         case "abs":
             both = _either(first, first._replace(branches=_combined("negative", [first])))
             return _Part(steps, both, jumps, kinks + (first.branches or []), borders)
+        case "cbrt":  # It has one branch, with an infinite slope at zero.
+            return _Part(steps, _combined(name, operands), jumps, kinks + (first.branches or []), borders)
         case "min" | "max":
             return _Part(steps, _either(first, last), jumps, kinks + (_combined("-", operands) or []), borders)
         case "where":

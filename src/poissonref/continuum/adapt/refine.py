@@ -9,7 +9,7 @@ from ...base.errors import ConvergenceError
 from ...base.progress import StatusLine
 from ...geometry.charts.subdivision import Subdivision, threshold
 from ..setting import Setting
-from .attempt import Attempt
+from .attempt import DEGREE_GAPS, Attempt
 from .grading import REENTRANT, finer
 from .outlook import Outlook
 from .start import OVERDRAFT, most_cells, start
@@ -107,7 +107,7 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
     level = threshold(shares, aim * max(shares.sum() / attempt.estimate, 1))
     may_rise = degree < top and len(mesh) < most_cells(setting, degree + 1)
     if may_rise and (shares > level).mean() > _CROWDED:
-        return mesh, degree + 1
+        return mesh, _higher(attempt, top)
     cheap = mesh.dim < 3 and len(mesh) * degree**mesh.dim < _CHEAP
     excess = (_OVERSHOOT if cheap else 1) * shares / level
     rates = np.full(len(mesh), (attempt.lower + 1) / (2 if late else 1))
@@ -122,11 +122,14 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
     refined = finer(setting, mesh, attempt.junctions, excess, rates, degree, most)
 
     enough = most
-    if mesh.dim == 3 and (setting.hinges[1] < REENTRANT).any() and not cut.any():
-        if may_rise and len(refined) > len(mesh) * _dearer(degree):
-            return mesh, degree + 1
-        if is_large_solid:
-            enough = min(most, _MOST_GROWTH * len(mesh))
+    is_reentrant = (setting.hinges[1] < REENTRANT).any()
+    is_edged_solid = mesh.dim == 3 and is_reentrant and not cut.any()
+    at_junctions = shares[np.unique(attempt.junctions.cells)].sum() / shares.sum()
+    is_smooth_plane = mesh.dim == 2 and at_junctions < _CUT and not (is_reentrant or cut.any())
+    if (is_edged_solid or is_smooth_plane) and may_rise and len(refined) > len(mesh) * _dearer(degree, mesh.dim):
+        return mesh, _higher(attempt, top)
+    if is_edged_solid and is_large_solid:
+        enough = min(most, _MOST_GROWTH * len(mesh))
     while len(refined) > enough:  # Then only the worst cells get their way.
         excess = excess / _RETREAT[mesh.dim - 1]
         fewer = finer(setting, mesh, attempt.junctions, excess, rates, degree, most)
@@ -136,12 +139,18 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
     return refined, degree
 
 
-def _dearer(degree: int) -> float:
-    """How many times more entries a tetrahedron's matrix has at the next degree.
+def _higher(attempt: Attempt, top: int) -> int:
+    """The next degree whose check has a higher degree too, if it fits. Any other would repeat the estimate."""
+    wanted = min(attempt.lower + 1 + DEGREE_GAPS[attempt.mesh.dim - 1], top)
+    return wanted if len(attempt.mesh) < most_cells(attempt.setting, wanted) else attempt.degree + 1
+
+
+def _dearer(degree: int, dim: int) -> float:
+    """How many times more entries a cell's matrix has at the next degree.
 
     Where refining would multiply the cells by more, as in a machined part with edges everywhere, the degree rises.
     """
-    return ((degree + 4) / (degree + 1)) ** 2
+    return ((degree + 1 + dim) / (degree + 1)) ** 2
 
 
 def _excess_along_jumps(shares: Array, aim: float, dim: int) -> Array:

@@ -80,7 +80,7 @@ def start(setting: Setting, tol: float) -> Start:
     mesh = mesh.even(_MORE_SOLID_CELLS if dim == 3 and digits >= _MANY_DIGITS else _FIRST_CELLS[dim - 1])
     unfollowed = []
     for field in filter(None, [setting.problem.density_field, *setting.source_fields]):
-        if field.data and field.facet_error is not None and not field.vanishes:  # The roots show all of it.
+        if field.is_linear_on_roots and not field.vanishes:  # The roots show all of it.
             continue
         budget = min(_FIRST_EVALUATIONS, setting.memory.evaluations)
         mesh = layered(field, mesh, degree + 1, setting.integrands, tol, most_cells(setting, degree) / 2)

@@ -16,7 +16,7 @@ from ...geometry.domain import Domain
 from ...io.files import PathLike
 from ...io.reading import input_file
 from .images import read_array, read_image
-from .splines import Scheme, build, smooth_scheme
+from .splines import Scheme, build, scheme_by_axis, smooth_scheme
 
 INTERPOLATIONS = ("spline", "linear")
 
@@ -49,7 +49,7 @@ class GridDensity(Immutable):
     Attributes
     ----------
     interpolation, intervals
-        As given, or as they were chosen.
+        As given, or as they were chosen. Values that are smooth along some axes only get "spline × linear" or the like.
 
     Examples
     --------
@@ -99,6 +99,8 @@ class GridDensity(Immutable):
         if interpolation == "linear":
             return Scheme("linear", None, is_positive)
         smooth = smooth_scheme(self.values, self._axes, self.lower, self.upper, rounding)
+        if smooth is None and interpolation is None and not rounding:
+            return scheme_by_axis(self.values, self._axes, self.lower, self.upper)
         return smooth or Scheme(interpolation or "linear", None, is_positive)
 
     @classmethod
@@ -257,7 +259,9 @@ class GridDensity(Immutable):
             Whether it does at each node of that grid. A spline has no kinks.
         """
         is_kink = self._bends(axis) > _STRAIGHT * abs(self._levels).max()
-        is_kink &= self.interpolation == "linear"
+        is_kink &= self._scheme.is_linear_along(axis)
+        smooth = tuple(other for other in range(self.values.ndim) if not self._scheme.is_linear_along(other))
+        is_kink |= is_kink.any(axis=smooth, keepdims=True)  # A spline carries a kink all along its axis.
         nodes = self._axes
         if self.pixels:
             nodes = [np.r_[low, inner, high] for low, inner, high in zip(self.lower, nodes, self.upper, strict=True)]

@@ -14,8 +14,10 @@ FEW_KINKS = 2000
 
 
 def count_kinks(grid: GridDensity) -> int:
-    """The nodes with a kink, once for each axis."""
-    return sum(int(grid.kinks(axis)[1].sum()) for axis in range(grid.values.ndim))
+    """The nodes with a kink, once for each axis. A row of them along an axis without kinks counts as one."""
+    kinks = [grid.kinks(axis)[1] for axis in range(grid.values.ndim)]
+    unbroken = tuple(axis for axis, is_kink in enumerate(kinks) if not is_kink.any())
+    return sum(int(is_kink.any(axis=unbroken).sum()) for is_kink in kinks)
 
 
 def kink_levels(grid: GridDensity) -> list[Steps]:

@@ -21,15 +21,23 @@ _FEWEST_NODES = 2 * (DEGREE + 1)  # Along an axis. Fewer cannot show that they a
 _FEWEST_LEVELS = 16  # An image with fewer shades is a drawing, whose steps are meant.
 MOST_INTERVALS = 64  # A rounded image that needs more has features of a few pixels, or noise.
 _NODES_AN_INTERVAL = 4  # At least, so that least squares average the rounding away.
+_BY_AXIS = " × "
 _SAME_SIZE = 2.0  # A spline must also stay within this factor of the darkest pixels.
 
 
 class Scheme(NamedTuple):
-    """How values are joined. A spline without a number of `intervals` passes through them all."""
+    """How values are joined. A spline without a number of `intervals` passes through them all.
+
+    `interpolation` is "spline" or "linear", or one of them for each axis, as in "spline × linear".
+    """
 
     interpolation: str
     intervals: int | None
     logarithmic: bool
+
+    def is_linear_along(self, axis: int) -> bool:
+        names = self.interpolation.split(_BY_AXIS)
+        return names[axis % len(names)] == "linear"
 
 
 def build(
@@ -48,7 +56,7 @@ def build(
         degree = min(DEGREE, len(nodes) - 1)
         intervals = len(nodes) // 2 if halved else scheme.intervals
         rows = np.moveaxis(coefficients, axis, 0)
-        if scheme.interpolation == "linear":
+        if scheme.is_linear_along(axis):
             if nodes[0] > low:  # The outer half of a border pixel keeps its value.
                 nodes = np.r_[low, nodes, high]
                 rows = np.concatenate([rows[:1], rows, rows[-1:]])
@@ -93,6 +101,23 @@ def smooth_scheme(values: Array, axes: Sequence[Array], lower: Array, upper: Arr
         if (is_alike & (abs(at_nodes - values) <= rounding)).all():
             return Scheme("spline", int(intervals), False)
     return None
+
+
+def scheme_by_axis(values: Array, axes: Sequence[Array], lower: Array, upper: Array) -> Scheme:
+    """For values that are not smooth as a whole: a spline along each axis on which they are, and linear on the others.
+
+    Only positive values qualify, since the spline of their logarithm cannot make them negative.
+    """
+    if not values.min() > 0:
+        return Scheme("linear", None, False)
+    levels = np.log(values)
+    names = ["linear"] * values.ndim
+    for axis in np.flatnonzero(np.array(values.shape) >= _FEWEST_NODES):
+        trial = _BY_AXIS.join("spline" if other == axis else "linear" for other in range(values.ndim))
+        fit = _on_grid(build(Scheme(trial, None, True), values, axes, lower, upper, halved=True), axes)
+        if np.ptp(levels, axis=axis).max() > _RESOLVED >= abs(fit - levels).max():
+            names[axis] = "spline"
+    return Scheme(_BY_AXIS.join(names) if len(set(names)) > 1 else "linear", None, True)
 
 
 def _has_tail(values: Array) -> bool:

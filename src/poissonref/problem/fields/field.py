@@ -166,6 +166,12 @@ class Field:
         return self.text is not None and not self.function.used
 
     @property
+    def is_linear_on_roots(self) -> bool:
+        """Whether it is data that are joined linearly, on roots that follow all their kinks."""
+        has_spline = isinstance(self.function, GridDensity) and self.function.interpolation != "linear"
+        return self.data is not None and self.facet_error is not None and not has_spline
+
+    @property
     def may_be_narrow(self) -> bool:
         """Whether it may have jumps in the roots, or features that fall between the points of a Gauss rule."""
         return self.text is None or self.landmarks.narrow
@@ -378,7 +384,7 @@ class Field:
         return Fitted(self.domain, fit.mesh, fit.degree, fit.coefficients, floors, misfit)
 
     def _layered(self, mesh: Subdivision, tol: float) -> Subdivision:
-        """With layers along any zeros, which may take a part of the budget."""
+        """With layers along any zeros and steep roots, which may take a part of the budget."""
         degree = _affordable_degree(mesh, _BUDGET)
         most = _BUDGET / 4 / len(fitting_rule(mesh.dim, degree)[0])
         with serial_blas:

@@ -1,17 +1,20 @@
 """The cells that touch a zero of the density on the boundary, which are called its rim.
 
 log ρ is singular there, but no flux has to cross the boundary. So all that counts is how well the powers of ρ are
-integrated. If they are not smooth, as √(1 − r²) is not, layers of thinner and thinner cells see to that.
+integrated. If they are not smooth, as √(1 − r²) is not, layers of thinner and thinner cells see to that. The
+same layers serve where a formula is steep without vanishing, as 1 + √|x| is.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...base.arrays import Array
+from ...formulas.roots import any_vanishes, root_arguments
 from ...geometry.charts.bisection import edges_of
 from ...geometry.charts.subdivision import SMALLEST, Subdivision
 from .fitting import fit_on_mesh
@@ -21,6 +24,9 @@ if TYPE_CHECKING:
 
 _THINNING = 0.25  # Of each layer against the one before. A polynomial then gains a factor of 3 for each degree.
 _THINNEST = 1000 * SMALLEST
+# By dimension. The solver counts a root's misfit several times, and would mend it with round cells. In a solid the
+# tolerance is loose, and each further layer slows the linear solver.
+_ROOT_SAFETY = (30.0, 30.0, 1.0)
 
 
 def rim_of(field: Field, mesh: Subdivision) -> Array:
@@ -57,29 +63,55 @@ def misfit_of_powers(field: Field, mesh: Subdivision, degree: int, powers: Seque
 def layered(
     field: Field, mesh: Subdivision, degree: int, powers: Sequence[float], tol: float, most: float
 ) -> Subdivision:
-    """The mesh with layers along the zeros, until the rim's share of the misfit is below `tol`."""
-    if not field.vanishes:
-        return mesh
-    share = 0.5  # From then on, the zero is the lower end of each edge that leaves it.
-    while len(mesh) < most:
+    """The mesh with layers along the zeros, and wherever a root in the formula is steep.
+
+    Layers are added until the cells that touch those places have a share of the misfit below `tol`.
+    """
+
+    def at_zeros(mesh: Subdivision, _: Array) -> Array:
         is_rim = rim_of(field, mesh)
-        errors = misfit_of_powers(field, mesh, degree, powers, is_rim) * mesh.volumes / mesh.volumes.sum()
-        leaving = _leaving_edges(field, mesh) & (mesh.lengths > _THINNEST)
-        if errors[is_rim].sum() <= tol or not leaving.any():
+        return misfit_of_powers(field, mesh, degree, powers, is_rim) * is_rim
+
+    def at_roots(mesh: Subdivision, touches: Array) -> Array:
+        return _ROOT_SAFETY[mesh.dim - 1] * field.errors(field.fit(mesh, degree)) * touches
+
+    def is_steep(x: Array) -> Array:
+        vanishes = any_vanishes(arguments, field.domain.from_unit(x), field.domain.scale)
+        return vanishes & ~_are_zeros(field, x) if field.vanishes else vanishes
+
+    if field.vanishes:
+        mesh = _with_layers(mesh, functools.partial(_are_zeros, field), at_zeros, tol, most)
+    arguments = root_arguments(field.function, *field.domain.bounds) if field.text is not None else []
+    return _with_layers(mesh, is_steep, at_roots, tol, most) if arguments else mesh
+
+
+def _with_layers(
+    mesh: Subdivision,
+    is_singular: Callable[[Array], Array],
+    misfits: Callable[[Subdivision, Array], Array],
+    tol: float,
+    most: float,
+) -> Subdivision:
+    """Layers along the singular points. `misfits` is also told which cells the next layer would cut."""
+    share = 0.5  # From then on, the singular point is the lower end of each edge that leaves it.
+    while len(mesh) < most:
+        leaving = _leaving_edges(is_singular, mesh) & (mesh.lengths > _THINNEST)
+        is_cut = np.asarray(leaving.any(axis=1))
+        if not is_cut.any() or np.average(misfits(mesh, is_cut), weights=mesh.volumes) <= tol:
             break
         mesh = mesh.split(leaving, share, keep_shapes=False)[0]
         share = _THINNING
     return mesh
 
 
-def _leaving_edges(field: Field, mesh: Subdivision) -> Array:
-    """(cells, edges): whether each starts at a zero, and does not run along the zeros."""
+def _leaving_edges(is_singular: Callable[[Array], Array], mesh: Subdivision) -> Array:
+    """(cells, edges): whether each starts at a singular point, and does not run along such points."""
     pairs = edges_of(mesh.dim)
-    at_ends = _are_zeros(field, mesh.points)[mesh.cells[:, pairs]]
+    at_ends = is_singular(mesh.points)[mesh.cells[:, pairs]]
     leaving = np.asarray(at_ends.any(axis=2))
     cells, edges = np.nonzero(at_ends.all(axis=2))
     middles = mesh.frames(cells, np.eye(4)[pairs[edges]].mean(axis=1)).x
-    leaving[cells, edges] = ~_are_zeros(field, middles)
+    leaving[cells, edges] = ~is_singular(middles)
     return leaving
 
 
