@@ -22,6 +22,7 @@ from .evaluation.evaluator import Evaluator
 from .evaluation.exact import ExactSolution, Known
 from .evaluation.graded import graded_rule
 from .evaluation.norms import Summand, integrate_powers
+from .poles.evaluator import HeldAtPoints
 from .saving.paraview import write_vtu
 from .saving.schema import Saved, read_npz, write_npz
 from .singular.profile import Profile
@@ -272,6 +273,11 @@ class Reference(Immutable):
         if not isinstance(self.evaluator, ComputedSolution):
             raise InputError(
                 "This reference is exact, so it has no finite elements. Solve the problem without `exact`."
+            )
+        if isinstance(self.evaluator, HeldAtPoints):
+            raise InputError(
+                f"The limit of {self.problem.method.title} is not handed over to scikit-fem. Evaluate the reference at "
+                "the points of your own basis instead."
             )
         return hand_over(self.evaluator, self._shaped)
 

@@ -1,6 +1,7 @@
 """The reference solution of a problem."""
 
 import math
+from types import ModuleType
 
 from ..base.arrays import as_count, as_positive
 from ..base.errors import InputError
@@ -36,8 +37,9 @@ def solve(problem: Problem, tol: float | None = None, radius: float = 0, profile
     problem
         What to solve.
     tol
-        The largest relative L¹ error of each column: 1e-6 by default, and 1e-4 with three coordinates. With
-        more, the reference is exact up to rounding whatever this is, and is refused only if rounding exceeds it.
+        The largest relative L¹ error of each column: 1e-6 by default, and 1e-4 with three coordinates. In a solid
+        it is 1e-3 for "properly", "pwll" and "higher-order". With more coordinates, the reference is exact up to
+        rounding whatever this is, and is refused only if rounding exceeds it.
     radius
         Spreads each atom over a ball. One that leaves the domain is cut, and keeps its mass.
     profile
@@ -88,10 +90,10 @@ def has_same_solution(problem: Problem, limit: Limit) -> bool:
 
 def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Profile = "biweight") -> Reference:
     """As `solve`, but always by computation."""
-    tol = _checked_tolerance(problem, tol)
+    limit = implementation(problem.method, methods.__name__)
+    tol = _checked_tolerance(problem, tol, limit)
     radius = _checked_radius(problem, radius, profile)
     as_count(len(problem.sources.points), "The number of labels", least=0, most=MAX_LABELS)
-    limit = implementation(problem.method, methods.__name__)
     if limit is None:
         raise InputError(
             f"The package cannot compute the limit of {problem.method.title}. If you know it, give the problem an "
@@ -102,7 +104,9 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
     return limit.solve(problem, tol, radius, profile)
 
 
-def _checked_tolerance(problem: Problem, tol: float | None) -> float:
+def _checked_tolerance(problem: Problem, tol: float | None, limit: ModuleType | None) -> float:
+    if tol is None and problem.domain.dim == 3:
+        return getattr(limit, "DEFAULT_TOLERANCE_IN_SOLIDS", DEFAULT_TOLERANCE_IN_SPACE)
     if tol is None:
         return DEFAULT_TOLERANCE_IN_SPACE if problem.domain.ambient == 3 else DEFAULT_TOLERANCE
     tol = as_positive(tol, "tol")

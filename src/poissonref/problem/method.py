@@ -24,6 +24,9 @@ MAX_EIGENPAIRS = 200
 MAX_P = 100
 """Of the nonlinear methods. The p-th powers of slopes that differ a thousandfold then just fit in a float."""
 
+PWLL_FLOOR = 1e-5
+"""PWLL shifts γ so that its minimum is this share of its mean height above that. Zero would cut off a node."""
+
 NORMALISATIONS = ("unnormalised", "random-walk", "symmetric")
 
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import bare, in_parallel
-from ...geometry.charts.simplex import derivatives, elevation, lattice, multinomials
+from ...geometry.charts.simplex import derivatives, elevation, lattice, multinomials, padded
 from ..elements.space import Space
 from ..equation import Equation
 from ..singular.copies import originals
-from ..singular.polar import polar_rules
+from ..singular.polar import Rule, polar_rules
 from ..singular.potential import Patches, jets_at, mollifier
 from ..singular.rays import Demands
 from .atoms import weighted_sum
@@ -53,12 +53,10 @@ def _moments(
     limit = equation.limit
     terms = equation.terms._replace(weights=np.ones((len(equation.terms.weights), 1)))
     one_term_each = Patches(np.arange(len(cells) + 1), owners, masks)
-    indices = np.pad(lattice(space.dim, space.degree), ((0, 0), (0, 3 - space.dim)))
     moments = np.zeros((len(cells), 4, space.Nbfun))
     means = np.zeros(len(cells))
 
     def on_pairs(start: int, stop: int) -> None:
-        scratch = np.empty((4, space.degree + 2, _BLOCK))
         for rule in polar_rules(mesh, cells[start:stop], terms.centres[owners[start:stop]], demands):
             pairs = start + rule.pairs
             x, duals, volume = mesh.frames(cells[pairs], rule.points)
@@ -72,12 +70,19 @@ def _moments(
                 integrands[:, _MOLLIFIER] = dx * mollifier(terms, x - terms.centres[owners[pairs]])
 
             done = slice(start + rule.first, start + rule.first + len(rule.starts) - 1)
-            _add_moments(indices, rule.starts, rule.points, integrands, scratch, moments[done])
+            moments[done] = bernstein_moments(space, rule, integrands)
             means[done] = np.add.reduceat(dx * rho**limit.centring * jets[:, 0, 0], rule.starts[:-1])
 
     in_parallel(on_pairs, len(cells), chunk=_PAIRS_A_CHUNK[space.dim - 1] * max(1, 16 // space.degree**2))
-    moments *= multinomials(space.dim, space.degree)
     return moments, means
+
+
+def bernstein_moments(space: Space, rule: Rule, integrands: Array) -> Array:
+    """(pairs, 4, N): the sums of four weighted integrands (n, 4) times each basis function, for each pair of a rule."""
+    indices = padded(lattice(space.dim, space.degree)).astype(np.int64)
+    moments = np.zeros((len(rule.starts) - 1, 4, space.Nbfun))
+    _add_moments(indices, rule.starts, rule.points, integrands, np.empty((4, space.degree + 2, _BLOCK)), moments)
+    return moments * multinomials(space.dim, space.degree)
 
 
 @bare(fastmath={"contract", "reassoc"})

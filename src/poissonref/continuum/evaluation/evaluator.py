@@ -54,6 +54,11 @@ class Evaluator(abc.ABC):
     def knows_its_poles(self) -> bool:
         """Whether the strengths are those of u itself, and gradients are right up to the sources."""
 
+    @property
+    def steepness(self) -> float:
+        """Where u is bounded, its gradient may still grow like distance^−steepness at the singularities."""
+        return 0.0
+
     @abc.abstractmethod
     def values_in(self, roots: Array, at: Array, x: Array) -> Array:
         """`values` at located points."""

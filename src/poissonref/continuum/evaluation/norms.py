@@ -42,6 +42,7 @@ def integrate_powers(
         )
     if gradient and not is_infinite.all():
         _refuse_sharp_corners(domain, p)
+    at_labels = _power_at_labels(summands, dim, p) if gradient else 0.0
 
     evaluators = [summand.evaluator for summand in summands]
     has_other_roots = [not u.domain.same_as(finest(evaluators).domain) for u in evaluators]
@@ -63,7 +64,7 @@ def integrate_powers(
         on_piece,
         order=(5 if dim < 3 else 4) - (tol > _ROUGH),
         accuracy=max(FINEST[dim - 1], _OF_TOLERANCE * tol),
-        power=power if is_singular.any() and power < dim else 0.0,
+        power=power if is_singular.any() and power < dim else at_labels,
         mild=p == 1 and not gradient,
     )
     size = max(local_size for _, local_size in pieces)
@@ -89,6 +90,18 @@ def _refuse_unknown_poles(summands: list[Summand], dim: int, gradient: bool, pow
             "This norm depends on the very strength of the singularities, which an exact solution does not state. "
             "Use a computed reference, or a weaker norm."
         )
+
+
+def _power_at_labels(summands: list[Summand], dim: int, p: float) -> float:
+    """|∇u|ᵖ is like r^−power at a labelled point where u has a cusp."""
+    steepness = max(summand.evaluator.steepness for summand in summands)
+    greatest = _GREATEST_CORNER_POWER + dim - 2
+    if steepness and p * steepness > greatest:
+        raise InputError(
+            f"At a labelled point the gradient grows about like r^{-steepness:.2g}, so its norm for p = {p:g} is "
+            f"infinite or cannot be resolved. Use p ≤ {greatest / steepness:.2g}."
+        )
+    return p * steepness
 
 
 def _refuse_sharp_corners(domain: Domain, p: float) -> None:

@@ -54,12 +54,12 @@ class Solution:
         if dim == 1:  # On a source, take the slope on the side of the cell's middle.
             towards_middle = np.where(points[:, 1:2] < 0.5, 1, -1) * _normalised(duals[:, 0])
             x = x + _ASIDE * towards_middle
-        singular = _tangential(jets_at(self.terms, self.patches, cells, points, x, duals)[:, 1:], duals, dim)
+        singular = tangential(jets_at(self.terms, self.patches, cells, points, x, duals)[:, 1:], duals, dim)
         slopes = self._slopes(cells, points).reshape(-1, dim, self.coefficients.shape[1])
         return singular + np.einsum("nik,nic->nkc", duals[:, :dim], slopes)
 
 
-def _tangential(vectors: Array, duals: Array, dim: int) -> Array:
+def tangential(vectors: Array, duals: Array, dim: int) -> Array:
     """The part of vectors (n, 3, columns) that lies along the domain."""
     if dim == 3:
         return vectors

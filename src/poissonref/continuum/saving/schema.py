@@ -25,6 +25,9 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     patches       starts, terms, masks: its cut-offs
     separable     without a mesh, in place of all from fitted on. separable.py has it, with such a domain and density
     spectrum      only for that method: eigenvalues, one for each column, and stops: where each eigenspace ends
+    held          only for a limit at labelled points, which adds Σ strengths χS to the remainder: points, labels,
+                  strengths, owners (cells, dim + 1): the point whose χ is 1 at each vertex, or −1; S as iterated:
+                  dim, level, or as core: dim, radius, exponent; quotient: whether the first column divides the others
 
     FIELD         null; a formula; a fitted callable: mesh, degree, coefficients, floors, misfit;
                   or grid: values, lower, upper, pixels, interpolation, intervals, logarithmic;
@@ -55,6 +58,10 @@ from ..evaluation.eigenfunctions import Eigenfunctions
 from ..evaluation.evaluator import Evaluator
 from ..evaluation.exact import ExactSolution
 from ..evaluation.solution import Solution
+from ..poles.evaluator import HeldAtPoints
+from ..poles.functions import Quotient, RadialSum
+from ..poles.places import Owners, Places
+from ..poles.profiles import Core, Iterated, RadialProfile
 from ..separable.solution import SeparableSolution
 from ..singular.potential import Patches, Terms
 from ..singular.profile import Profile, tabulated_profile
@@ -84,6 +91,8 @@ _TERMS = {
     "weights": "weights",
 }
 _PATCHES = {"starts": "starts", "terms": "terms", "masks": "masks"}
+_CORE = {"dim": "dim", "radius": "radius", "exponent": "exponent"}
+_ITERATED = {"dim": "dim", "level": "level"}
 _FITTED = {"degree": "degree", "coefficients": "coefficients", "floors": "floors", "misfit": "misfit"}
 _GRID = {  # These are keys of `GridDensity.to_arrays`.
     "values": "values",
@@ -225,6 +234,9 @@ def _evaluator_record(problem: Problem, evaluator: Evaluator) -> Record:
     if isinstance(evaluator, Eigenfunctions):
         spectrum = {"eigenvalues": evaluator.eigenvalues, "stops": evaluator.stops}
         return _evaluator_record(problem, ComputedSolution(evaluator.domain, evaluator.whole)) | {"spectrum": spectrum}
+    if isinstance(evaluator, HeldAtPoints):
+        remainder = ComputedSolution(evaluator.domain, evaluator.solution)
+        return _evaluator_record(problem, remainder) | {"held": _held_record(evaluator)}
     if isinstance(evaluator, ComputedSolution):
         solution = evaluator.solution
         return {
@@ -260,7 +272,34 @@ def _evaluator(problem: Problem, record: Record) -> Evaluator:
     )
     if spectrum := record.get("spectrum"):
         return Eigenfunctions(domain, solution, spectrum["eigenvalues"], spectrum["stops"], record["method"]["count"])
+    if held := record.get("held"):
+        return _held(domain, solution, held)
     return ComputedSolution(domain, solution)
+
+
+def _held_record(evaluator: HeldAtPoints) -> Record:
+    parts = evaluator.parts
+    kind, keys = ("core", _CORE) if isinstance(parts.profile, Core) else ("iterated", _ITERATED)
+    return {
+        "points": parts.places.x,
+        "labels": evaluator.labels,
+        "strengths": parts.strengths,
+        "owners": parts.owners.copies,
+        kind: _stored(parts.profile, keys),
+        "quotient": isinstance(evaluator.u, Quotient),
+    }
+
+
+def _held(domain: Domain, remainder: Solution, record: Record) -> HeldAtPoints:
+    profile: RadialProfile
+    if "core" in record:
+        profile = Core(**_arguments(record["core"], _CORE))
+    else:
+        profile = Iterated(**_arguments(record["iterated"], _ITERATED))
+    parts = RadialSum(
+        remainder, Places(domain, record["points"]), Owners(record["owners"]), profile, record["strengths"]
+    )
+    return HeldAtPoints(domain, Quotient(parts) if record["quotient"] else parts, record["labels"])
 
 
 def _mesh_record(mesh: Subdivision) -> Record:

@@ -3,20 +3,18 @@
 import numpy as np
 
 from ...base.arrays import Array
+from ...problem.method import PWLL_FLOOR
 from ..network import Network
 from .laplace import harmonic, pinned
 from .poisson import solve_source
 from .task import Task
-
-FLOOR = 1e-5
-"""γ is shifted so that its minimum is this share of its mean height above that. Zero would cut off a node."""
 
 
 def solve(network: Network, task: Task, tol: float) -> Array:
     held = pinned(network, task)
     gamma = weight(network, held.nodes, tol)
     gamma -= gamma.min()
-    gamma += FLOOR * np.average(gamma, weights=network.masses) or 1
+    gamma += PWLL_FLOOR * np.average(gamma, weights=network.masses) or 1
     return harmonic(network, held, tol, gamma)
 
 

@@ -1,0 +1,119 @@
+"""The limit of Poisson-reweighted Laplace learning: div(γ²ρ²∇u) = 0 with u = g at the m points.
+
+γ solves −div(ρ²∇γ) = Σᵢ (δ_zᵢ − ρ), and is shifted until it all but vanishes at its minimum. For d ≥ 2 it has poles,
+and w = γu solves the screened equation −div(ρ²∇w) + mρw/γ = Σᵢ gᵢ δ_zᵢ. No flux leaves through the boundary.
+"""
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...problem.method import PWLL_FLOOR
+from ...problem.problem import Problem
+from .. import forms
+from ..driver.discretisation import Discretisation, Solved
+from ..evaluation.solution import Solution
+from ..poles.functions import Quotient, RadialSum
+from ..poles.loads import radial_loads
+from ..poles.lowest import least_value
+from ..poles.profiles import Iterated
+from ..poles.setting import AtPoints, solve_at_points
+from ..reference import Reference
+from ..singular.profile import Profile
+
+DEFAULT_TOLERANCE_IN_SOLIDS = 1e-3
+"""It takes seconds, and a tenth of it can take a minute."""
+
+_MAGNIFIED = PWLL_FLOOR**0.5  # An error of γ or w is magnified by 1 / floor, in a layer of the width √floor.
+_LOW = 0.1  # Of its mean. Where γ is less,
+_ABRUPT = 8.0  # and varies by this factor within a cell, no polynomial follows 1/γ².
+_MISPLACED = (0.1, 0.05, 0.03)  # By dimension. On average over such a cell, u is off by this share of its range.
+
+
+def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:
+    """γ and then u, on one mesh that adapts to u."""
+    return solve_at_points(problem, OnCurve(problem) if problem.domain.dim == 1 else Screened(problem), tol)
+
+
+class Screened(AtPoints):
+    """γ and w are each a multiple of χΦ at each label, plus a remainder."""
+
+    matrices = 4.0
+
+    def solve(self, on: Discretisation) -> Solved:
+        space = on.space
+        mesh = space.subdivision
+        count = len(self.places)
+        rho = self.rho_on(on)
+
+        def a(x: Array) -> Array:
+            return rho(x) ** self.limit.coefficient
+
+        pole = Iterated(space.dim, level=1)
+        accuracy = _MAGNIFIED * on.accuracy
+        singular = radial_loads(on, self.places, pole, a, rho, accuracy=accuracy)
+        owners = self.places.owners(mesh)
+        charges = np.column_stack([np.ones(count), self.values])  # Of γ, and of w.
+        strengths = charges / self.around_labels(a)[:, None]
+        loads = self.sources(on, charges) - singular.flux(strengths)
+        stiffness = on.matrix(forms.stiffness, a=on.a)
+
+        def with_poles(unknowns: Array, columns: slice) -> RadialSum:
+            remainder = Solution.of_polynomials(mesh, space.degree, unknowns[space.cell_dofs].mT)
+            return RadialSum(remainder, self.places, owners, pole, strengths[:, columns])
+
+        of_one = on.vector(forms.source, f=on.rho)
+        of_gamma = on.system(stiffness, loads=1).solve(loads[:, :1] - count * of_one / of_one.sum(), accuracy=accuracy)
+        gamma = with_poles(of_gamma, slice(1))
+        at_gauss = on.values(gamma.values)[:, :, 0]
+        mean = ((of_one * of_gamma).sum() + singular.source(strengths[:, :1]).sum()) / of_one.sum()
+        shift = _shift(min(least_value(mesh, gamma.values), at_gauss.min()), mean)
+
+        screening = count * on.rho / of_one.sum() / (at_gauss + shift)
+        poles_of_w = on.values(gamma._replace(strengths=strengths[:, 1:]).singular_values)
+        system = on.system(stiffness + on.matrix(forms.mass, c=screening))
+        of_w = system.solve(
+            loads[:, 1:] - on.vector(forms.source, f=screening[:, :, None] * poles_of_w), accuracy=accuracy
+        )
+
+        u = Quotient(with_poles(np.hstack([of_gamma + shift, of_w]), slice(None)))
+        values = on.values(u.values)
+        errors = _errors_at_minima(on, (at_gauss + shift) / (mean + shift), values)
+        return Solved(on.project(values), system, u.values, errors=errors, extra=u)
+
+
+class OnCurve(AtPoints):
+    """γ is bounded, and the labels are vertices, so the weighted equation needs nothing subtracted."""
+
+    def solve(self, on: Discretisation) -> Solved:
+        space = on.space
+        mesh = space.subdivision
+        count = len(self.places)
+        at_labels = self.sources(on, np.column_stack([np.ones(count), self.values]))
+        of_one = on.vector(forms.source, f=on.rho)
+
+        poisson = on.system(on.matrix(forms.stiffness, a=on.a), loads=1)
+        unknowns = poisson.solve(at_labels[:, :1] - count * of_one / of_one.sum())
+        gamma = Solution.of_polynomials(mesh, space.degree, unknowns[space.cell_dofs].mT)
+        at_gauss = on.values(gamma.values)[:, :, 0]
+        mean = (of_one * unknowns).sum() / of_one.sum()
+        shift = _shift(min(least_value(mesh, gamma.values), at_gauss.min()), mean)
+
+        system = on.system(on.matrix(forms.stiffness, a=(at_gauss + shift) ** 2 * on.a), held=at_labels[:, 0] > 0.5)
+        u = system.solve(values=at_labels[:, 1:])[space.cell_dofs]
+        return Solved(u, system, errors=_errors_at_minima(on, (at_gauss + shift) / (mean + shift), on.at_gauss(u)))
+
+
+def _shift(least: float, mean: float) -> float:
+    """What is added to γ, as on the graph."""
+    return PWLL_FLOOR * (mean - least) - least
+
+
+def _errors_at_minima(on: Discretisation, gamma: Array, u: Array) -> Array:
+    """The relative errors of the cells that hold a layer of u, which two degrees can miss alike. γ has the mean 1."""
+    lows = gamma.min(axis=1)
+    highs = gamma.max(axis=1)
+    is_wide = highs > on.space.degree**2 * PWLL_FLOOR  # γ is a parabola, so the cell is `degree` layers wide.
+    has_layer = (lows < _LOW) & (highs > _ABRUPT * lows) & is_wide
+    norms = on.sizes(u)
+    ranges = on.cell_shares[:, :, None] * np.ptp(u, axis=1)[:, None] / np.where(norms > 0, norms, np.inf)
+    return _MISPLACED[on.space.dim - 1] * has_layer * ranges.max(axis=(1, 2))
