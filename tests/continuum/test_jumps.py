@@ -115,6 +115,9 @@ def test_references_on_different_fitted_meshes_are_saved_and_subtracted(tmp_path
         ("hypot(x - 0.3, y) < 1e-4", np.pi * 1e-8),
         ("abs(x)^(2/3) + abs(y)^(2/3) <= 1", 3 * np.pi / 8),
         (lambda x: abs(x).max(axis=1) - 0.5, 1),
+        ("hypot(max(abs(x) - 0.7, 0), max(abs(y) - 0.4, 0)) + min(max(abs(x) - 0.7, abs(y) - 0.4), 0)", 1.12),
+        ("0 < y < -x*log(x)", 1 / 4),
+        ("(x^2 + y^2 - 0.16)^3 < 108 * 0.2^4 * y^2", 0.48 * np.pi),
     ],
 )
 @pytest.mark.slow
@@ -187,6 +190,30 @@ def test_a_wall_whose_terms_cancel_is_not_dropped(dim, wall):
 )
 def test_notches_poles_and_undefined_parts(inside, area):
     assert pr.Implicit(inside, [-2, -2], [2, 2]).measure == pytest.approx(area, rel=1e-10)
+
+
+def test_a_cardioid_has_its_cusp_in_the_right_place():
+    """The disk's solution, carried over by z = (1 + w)²/5. A tip that is off by δ changes u by about δ."""
+    cardioid = pr.Implicit("(x^2 + y^2 - 0.4*x)^2 < 0.16 * (x^2 + y^2)", [-0.2, -0.6], [0.9, 0.6])
+    problem = pr.Problem(cardioid, pr.Sources([[-0.03, 0.2], [0.1, -0.3]], [1, -1]))
+    reference = pr.solve(problem)
+    x = problem.sample(500)
+    w, poles = (np.sqrt(5 * (points @ [1, 1j])) - 1 for points in (x, problem.sources.points))
+    greens = -np.log(abs((w[:, None] - poles) * (1 - w[:, None] * poles.conj()))) / (2 * np.pi)
+    exact = (0.24 * np.pi) ** 2 * greens @ [1, -1]
+    u = reference(x)
+    assert relative_l1(u - u.mean(), exact - exact.mean()) < reference.error_estimate
+
+
+def test_a_cusp_of_an_unknown_order_counts_in_the_estimate():
+    notched = pr.Implicit("hypot(x, y) < 1 and not (x > 0 and abs(y) < x^2.2)", [-1, -1], [1, 1])
+    with pytest.raises(pr.ConvergenceError, match="follow the domain only"):
+        pr.solve(pr.Problem(notched, pr.Sources([[0.2, 0.5], [0.2, -0.5]], [1, -1])))
+
+
+def test_a_wave_that_runs_on_far_beyond_a_narrow_box_is_followed():
+    problem = pr.Problem(pr.Box([0, 0], [0.5, 4]), pr.Measure(density="0"), "where(y > 2 + 0.3*sin(4*pi*x), 3, 1)")
+    assert problem.density([[0.1, 1]]) == pytest.approx(1 / 4, rel=1e-11)
 
 
 def test_an_ellipse_needs_few_arcs():

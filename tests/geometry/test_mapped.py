@@ -164,3 +164,8 @@ def test_labels_with_few_digits_in_a_problem_file(tmp_path):
 def test_refusals(domain, formulas, message):
     with pytest.raises(pr.InputError, match=message):
         pr.Mapped(domain, formulas)
+
+
+@pytest.mark.parametrize(("formulas", "area"), [(["x", "y/1000"], np.pi / 1000), (["x + 1000*y", "y"], np.pi)])
+def test_the_two_sides_of_a_thin_image_are_no_seam(formulas, area):
+    assert pr.Mapped(pr.Ball([0, 0], 1), formulas).measure == pytest.approx(area, rel=1e-10)

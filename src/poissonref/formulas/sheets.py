@@ -13,6 +13,8 @@ from .parts import Step
 
 Steps = tuple[Step, ...]
 
+KINKS = ("abs", "min", "max")
+
 _ONE: Steps = (1.0,)
 _LONGEST = 2000  # Steps. A common denominator can double the length of a formula with each fraction.
 
@@ -71,6 +73,8 @@ def _undone(steps: Steps, value: float) -> list[tuple[Steps, Any]] | None:
         return [(b, {"+": value - c, "-": c - value, "*": value / c, "/": c / value}[str(name)]), *pole]
     if name in ("*", "/") and value == 0:
         return [(a, 0.0), (b, 0.0)]
+    if not set(KINKS).isdisjoint(steps):  # A root such as that in a signed distance is zero on a whole region.
+        return None
     if name in ("+", "-"):  # Raised to its power, a root has no infinite slope, and the level goes on past its zero.
         for rooted, rest in (b, (*a, value, "-")), (a, (value, *b, "-" if name == "+" else "+")):
             if rooted[-1] in _POWERS and not _POWERS.keys() & set(rest):

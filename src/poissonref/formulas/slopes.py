@@ -15,7 +15,7 @@ from .formula import Formula, enclose
 from .intervals import OPERATIONS, Interval
 from .parts import Step
 
-# The partial derivatives of each smooth operation of x, or of x and y.
+# The partial derivatives of each continuous operation of x, or of x and y. At a kink, their bounds hold both sides.
 _PARTIALS = {
     "+": ("1", "1"),
     "-": ("1", "-1"),
@@ -25,6 +25,9 @@ _PARTIALS = {
     "odd power": ("y * abs(x)^(y - 1)", "0"),
     "hypot": ("max(-1, min(1, x / max(hypot(x, y), 1e-300)))", "max(-1, min(1, y / max(hypot(x, y), 1e-300)))"),
     "atan2": ("y / (x^2 + y^2)", "-x / (x^2 + y^2)"),
+    "min": ("x <= y", "y <= x"),
+    "max": ("y <= x", "x <= y"),
+    "abs": ("sign(x)",),
     "negative": ("-1",),
     "square": ("2 * x",),
     "sqrt": ("0.5 / sqrt(x)",),

@@ -15,7 +15,7 @@ import numpy as np
 from ..base.arrays import Array
 from .formula import Formula, enclose, evaluate
 from .intervals import JUMPS, OPERATIONS
-from .sheets import Steps, is_constant, sheets
+from .sheets import KINKS, Steps, is_constant, sheets
 
 MOST_LEVELS = 1000
 """Finding each takes some milliseconds. It is also the most branches that one part of a formula may have."""
@@ -49,22 +49,28 @@ class _Part(NamedTuple):
 
 def switches(formula: Formula) -> bool:
     """Whether the formula has more than one branch."""
-    return any(step in (*JUMPS, "abs", "min", "max", "atan2", "cbrt") for step in formula.steps)
+    return any(step in (*JUMPS, *KINKS, "atan2", "cbrt") for step in formula.steps)
 
 
-def levels(formula: Formula, lower: Array, upper: Array) -> list[Steps]:
-    """Smooth formulas whose zero sets hold all the jumps and kinks that the formula has in this box."""
-    return levels_of(formula.steps, lower, upper)
+def levels(formula: Formula, lower: Array, upper: Array, whole: bool = False) -> list[Steps]:
+    """Smooth formulas whose zero sets hold all the jumps and kinks that the formula has in this box.
+
+    With `whole`, each of `KINKS` counts as one branch, so the levels are only continuous.
+    """
+    return levels_of(formula.steps, lower, upper, whole)
 
 
-def levels_of(steps: Steps, lower: Array, upper: Array) -> list[Steps]:
+def levels_of(steps: Steps, lower: Array, upper: Array, whole: bool = False) -> list[Steps]:
     """`levels` of the formula with these steps."""
     box = list(zip(lower, upper, strict=True))
     stack: list[_Part] = []
     for step in steps:
         if isinstance(step, str):
             arity = OPERATIONS[step].arity
-            stack[-arity:] = [_applied(step, stack[-arity:], box)]
+            part = _applied(step, stack[-arity:], box)
+            if whole and step in KINKS:
+                part = part._replace(branches=_combined(step, stack[-arity:]))
+            stack[-arity:] = [part]
         else:
             stack.append(_Part((step,), [(step,)], [], []))
     factors = (factor for level in stack[0].jumps + stack[0].kinks for factor in sheets(level))

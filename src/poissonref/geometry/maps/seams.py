@@ -18,6 +18,7 @@ from .function import Map
 _NEARLY = 2e-3
 _EXACTLY = 1e-9
 _APART = 0.05  # In unit coordinates. What is closer before the map is an inlet of the domain, and stays open.
+_ON_THE_WAY = 0.382  # No map of several turns is back at its start after this share of them.
 _OF_AN_EDGE = 0.1  # Vertices that are farther apart than this may just be neighbours in a thin part.
 
 
@@ -29,6 +30,8 @@ def glued(mesh: Subdivision, function: Map) -> Subdivision:
     images = function(mesh.points)
     place = weld(images, [mesh.cells], _NEARLY * np.ptp(images, axis=0).max(), _OF_AN_EDGE)
     are_ends = np.linalg.norm(mesh.points[place] - mesh.points, axis=1) > _APART
+    if are_ends.any():
+        are_ends[are_ends] = _part_on_the_way(function, mesh.points[are_ends], mesh.points[place[are_ends]])
     if not are_ends.any():
         return mesh
     place = np.where(are_ends, place, np.arange(len(place)))
@@ -44,6 +47,13 @@ def glued(mesh: Subdivision, function: Map) -> Subdivision:
         return mesh
     corners = np.eye(4)[order]  # A permutation, and the way back from the root's coordinates is the same rows.
     return dataclasses.replace(mesh, points=mesh.points[kept], cells=cells, corners=corners, inverses=corners)
+
+
+def _part_on_the_way(function: Map, first: Array, second: Array) -> Array:
+    """Whether the way between two points leaves the place where their images meet. Across a thin image it does not."""
+    between = function.domain.find(first + _ON_THE_WAY * (second - first)).x
+    start = function(first)
+    return np.linalg.norm(function(between) - start, axis=1) > np.linalg.norm(function(second) - start, axis=1)
 
 
 def seam_width(nodes: Array, degree: int, facets: Facets, rounding: float) -> float:

@@ -12,7 +12,7 @@ from ..charts.simplex import padded
 from ..frame import Frame
 from ..meshing.facets import other_corners
 from .arcs import BOUNDARY, Arcs, follow, joined, straight, through
-from .levels import accuracy_in, levels_of, sides_of, switches_across, traced
+from .levels import accuracy_in, sides_of, switches_across, traced_switches
 from .network import network
 from .seams import matched
 from .tracing import Level
@@ -26,7 +26,8 @@ def fitted_plane(
 
     It also follows any `segments` (n, 2, 2), which run along the axes.
     """
-    levels = [level for formula in formulas for level in levels_of(formula, frame)]
+    with np.errstate(all="ignore"):
+        levels, on_levels = traced_switches(formulas, frame)
     lines, on_lines = _along_axes(np.zeros((0, 2, 2)) if segments is None else segments, frame, len(levels))
     if not levels and not lines:
         return None
@@ -42,7 +43,7 @@ def fitted_plane(
         return switches & is_inside(left) & is_inside(right)
 
     with np.errstate(all="ignore"):
-        arcs = joined([_boundary(atlas, accuracy_in(frame)), traced(levels, frame), on_lines])
+        arcs = joined([_boundary(atlas, accuracy_in(frame)), on_levels, on_lines])
         arcs = network(arcs, levels + lines, is_wanted)
         if (arcs.owners == BOUNDARY).all():
             return None

@@ -1,15 +1,16 @@
 """Formulas and callables as levels in the unit coordinates of a plane."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...base.arrays import Array
 from ...formulas.formula import Formula, enclose, evaluate
+from ...formulas.sheets import KINKS
 from ...formulas.slopes import enclose_gradient
 from ...formulas.switches import Steps, changes_between, levels
 from ..frame import Frame
-from .arcs import Arcs, joined
+from .arcs import Arcs, Unmeshable, joined
 from .network import CLEARANCE
 from .tracing import Level, trace
 
@@ -23,10 +24,24 @@ def accuracy_in(frame: Frame) -> float:
     return max(_ACCURACY, _ROUNDINGS * frame.rounding)
 
 
-def levels_of(formula: Formula, frame: Frame) -> list[Level]:
-    """Those on which the formula switches."""
+def traced_switches(formulas: Sequence[Formula], frame: Frame) -> tuple[list[Level], Arcs]:
+    """The levels on which the formulas switch, and their arcs.
+
+    The smooth branches of abs, min and max give exact corners, and are tried first. But in a signed distance some are
+    zero on whole regions, where they never hold. Those functions are then left whole, and the tracer finds the corners.
+    """
     lower, upper = frame.bounds + _AROUND * frame.scale * np.array([[-1], [1]])
-    return [_level(steps, frame) for steps in levels(formula, lower, upper)]
+
+    def attempt(whole: bool) -> tuple[list[Level], Arcs]:
+        found = [_level(steps, frame) for formula in formulas for steps in levels(formula, lower, upper, whole)]
+        return found, traced(found, frame)
+
+    try:
+        return attempt(whole=False)
+    except Unmeshable:
+        if not any(step in KINKS for formula in formulas for step in formula.steps):
+            raise
+        return attempt(whole=True)
 
 
 def level_of_callable(function: Callable[[Array], Array], frame: Frame) -> Level:
@@ -62,4 +77,4 @@ def _level(steps: Steps, frame: Frame) -> Level:
         low, high = enclose_gradient(steps, frame.origin + frame.scale * lower, frame.origin + frame.scale * upper)
         return frame.scale * low, frame.scale * high
 
-    return Level(lambda x: evaluate(steps, coordinates(x)), bounds, slopes)
+    return Level(lambda x: evaluate(steps, coordinates(x)), bounds, slopes, any(step in KINKS for step in steps))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
@@ -10,9 +11,10 @@ from ...formulas.formula import Formula
 from ...formulas.switches import MOST_LEVELS, TooManyLevels
 from ..charts.atlas import Atlas
 from ..frame import Frame
-from .arcs import Arcs, Unmeshable
+from .arcs import Arcs, Unmeshable, joined, straight
 from .clusters import greatest
-from .levels import level_of_callable, levels_of, sides_of, traced
+from .cusps import with_true_tips
+from .levels import level_of_callable, sides_of, traced, traced_switches
 from .network import network
 from .triangles import Triangles, fill
 
@@ -23,17 +25,19 @@ _BEYOND = 1e-5  # A region may pass its box by so much, in unit coordinates, as 
 _LOOSE_BOX = 0.5  # A region that fills less of its box's longest side is traced again in a box of its own,
 _ROOM = 0.01  # with this share of its size to spare on each side.
 _RIM_POINTS = 1000  # On each side of the box, to see whether the region leaves it.
+_AT_A_TIP = 10.0  # The change of u over that of a crack's length. It is about 1 unless a label is near the tip.
+_GAP = 1e-5  # Loose ends that are closer belong together.
 _THIN = 1e-6  # A cell of less height may lie on the wrong side, at a corner that is known only to 1e-7.
 
 
 def region(condition: Condition, box: Frame) -> tuple[Frame, Atlas, float]:
-    """Its frame, its curved cells, and the share of its area that their boundary may have misplaced."""
+    """Its frame, its curved cells, and the relative error that their boundary may cause."""
     try:
         return _Region(condition, box).meshed()
     except Unmeshable as error:
         raise InputError(
             f"The boundary cannot be followed near {_place(box, error.place)}: {error}. Write the condition from "
-            "simpler shapes with `and`, `or` and `not`, or give a Polygon."
+            "simpler shapes with `and`, `or` and `not`, or give a Polygon, or the Mapped image of a Box or a Ball."
         ) from None
     except TooManyLevels:
         raise InputError(f"The condition is made of more than {MOST_LEVELS:,} curves. Give a Polygon.") from None
@@ -54,7 +58,7 @@ class _Region:
         return self.condition(*points.T) > 0 if isinstance(self.condition, Formula) else self.condition(points) < 0
 
     def meshed(self) -> tuple[Frame, Atlas, float]:
-        arcs = self._boundary()
+        arcs, doubt = with_true_tips(_closed(self._boundary()), self.holds)
         bounds = _bounds(arcs)
         in_user_units = self.box.origin + self.box.scale * bounds
         extent = np.ptp(bounds, axis=0).max() / 2
@@ -75,7 +79,7 @@ class _Region:
         return (
             self.box._replace(bounds=in_user_units),
             atlas,
-            float(arcs.errors @ arcs.lengths / atlas.mesh.volumes.sum()),
+            float(arcs.errors @ arcs.lengths / atlas.mesh.volumes.sum()) + _AT_A_TIP * doubt,
         )
 
     def _holds_in_box(self, x: Array) -> Array:
@@ -88,15 +92,15 @@ class _Region:
         """Without any that lie wholly outside the box."""
         self._require_within_box(self._outside_the_rim())
         if isinstance(self.condition, Formula):
-            levels = levels_of(self.condition, self.box)
+            levels, arcs = traced_switches([self.condition], self.box)
         else:
             levels = [level_of_callable(self.condition, self.box)]
+            arcs = traced(levels, self.box)
 
         def is_wanted(arcs: Arcs) -> Array:
             left, right = sides_of(arcs)
             return self.holds(left) != self.holds(right)
 
-        arcs = traced(levels, self.box)
         if arcs.count:
             arcs = network(arcs, levels, is_wanted)
         points = arcs.at(np.linspace(0, 1, _POINTS_AN_ARC))
@@ -142,6 +146,15 @@ class _Region:
                 f"{_place(self.box, pieces[0])} and {_place(self.box, pieces[1])}. Join them, or keep one by a further "
                 "condition."
             )
+
+
+def _closed(arcs: Arcs) -> Arcs:
+    """With a straight arc across each tiny gap. A curve stops just short of where its formula is undefined."""
+    points, ends = arcs.vertices()
+    loose = points[np.bincount(ends.ravel()) == 1]
+    first, second = cKDTree(loose).query_pairs(_GAP, output_type="ndarray").T
+    bridges = straight(loose[first], loose[second])
+    return joined([arcs, bridges._replace(errors=bridges.lengths)])
 
 
 def _bounds(arcs: Arcs) -> Array:

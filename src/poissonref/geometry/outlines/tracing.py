@@ -43,6 +43,10 @@ _FIRST_OFFSET = 1e-3  # Of the chord.
 _ROUGHLY = 1e-9  # Of an edge. The lines through the zeros only guide the arcs, but their turns must not be noise.
 _SCANNED = 64
 _GREATEST_OFFSET = 0.3  # A zero that is further from the chord may belong to another part of the curve.
+_TOO_MUCH = (
+    "it has too much detail, or one curve runs close beside itself for a long way, as in a very thin ellipse, or its "
+    "formula touches zero without changing sign"
+)
 
 
 Bounds = Callable[[Array, Array], tuple[Array, Array]]  # From the lower and upper corners of boxes.
@@ -54,13 +58,15 @@ class Level(NamedTuple):
     values: Callable[[Array], Array]
     bounds: Bounds | None = None
     slopes: Bounds | None = None
+    has_kinks: bool = False  # Along a kink, the bounds on the gradient never close in.
 
 
 def trace(level: Level, box: Array, owner: int, accuracy: float) -> Arcs:
     """The zero set in and around the box, which has a lower and an upper corner."""
-    mesh, is_singular = _resolving_mesh(level, box + [[-_MARGIN], [_MARGIN]])
+    box = box + [[-_MARGIN], [_MARGIN]]
+    mesh, is_singular = _resolving_mesh(level, box)
     singular = _singular_points(level, mesh.points[mesh.cells[is_singular], :2].mean(axis=1))
-    lines, sizes = _polylines(level, mesh, singular)
+    lines, sizes = _polylines(level, mesh, singular, box)
     if not lines:
         return joined([])
     corners = [_corners(level, line, size) for line, size in zip(lines, sizes, strict=True)]
@@ -80,7 +86,7 @@ def _first_mesh(side: int) -> Subdivision:
 
 def _resolving_mesh(level: Level, box: Array) -> tuple[Subdivision, Array]:
     """A mesh on which the zero set is simple, but for the tiny cells that it marks."""
-    mesh = _first_mesh(_FIRST_SIDE if level.bounds else _FIRST_SIDE_UNBOUNDED)
+    mesh = _first_mesh(_FIRST_SIDE if level.bounds and not level.has_kinks else _FIRST_SIDE_UNBOUNDED)
     by_node = np.zeros(0, bool)  # A cell that is not split keeps its node in the tree, and so its verdict.
     while True:
         new = np.flatnonzero(mesh.nodes >= len(by_node))
@@ -92,7 +98,7 @@ def _resolving_mesh(level: Level, box: Array) -> tuple[Subdivision, Array]:
             return mesh, is_unclear
         if len(mesh) > _MOST_CELLS:
             place = mesh.points[mesh.cells[mesh.sizes.argmin(), 0], :2]
-            raise Unmeshable("it has too much detail, or its formula touches zero without changing sign", place)
+            raise Unmeshable(_TOO_MUCH, place)
         mesh = mesh.refined(np.where(is_refined, 0.55 * mesh.sizes, np.inf), most=_MOST_CELLS + 1)
 
 
@@ -100,7 +106,7 @@ def _is_unclear(level: Level, corners: Array, box: Array) -> Array:
     """Whether each cell may hold more of the zero set than its vertices show."""
     lower = corners.min(axis=1)
     upper = corners.max(axis=1)
-    is_unclear = ((upper > box[0]) & (lower < box[1])).all(axis=1)
+    is_unclear = _reaches(corners, box)
     if level.bounds:
         low, high = level.bounds(lower, upper)
         is_unclear &= ~((low > 0) | (high < 0))
@@ -117,9 +123,15 @@ def _is_unclear(level: Level, corners: Array, box: Array) -> Array:
         is_defined = np.isfinite(values).all(axis=1)
         change = (np.maximum(-low, high) * (upper - lower)[rows]).sum(axis=1)
         is_far = np.where(is_defined, (least * greatest > 0) & (abs(values).max(axis=1) > change), is_far)
-        is_simple &= np.linalg.norm(high - low, axis=1) < _STEADY * np.linalg.norm(high + low, axis=1)
+        is_steady = np.linalg.norm(high - low, axis=1) < _STEADY * np.linalg.norm(high + low, axis=1)
+        is_simple &= is_steady | level.has_kinks
     is_unclear[rows] = ~(is_simple | is_far)
     return is_unclear
+
+
+def _reaches(corners: Array, box: Array) -> Array:
+    """Whether each cell may have a part in the box."""
+    return np.asarray(((corners.max(axis=1) > box[0]) & (corners.min(axis=1) < box[1])).all(axis=1))
 
 
 def _singular_points(level: Level, places: Array) -> Array:
@@ -139,13 +151,14 @@ def _singular_points(level: Level, places: Array) -> Array:
     return np.where(is_saddle[:, None], points + steps, points)
 
 
-def _polylines(level: Level, mesh: Subdivision, singular: Array) -> tuple[list[Array], list[Array]]:
+def _polylines(level: Level, mesh: Subdivision, singular: Array, box: Array) -> tuple[list[Array], list[Array]]:
     """The lines through the zeros on the mesh's edges, and at each of their points the length of its edge."""
     points = mesh.points[:, :2]
     values = level.values(points)
     is_positive = values > 0
     is_crossed = np.isin(is_positive[mesh.cells].sum(axis=1), (1, 2))
     cells = mesh.cells[is_crossed & np.isfinite(values)[mesh.cells].all(axis=1)]
+    cells = cells[_reaches(points[cells], box)]  # The others were not refined, and may show false lines.
     if not len(cells):
         return [], []
     edges = cells[:, [[0, 1], [0, 2], [1, 2]]]
