@@ -236,6 +236,36 @@ def test_data_are_saved_whole_and_recognised(make):
     assert problem.sample(40_000).mean(axis=0) == pytest.approx(masses @ nodes, abs=0.006)
 
 
+def mixed_faces(suffix):
+    """A triangle, a square and a triangle in a row, with the values 1, 2 and 3. The VTK file has two pieces."""
+    points = [[0, 0, 0], [1, 0, 0], [2, 0, 0], [3, 0, 0], [1, 1, 0], [2, 1, 0]]
+    faces = {1: [0, 1, 4], 2: [1, 2, 5, 4], 3: [2, 3, 5]}
+    if suffix == "ply":
+        header = "ply\nformat binary_little_endian 1.0\nelement vertex 6\n"
+        header += "".join(f"property float {axis}\n" for axis in "xyz")
+        header += "element face 3\nproperty list uchar int vertex_indices\nproperty float Rho\nend_header\n"
+        records = [struct.pack(f"<B{len(face)}if", len(face), *face, value) for value, face in faces.items()]
+        return header.encode() + np.array(points, "<f4").tobytes() + b"".join(records)
+
+    def array(name, values):
+        return f'<DataArray type="Int64" Name="{name}">{" ".join(map(str, np.ravel(values)))}</DataArray>'
+
+    def piece(values):
+        nodes = array("connectivity", np.concatenate([faces[value] for value in values]))
+        ends = array("offsets", np.cumsum([len(faces[value]) for value in values]))
+        body = f"<Points>{array('x', points)}</Points><Polys>{nodes}{ends}</Polys>"
+        return f'<Piece NumberOfPoints="6">{body}<CellData>{array("Rho", values)}</CellData></Piece>'
+
+    return f'<VTKFile type="PolyData"><PolyData>{piece([3])}{piece([1, 2])}</PolyData></VTKFile>'.encode()
+
+
+@pytest.mark.parametrize("suffix", ["ply", "vtp"])
+def test_values_stay_with_faces_of_several_kinds(suffix):
+    Path(f"a.{suffix}").write_bytes(mixed_faces(suffix))
+    density = pr.MeshDensity.read(f"a.{suffix}", "Rho")
+    assert list(density([[0.9, 0.1], [1.5, 0.4], [2.1, 0.1]])) == [1, 2, 3]
+
+
 def test_values_on_a_mesh_need_that_mesh():
     with pytest.raises(pr.InputError, match="another mesh"):
         pr.Problem(SQUARE, PAIR, on_cells(2).density_field.data)

@@ -73,7 +73,8 @@ def follow(function: Map, atlas: Atlas, mesh: Subdivision) -> Followed:
 
     marked = _unfinished(mesh, cells)
     smallest = np.where(marked, mesh.lengths.min(axis=1), np.inf).argmin()
-    is_fold = len(mesh) <= most and _is_faithful(cells)[marked].all() and _is_uneven(cells)[smallest]
+    vanishes = (cells.jacobian < _LEAST_EVENNESS) | (_is_flat(cells) & (cells.bend <= _MOST_BEND))
+    is_fold = len(mesh) <= most and _is_faithful(cells)[marked].all() and vanishes[smallest]
     raise (folded if is_fold else too_rough)(function.place(mesh.centres[smallest]))
 
 

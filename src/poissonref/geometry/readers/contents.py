@@ -27,6 +27,15 @@ class RawMesh(NamedTuple):
     open_end: str = ""
 
 
+class RawValues(NamedTuple):
+    """A mesh with the names of its arrays, and the one that was asked for. Any other is empty."""
+
+    points: Array
+    cells: Cells
+    on_points: dict[str, Array]
+    on_cells: dict[str, Array]
+
+
 class Damaged(ValueError):
     """The file breaks the rules of its format. The text is a clause, such as "it ends too soon"."""
 
@@ -148,6 +157,16 @@ def grouped(values: Array, starts: Array, sizes: Array, codes: Array | None = No
         raise Damaged("the offsets of its cells do not fit their nodes")
     for rows in sorted(equal_rows(np.column_stack([codes, sizes]).astype(np.int64)), key=lambda rows: rows[0]):
         yield int(codes[rows[0]]), values[starts[rows, None] + np.arange(sizes[rows[0]])]
+
+
+def with_numbers(
+    values: Array, starts: Array, sizes: Array, codes: Array | None = None
+) -> tuple[list[tuple[int, Array]], Array]:
+    """The tables of `grouped`, and the number of the run that each of their rows is."""
+    tables = list(grouped(values, starts, sizes, codes))
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    rows = [table[:, :1].ravel() for _, table in grouped(owners, np.cumsum(sizes) - sizes, sizes, codes)]
+    return [(code, table) for code, table in tables if table.shape[1]], np.concatenate([np.zeros(0, int), *rows])
 
 
 def faces(table: Array) -> tuple[str, Array]:

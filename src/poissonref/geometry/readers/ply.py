@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.names import excerpt
-from .contents import Cells, Damaged, RawMesh, Unsupported, faces, grouped, strips, type_with
+from .contents import Cells, Damaged, RawMesh, RawValues, Unsupported, faces, grouped, strips, type_with, with_numbers
 from .scanning import Cursor, content_of, numbers
 
 _BYTE_ORDERS = {"ascii": None, "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -39,6 +39,30 @@ class Column(NamedTuple):
 
 
 def read(file: Path) -> RawMesh:
+    points, tables = _points_and_tables(file)
+    return RawMesh(points, [block for name, columns in tables.items() for block in _cells(name, columns)])
+
+
+def read_arrays(file: Path, wanted: str | None) -> RawValues:
+    """The properties of the vertices and of the faces. Their names have no case."""
+    points, tables = _points_and_tables(file)
+
+    def numbers_of(element: str) -> dict[str, Array]:
+        columns = tables.get(element, {}).items()
+        found = {name: column.values for name, column in columns if (column.sizes == 1).all()}
+        return {wanted if wanted and wanted.lower() == name else name: values for name, values in found.items()}
+
+    on_faces = numbers_of("face")
+    if wanted not in on_faces:
+        cells = [block for name, columns in tables.items() for block in _cells(name, columns)]
+        return RawValues(points, cells, numbers_of("vertex"), on_faces)
+    column = tables["face"].get("vertex_indices") or tables["face"]["vertex_index"]
+    blocks, order = with_numbers(_indices(column.values), np.cumsum(column.sizes) - column.sizes, column.sizes)
+    on_faces = {name: values[order] for name, values in on_faces.items()}
+    return RawValues(points, [faces(table) for _, table in blocks], numbers_of("vertex"), on_faces)
+
+
+def _points_and_tables(file: Path) -> tuple[Array, dict[str, dict[str, Column]]]:
     cursor = Cursor(content_of(file))
     order, elements = _header(cursor)
     body = cursor.content[cursor.position :]
@@ -50,8 +74,7 @@ def read(file: Path) -> RawMesh:
         raise Unsupported("vertex properties that are not named x, y and z", "Rename them in the header.")
     points = np.column_stack([tables["vertex"][axis].values for axis in sorted(types)])
     single = all(dtype == np.float32 for dtype in types.values())
-    cells = [block for name, columns in tables.items() for block in _cells(name, columns)]
-    return RawMesh(points.astype(np.float32 if single else float), cells)
+    return points.astype(np.float32 if single else float), tables
 
 
 def _header(cursor: Cursor) -> tuple[str | None, list[Element]]:

@@ -1,7 +1,8 @@
 """A named array on the points or cells of a mesh file.
 
-meshio reads these, and `at_corners` holds what it gives against the mesh that our own reader found. It takes Gmsh's
-data in the order of the file whatever their tags, and so those have a reader here.
+meshio reads some of these, and `at_corners` holds what it gives against the mesh that our own reader found. It takes
+Gmsh's data in the order of the file whatever their tags, and fails on VTK's pieces and on the data of PLY's faces. So
+those have readers here.
 """
 
 import importlib
@@ -15,11 +16,13 @@ from ...base.arrays import Array
 from ...base.errors import InputError
 from ...base.names import excerpt, suggest
 from ...io.files import PathLike
+from . import ply, vtk_xml
 from .contents import Cells
 from .gmsh_values import PHYSICAL, read_gmsh_arrays
 
-_MESHIO = {".vtu": "vtu", ".vtk": "vtk", ".xdmf": "xdmf", ".xmf": "xdmf", ".ply": "ply"}
-_MESHIO |= {".mesh": "medit", ".meshb": "medit"}
+_OWN = {".ply": ply, **dict.fromkeys([".vtu", ".vtp", ".pvtu", ".pvtp"], vtk_xml)}
+_MESHIO = {".vtk": "vtk", ".xdmf": "xdmf", ".xmf": "xdmf", ".mesh": "medit", ".meshb": "medit"}
+_SUFFIXES = (".msh", *_OWN, *_MESHIO)
 _REGIONS = (PHYSICAL, "medit:ref")
 
 
@@ -37,12 +40,14 @@ def read_values(path: PathLike, name: str | None) -> Values:
     """The array of this name, or without one the numbers of the regions."""
     file = Path(path)
     suffix = file.suffix.lower()
-    if suffix != ".msh" and suffix not in _MESHIO:
-        raise InputError(f"Values are read only from {', '.join(['.msh', *_MESHIO])}. Export the mesh as one of those.")
+    if suffix not in _SUFFIXES:
+        raise InputError(f"Values are read only from {', '.join(_SUFFIXES)}. Export the mesh as one of those.")
     names: Mapping[tuple[int, int], str] = {}
     try:
         if suffix == ".msh":
             points, cells, on_points, on_cells, names = read_gmsh_arrays(file, name)
+        elif suffix in _OWN:
+            points, cells, on_points, on_cells = _OWN[suffix].read_arrays(file, name)
         else:
             points, cells, on_points, on_cells = _by_meshio(file, _MESHIO[suffix])
     except (InputError, MemoryError):
@@ -55,7 +60,7 @@ def read_values(path: PathLike, name: str | None) -> Values:
     if name is None:
         name = next((known for known in _REGIONS if known in on_cells), None)
     if name not in on_points and name not in on_cells:
-        known = [*on_points, *on_cells]
+        known = list(on_points | on_cells)
         if name is None:
             raise InputError(f"It marks no regions. Name the `field` that does, among: {', '.join(known) or 'none'}.")
         raise InputError(f"It has no array {excerpt(name)}. {suggest(name, known) if known else 'Export it with one.'}")

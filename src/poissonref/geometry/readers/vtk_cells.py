@@ -8,7 +8,7 @@ import numpy as np
 from ...base.arrays import Array
 from ..meshing.cell_types import member_of
 from ..meshing.high_order import from_vtk_order
-from .contents import Cells, Damaged, Unsupported, faces, grouped, polylines, require_count, strips
+from .contents import Cells, Damaged, Unsupported, faces, grouped, polylines, require_count, strips, with_numbers
 
 # The lists of a POLYDATA, in the order of its cell data, with their types.
 VERTICES, POLYLINES, POLYGONS, STRIPS = 2, 4, 7, 6
@@ -20,6 +20,7 @@ _TYPES |= {25: "hexahedron20", 26: "wedge15", 27: "pyramid13", 28: "quad9", 29: 
 _TYPES |= {31: "wedge12", 32: "wedge18", 33: "hexahedron24", 34: "triangle7", 35: "line4", 37: "pyramid19"}
 _PERMUTED = {8: ("quad", [0, 1, 3, 2]), 11: ("hexahedron", [0, 1, 3, 2, 4, 5, 7, 6]), 13: ("wedge", [0, 2, 1, 3, 5, 4])}
 _VARIABLE = {POLYLINES: polylines, STRIPS: strips, POLYGONS: faces}
+_WHOLE = {POLYLINES: "line", STRIPS: "polygon"}
 _UNSUPPORTED = {15: "pentagonal prisms", 16: "hexagonal prisms", 36: "quadratic polygons", 41: "convex point sets"}
 _UNSUPPORTED |= {42: "polyhedron cells"}
 # Lagrange and Bézier cells have any order. Their types count through the families.
@@ -65,6 +66,19 @@ def cells_of(lists: list[CellList], of_cells: Mapping[str, Array], of_points: Ma
         for code, table in grouped(cells.nodes, cells.starts[kept], cells.sizes[kept], cells.codes[kept]):
             found.append(_named(code, table[~np.isin(table, blank).any(axis=1)] if len(blank) else table))
     return found
+
+
+def whole_cells(lists: list[CellList]) -> tuple[Cells, Array]:
+    """The cells with each strip and path left in one piece, and the number of each among the data of the cells."""
+    found = []
+    numbers = [np.zeros(0, int)]
+    first = 0
+    for cells in lists:
+        tables, rows = with_numbers(cells.nodes, cells.starts, cells.sizes, cells.codes)
+        found += [(_WHOLE[code], table) if code in _WHOLE else _named(code, table) for code, table in tables]
+        numbers.append(first + rows)
+        first += len(cells.codes)
+    return found, np.concatenate(numbers)
 
 
 def _named(code: int, table: Array) -> tuple[str, Array]:

@@ -4,6 +4,7 @@ import base64
 import lzma
 import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -14,7 +15,7 @@ from ...base.arrays import Array
 from ...base.errors import InputError
 from ...base.names import excerpt
 from . import vtk_cells
-from .contents import Damaged, RawMesh, Unsupported, joined, require_count
+from .contents import Damaged, RawMesh, RawValues, Unsupported, joined, require_count
 from .scanning import MAX_BYTES, Cursor, beside, content_of, numbers
 
 _POLYDATA = {
@@ -27,11 +28,25 @@ _APPENDED = re.compile(rb"(<AppendedData[^>]*>)\s*_")
 
 
 def read(file: Path) -> RawMesh:
+    return joined([document.mesh() for document in _documents(file)])
+
+
+def read_arrays(file: Path, wanted: str | None) -> RawValues:
+    parts = [document.values(piece, wanted) for document in _documents(file) for piece in document.pieces()]
+    parts = [part for part in parts if part.cells]
+    mesh = joined([RawMesh(part.points, part.cells) for part in parts])
+    on_points = {name: np.concatenate([part.on_points[name] for part in parts]) for name in parts[0].on_points}
+    on_cells = {name: np.concatenate([part.on_cells[name] for part in parts]) for name in parts[0].on_cells}
+    return RawValues(mesh.points, mesh.cells, on_points, on_cells)
+
+
+def _documents(file: Path) -> Iterator["_Document"]:
+    """The file itself, or those that a parallel file names."""
     document = _Document(file)
     if document.kind not in ("PUnstructuredGrid", "PPolyData"):
-        return document.mesh()
+        return iter([document])
     sources = [piece.attrib["Source"] for piece in document.root.iterfind("*/Piece") if "Source" in piece.attrib]
-    return joined([_Document(beside(file, source)).mesh() for source in sources])
+    return (_Document(beside(file, source)) for source in sources)
 
 
 class _Document:
@@ -52,12 +67,36 @@ class _Document:
         self._offsets = np.unique([int(array.get("offset", 0)) for array in self.root.iter("DataArray")])
 
     def mesh(self) -> RawMesh:
+        return joined([self._piece(piece) for piece in self.pieces()])
+
+    def pieces(self) -> list[Element]:
         if self.kind not in ("UnstructuredGrid", "PolyData"):
             raise Unsupported(f"VTK files of the type {excerpt(self.kind)}", "Save it as an unstructured grid.")
         pieces = self.root.iterfind(f"{self.kind}/Piece")
-        return joined([self._piece(piece) for piece in pieces if int(piece.attrib["NumberOfPoints"])])
+        return [piece for piece in pieces if int(piece.attrib["NumberOfPoints"])]
+
+    def values(self, piece: Element, wanted: str | None) -> RawValues:
+        points, lists = self._geometry(piece)
+        cells, order = vtk_cells.whole_cells(lists)
+        on_points = self._data(piece, "PointData", wanted, np.arange(len(points)), len(points))
+        on_cells = self._data(piece, "CellData", wanted, order, sum(len(each.codes) for each in lists))
+        return RawValues(points, cells, on_points, on_cells)
+
+    def _data(self, piece: Element, tag: str, wanted: str | None, rows: Array, count: int) -> dict[str, Array]:
+        found = {}
+        for array in piece.iterfind(f"{tag}/DataArray"):
+            name = array.get("Name", "")
+            if name == wanted and name in found:
+                raise InputError(f"It has the array {name!r} more than once. Export one time step.")
+            found[name] = self._array(array).reshape(count, -1)[rows] if name == wanted and count else np.zeros(0)
+        return found
 
     def _piece(self, piece: Element) -> RawMesh:
+        points, lists = self._geometry(piece)
+        ghosts = [self._arrays(piece, tag, vtk_cells.GHOST_ARRAYS) for tag in ("CellData", "PointData")]
+        return RawMesh(points, vtk_cells.cells_of(lists, *ghosts))
+
+    def _geometry(self, piece: Element) -> tuple[Array, list[vtk_cells.CellList]]:
         arrays = piece.findall("Points/DataArray")
         if len(arrays) > 1:
             raise Unsupported("points at several time steps", "Export one time step.")
@@ -73,8 +112,7 @@ class _Document:
             lists.append(vtk_cells.with_offsets(codes, found["offsets"], found["connectivity"]))
             if count > 0:
                 require_count("cells", count, len(found["offsets"]))
-        ghosts = [self._arrays(piece, tag, vtk_cells.GHOST_ARRAYS) for tag in ("CellData", "PointData")]
-        return RawMesh(points, vtk_cells.cells_of(lists, *ghosts))
+        return points, lists
 
     def _arrays(self, piece: Element, tag: str, names: tuple[str, ...]) -> dict[str, Array]:
         arrays = {array.get("Name", ""): array for array in piece.iterfind(f"{tag}/DataArray")}

@@ -70,7 +70,7 @@ class MeshDensity(Immutable):
 
     @classmethod
     def read(cls, path: PathLike, field: str | None = None, regions: Mapping[Any, float] | None = None) -> MeshDensity:
-        """The density in a Gmsh, VTU, VTK, XDMF, PLY or Medit file.
+        """The density in a Gmsh, VTK, XDMF, PLY or Medit file.
 
         Parameters
         ----------
