@@ -155,6 +155,7 @@ REFUSED = {
     "for the other labels alone": lambda: laplace(SQUARE, sources=POINT, boundary=0),
     "tends slowly to a constant": lambda: pr.Problem(SQUARE, POINT, method="wnll"),
     "holds no part": lambda: laplace(SQUARE, regions=[("x <= 0.1", 0), ("x >= 1", 1)]),
+    "too narrow for any mesh": lambda: laplace(SQUARE, regions=[("x <= 0.1 or hypot(x - 0.6, y - 0.3) <= 1e-8", 0)]),
     "different labels": lambda: laplace(SQUARE, regions=[("x <= 0.500001", 0), ("x >= 0.5", 1)]),
     "has another label there": lambda: laplace(SQUARE, boundary=0, regions=[("x <= 0.1", 1)]),
     "jumps along the boundary itself": lambda: laplace(SQUARE, boundary="where(x <= 0, 1, 0)"),
@@ -172,6 +173,12 @@ def test_refusals(message):
 def test_a_region_that_no_mesh_follows_is_refused():
     with pytest.raises(pr.ConvergenceError, match="no mesh follows the borders"):
         pr.solve(laplace(CUBE, boundary=0, regions=[("hypot(x - 0.5, y - 0.5, z - 0.5) <= 0.2 and z < 0.6", 1)]))
+
+
+def test_regions_with_different_labels_may_meet_in_a_cusp():
+    regions = [("hypot(x - 0.3, y - 0.5) <= 0.2", 1), ("hypot(x - 0.7, y - 0.5) <= 0.2", 0)]
+    reference = pr.solve(laplace(SQUARE, regions=regions), 1e-5)
+    assert reference([[0.5, 0.1], [0.5, 0.55]]) == pytest.approx(0.5, abs=1e-4)
 
 
 def test_a_radius_is_refused():

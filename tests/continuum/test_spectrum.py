@@ -100,6 +100,12 @@ def test_a_mode_where_the_density_is_low_is_not_missed():
     )
 
 
+def test_a_faint_cluster_behind_a_valley_is_not_missed():
+    density = "where(x < 0.8, 1, where(x < 0.9, 1e-12, 1e-10))"
+    reference = pr.solve(spectrum(INTERVAL, 3, density=density), 1e-6)
+    assert reference.eigenvalues[1:] == pytest.approx([1e-4 / 0.1**2, (math.pi / 0.8) ** 2], rel=1e-3)
+
+
 def test_refusals():
     with pytest.raises(pr.InputError, match="continuous spectrum"):
         pr.solve(spectrum(INTERVAL, 3, "unnormalised", "x^2"))

@@ -169,8 +169,11 @@ class Attempt(abc.ABC):
         is_exact = (roots.chart.bulge == 0) & (domain.dim == domain.ambient == 2)  # Only planar meshes are made anew.
         errors = np.where(is_exact, rounding, max(facet_error, rounding))
         widths = roots.dim * roots.volumes / roots.sizes ** (roots.dim - 1)
-        energies = self._energies(self._fine)
-        return float(((errors / widths)[self.mesh.roots] @ scaled_to(energies, 1.0)).max())
+        return self._effect_of((errors / widths)[self.mesh.roots])
+
+    def _effect_of(self, changes: Array) -> float:
+        """About the relative change of u if each cell conducts more or less by this share."""
+        return float((changes @ scaled_to(self._energies(self._fine), 1.0)).max())
 
     def _examine_density(self) -> None:
         field = self.setting.problem.density_field

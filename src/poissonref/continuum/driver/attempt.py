@@ -15,6 +15,7 @@ from .weak_problem import WeakProblem
 
 _LOWER_ACCURACY = 4.0  # The lower degree iterates this much less accurately, so that what is left undone shows.
 _ROUNDING = 5e-14  # What is left of the difference of two degrees that are both exact.
+_NEGLIGIBLE = 0.01  # A part of the estimate below this share of tol is not worth a dual solve.
 _LOCAL = 1e-3  # Each cell is blamed for at least this share of the error in itself, as where all unknowns are held.
 
 
@@ -60,6 +61,16 @@ class WeakAttempt(Attempt):
         before = self._misplaced.copy()
         super()._examine_source()
         self._misplaced += (self._misplaced - before) * max(float(self.goals.cancellation.max()) - 1, 0.0)
+
+    def _effect_of(self, changes: Array) -> float:
+        """Where two labels meet in a cusp, all the energy lies in cells that u elsewhere does not depend on."""
+        by_energy = super()._effect_of(changes)
+        if by_energy < _NEGLIGIBLE * self._tol or self.solved.system.matrix.leaks is not None:
+            return by_energy
+        measures = np.zeros(self._fine.shape[2], int)
+        dual = self.solved.system.dual(self._high.signs(np.ones(self._fine.shape), self.goals.regions, measures))
+        by_dual = changes @ np.sqrt(self._energies(self._fine) * self._energies(dual)) / self.goals.norms.min(axis=0)
+        return min(by_energy, float(by_dual.max()))
 
     def _energies(self, function: Array) -> Array:
         return self.solved.system.matrix.energies(function)

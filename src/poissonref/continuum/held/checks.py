@@ -7,8 +7,12 @@ import numpy as np
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
 from ...base.names import excerpt
+from ...formulas.formula import evaluate
+from ...formulas.landmarks import find_landmarks
+from ...formulas.switches import levels, points_on_levels
 from ...geometry.charts.simplex import gauss_rule
-from ...problem.labels.regions import differ, region_labels
+from ...geometry.domain import Domain
+from ...problem.labels.regions import Region, differ, region_labels
 from ...problem.problem import Problem
 from .pieces import LabelValues, Pieces
 
@@ -36,7 +40,32 @@ def region_of_each_root(problem: Problem, columns: int) -> Array:
                 "boundary, let the region reach a little way into the domain."
             )
         owners[holds] = number
+    if domain.dim == domain.ambient == 2:
+        for region in problem.regions:
+            _require_no_part_lost(domain, region, owners >= 0)
     return owners
+
+
+def _require_no_part_lost(domain: Domain, region: Region, is_held: Array) -> None:
+    """The mesher drops a speck or a slit that is below its resolution. Either would still hold the solution."""
+    found = levels(region.condition, *domain.bounds)
+    if len(found) < 2:  # Then the region would be empty.
+        return
+    roots = domain.mesh
+    centres = list(domain.from_unit(roots.centres).T)
+    unseen = [level for level in found if np.ptp(np.sign(evaluate(level, centres))) == 0]
+    with np.errstate(all="ignore"):
+        specks = [find_landmarks(level, *map(np.array, domain.bounds)).points for level in unseen]
+        points = np.vstack([points_on_levels(region.condition, *domain.bounds), *specks])
+    located = domain.find(domain.to_unit(points[region.holds(points)]))
+    touches = np.isin(roots.glued_cells[located.roots], roots.glued_cells[is_held]).any(axis=1)
+    lost = located.x[~touches & (located.distance == 0)]
+    lost = lost[domain.boundary_gaps(lost) > domain.slack] if len(lost) else lost
+    if len(lost):
+        raise InputError(
+            f"The region {excerpt(region.inside)} has a part at {format_point(domain.from_unit(lost)[0])} that is too "
+            "narrow for any mesh. Widen it to a millionth of the domain or more, or leave it out."
+        )
 
 
 def require_holdable(problem: Problem, values: LabelValues, boundary: Pieces, regions: Array) -> None:

@@ -14,7 +14,8 @@ from ..singular.angles import cell_shares, is_marked
 
 _PARTS = 3  # Into which the angle of each root is divided. That gives λ to a fraction of a per cent.
 _DEPTH = 1e-6  # How far into each root the coefficient is read.
-_AT_A_JUMP = 0.5  # Of λ. Where the label jumps, u has no power of its own, and only the dual solution has that one.
+# Where a label jumps, the error falls like size², as for a λ just below 1. In a singular corner it falls like size^λ.
+_AT_A_JUMP = 0.75
 
 
 def held_hinges(setting: Setting, is_free: Array, is_held: Array, jumps: Array) -> tuple[Array, Array]:
@@ -46,7 +47,8 @@ def held_hinges(setting: Setting, is_free: Array, is_held: Array, jumps: Array) 
 
     at_jumps = jumps[ends].all(axis=1)
     marked = is_marked(powers) | at_jumps
-    return ends[marked], np.where(at_jumps, _AT_A_JUMP * powers, powers)[marked]
+    of_jumps = np.where(is_marked(powers), np.minimum(powers / 2, _AT_A_JUMP), _AT_A_JUMP)
+    return ends[marked], np.where(at_jumps, of_jumps, powers)[marked]
 
 
 def _by_finer_sectors(hinges: Array, rays: Array, angles: Array, a: Array, held_rays: Array) -> Array:

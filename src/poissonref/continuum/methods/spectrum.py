@@ -12,6 +12,7 @@ import numpy as np
 from ...base.arrays import Array, format_point
 from ...base.errors import InputError
 from ...geometry.charts.subdivision import Subdivision
+from ...problem.fields.rim import layered
 from ...problem.problem import Problem
 from .. import forms
 from ..adapt.start import most_cells
@@ -31,6 +32,7 @@ _CLOSE_BY_NUMBER = 0.2  # if it is also below this over their number. The mean g
 _COLUMNS_A_PAIR = 3  # The iteration takes the memory of so many solutions for each.
 _CELLS_A_PAIR = (3, 3, 4)  # By dimension. On so many cells, the lowest degree has room for the iteration.
 _NOT_DISCRETE = 1.95  # If a / ρ^m vanishes to the order 2 or more, modes of low energy pile up at the zero.
+_RIM = 0.02  # The share of tol for the misfit of √ρ beside its zeros. The lower degree misses it by several times that.
 _SIGN_POINTS = 4096
 _TILT = np.array([1.0, 0.7, 0.5])  # It parts the peaks that a symmetry makes equal.
 
@@ -86,7 +88,11 @@ class Spectrum(WeakProblem):
         )
 
     def first_mesh(self, mesh: Subdivision, degree: int, tol: float) -> Subdivision:
-        return mesh.even(int(min(_CELLS_A_PAIR[mesh.dim - 1] * self.count, most_cells(self, degree) / 2)))
+        most = most_cells(self, degree) / 2
+        mesh = mesh.even(int(min(_CELLS_A_PAIR[mesh.dim - 1] * self.count, most)))
+        if self.outer_power and (field := self.problem.density_field):  # √ρ is singular at a zero of the density.
+            mesh = layered(field, mesh, degree, [self.outer_power], _RIM * tol, most)
+        return mesh
 
     def _wanted(self, values: Array) -> int:
         """Of these positive eigenvalues: those up to the end of the last eigenspace that counts."""

@@ -16,10 +16,13 @@ from .matrices import CellMatrices
 _LEAST_GUARDS = 3  # Vectors beyond those that are wanted. The rate is set by the first eigenvalue outside the block.
 _GUARDS = 0.25  # As a share of those that are wanted.
 _FIRST_GUARD = 1e-3  # Its accuracy. It shows that no eigenvalue lies just above the others.
+_GROWN = 1e6  # Once a lower mode would have grown so much beside that guard,
+_OF_GAP = 0.1  # it is enough that it makes up less than this share. Guards in a dense cluster converge slowly.
 _DEPENDENT = 1e-12  # A direction with this share of the greatest square length is rounding.
 _PATIENCE = 25  # Steps in which the error must halve.
 _FAR_APART = 1e3  # Below a gap of this ratio, eigenvalues are separated again, without the rounding of those above.
 _SHIFT = 0.1  # Of the block's greatest eigenvalue, once that has fallen below the shift.
+_FAINT = 1e-6  # Of the mean weight.
 _INNER = 1e-2  # The accuracy of the solves in inverse iteration.
 
 
@@ -79,12 +82,13 @@ class _Block:
         self._lumped = mass @ np.ones((stiffness.space.N, 1))
         self._set_shift(shift)
         self._vectors = self._weighted = known[:, :0]
+        self._growth = 1.0
         self._count = max(known.shape[1], wanted(np.zeros(0)))
         self._take(self._orthonormal(known) if known.size else known)
 
     def optimal_step(self) -> None:
         """The best block among the vectors, their steps and their last moves."""
-        is_active = self._errors > self._targets
+        is_active = self._errors > np.minimum(self._targets, _FIRST_GUARD)
         moves = [] if self._moves is None else [self._moves[:, is_active]]
         further = self._orthonormal(np.hstack([self._steps[:, is_active], *moves]))
         basis = np.hstack([self._vectors, further])
@@ -116,6 +120,7 @@ class _Block:
             self._weighted = self._mass @ vectors if vectors.size else vectors
             self._vectors = np.hstack([vectors, self._orthonormal(self._noise(missing))])
             self._moves = None
+            self._growth = 1.0
         self._images = self._stiffness @ self._vectors
         self._separate(self._vectors.shape[1])
         self._weighted = self._mass @ self._vectors
@@ -126,8 +131,14 @@ class _Block:
         self._judge(values)
 
     def _noise(self, count: int) -> Array:
-        """Smoothed white noise. It holds as much of a mode that lives where the density is low as of any other."""
-        load = np.sqrt(abs(self._lumped)) * self._random.standard_normal((len(self._lumped), count))
+        """Smoothed white noise. It holds as much of a mode that lives where the density is low as of any other.
+
+        In the faintest parts it is kept lower, or removing it would take long. A mode there still shows by volume.
+        """
+        space = self._mass.space
+        volumes = space.add_up(np.repeat(space.subdivision.volumes, space.Nbfun))
+        masses = np.maximum(self._lumped, _FAINT * self._lumped.sum() * volumes / volumes.sum())
+        load = self._lumped / np.sqrt(masses) * self._random.standard_normal((space.N, count))
         load -= self._lumped * load.sum(axis=0) / self._lumped.sum()
         return self._system.free.precondition(load)
 
@@ -159,7 +170,10 @@ class _Block:
         is_wanted = np.arange(len(values)) < self._count
         gaps = np.maximum((values[-1] - values) / (values[-1] + self._shift), np.finfo(float).eps)
         self._errors = np.where(is_wanted, errors / gaps, errors)
-        self._targets = np.where(is_wanted, self._accuracy, _FIRST_GUARD)
+        last, guard = values[[self._count - 1, min(self._count, len(values) - 1)]] + self._shift
+        self._growth = min(self._growth * guard / last, _GROWN)
+        of_guards = max(_FIRST_GUARD, _OF_GAP * (1 - last / guard) * (self._growth == _GROWN))
+        self._targets = np.where(is_wanted, self._accuracy, of_guards)
         is_left = (self._errors > self._targets)[: self._count + 1]
         self.has_converged = self._count < len(values) and not is_left.any()
         self.unrest = float((np.maximum(sizes.max(axis=0), errors) / self._targets)[: self._count + 1].max())
