@@ -26,6 +26,7 @@ from ..reference import Reference
 from ..singular.profile import Profile
 
 _LAYER = 1.0  # A cell follows a layer that is thinner than itself by this many times the degree.
+_THINNEST = 1e-3  # Of the widest layer. In the tails of a density they thin out without end, and hold next to nothing.
 _NEGLIGIBLE = 0.01  # The share of tol that a layer may take without being followed.
 _WIDEST = 1e30  # Of σ in unit coordinates, and its inverse is the least. Beyond those, u is the mean or the data.
 
@@ -80,11 +81,11 @@ class Regression(WeakProblem):
 
         rho = self.density(mesh.centres)
         rho = rho / (rho @ mesh.volumes)
-        width = math.sqrt(self.sigma * np.median(rho ** (self.limit.coefficient - 1)))
-        thickness = _LAYER * degree * width
+        widths = np.sqrt(self.sigma * rho ** (self.limit.coefficient - 1))
+        thickness = _LAYER * degree * max(widths.min(), _THINNEST * widths.max())
         most = most_cells(self, degree) / 4
         mesh = with_layers(mesh, at_jumps, max(thickness, _NEGLIGIBLE * tol), math.inf, most)
-        return with_layers(mesh, at_switches, thickness, degree * width / math.sqrt(_NEGLIGIBLE * tol), most)
+        return with_layers(mesh, at_switches, thickness, degree * widths.max() / math.sqrt(_NEGLIGIBLE * tol), most)
 
 
 def _chebyshev_of_q(power: int, accuracy: float) -> Array:
