@@ -12,7 +12,7 @@ import numpy as np
 import poissonref as pr
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-import method_cases as cases  # noqa: E402
+import method_cases as cases
 
 
 def box(rng):

@@ -58,7 +58,6 @@ CASES = {
     "mixed corner": (lambda: wedge(3.0), 1e-6),
     "mixed corner, loosely": (lambda: wedge(2.0), 1e-2),
     "label that jumps": (lambda: stepped_disk(0.3), 1e-6),
-    "narrow label": (lambda: bump_on_a_side(0.37, 1e-4), 1e-2),
     "valleys on a curve": (lambda: valleys(INTERVAL, 1e-10), 1e-8),
     "valleys in the plane": (lambda: valleys(SQUARE, 1e-9), 1e-8),
     "ball": (lambda: harmonic(pr.Ball([0, 0, 0], 1), "x*y + z", lambda x, y, z: x * y + z), 1e-3),
@@ -82,6 +81,11 @@ def test_a_mixed_corner_has_its_power(angle, power):
     ends, powers = weak.hinges
     at_origin = np.linalg.norm(weak.domain.from_unit(weak.domain.mesh.points[ends[:, 0]]), axis=1) < 1e-9
     assert powers[at_origin].min() == pytest.approx(power, rel=0.01)
+
+
+@pytest.mark.slow
+def test_a_narrow_label_is_found():
+    assert_honest(bump_on_a_side(0.37, 1e-4), 1e-2)
 
 
 def test_a_density_that_no_mesh_follows_is_counted():

@@ -54,9 +54,10 @@ def _require_no_part_lost(domain: Domain, region: Region, is_held: Array) -> Non
     roots = domain.mesh
     centres = list(domain.from_unit(roots.centres).T)
     unseen = [level for level in found if np.ptp(np.sign(evaluate(level, centres))) == 0]
+    lower, upper = np.array(domain.bounds)
     with np.errstate(all="ignore"):
-        specks = [find_landmarks(level, *map(np.array, domain.bounds)).points for level in unseen]
-        points = np.vstack([points_on_levels(region.condition, *domain.bounds), *specks])
+        specks = [find_landmarks(level, lower, upper).points for level in unseen]
+        points = np.vstack([points_on_levels(region.condition, lower, upper), *specks])
     located = domain.find(domain.to_unit(points[region.holds(points)]))
     touches = np.isin(roots.glued_cells[located.roots], roots.glued_cells[is_held]).any(axis=1)
     lost = located.x[~touches & (located.distance == 0)]
