@@ -167,9 +167,36 @@ class Kernel(Immutable):
             values[beyond] = np.clip(np.nan_to_num(formula), 0, values[beyond])
         return values
 
+    def moment(self, p: float) -> float:
+        """σₚ = ∫|z₁|ᵖ η(|z|) dz, which is `sigma` for p = 2.
+
+        Parameters
+        ----------
+        p
+            A positive power.
+
+        Returns
+        -------
+        float
+        """
+        dim = self.dim
+        mass = _integral(lambda t: self.profile(t) * t ** (dim - 1))
+        radial = _integral(lambda t: self.profile(t) * t ** (dim - 1 + p)) / mass
+        log_on_sphere = math.lgamma((p + 1) / 2) + math.lgamma(dim / 2) - math.lgamma((dim + p) / 2)
+        return radial * math.exp(log_on_sphere) / math.sqrt(math.pi)
+
     @cached_property
     def support(self) -> float:
         """The t at which the profile first falls to zero, and 1 if it never does."""
+        return self._end(0)
+
+    @cached_property
+    def extent(self) -> float:
+        """The t beyond which the profile stays zero. It is the `support`, unless the profile rises again."""
+        return 1.0 if self.profile(1.0) > 0 else self._end(-1)
+
+    def _end(self, which: int) -> float:
+        """The first or the last t at which the profile falls to zero."""
         if self.shape != OTHER:
             return 1.0
         lower = 0.0
@@ -179,8 +206,8 @@ class Kernel(Immutable):
             positive = self.profile(t) > 0
             ends = np.flatnonzero(positive[:-1] & ~positive[1:])
             if len(ends):
-                lower = t[ends[0]]
-                upper = t[ends[0] + 1]
+                lower = t[ends[which]]
+                upper = t[ends[which] + 1]
         return float(upper)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -111,6 +111,10 @@ class Kind(Immutable, ABC):
         """The length of the longest edges, if it does not depend on the sample."""
         return None
 
+    def typical_bandwidth(self, n: int) -> float | None:
+        """The length in the scale of a graph on n nodes: that of its kernel where ρ = 1."""
+        return self.radius
+
     def forecast_neighbours(self, n: int, density: float) -> float:
         """About how many neighbours a node has among n, where the density has this value."""
         return min(n, USUAL_NEIGHBOURS)

@@ -75,6 +75,12 @@ class Nearest(Kind):
             if (kernel, bandwidth) != ("uniform", "geometric")  # Weights of 1 have no bandwidth.
         ]
 
+    def typical_bandwidth(self, n: int) -> float:
+        return math.exp(self._log_h(n))
+
+    def _log_h(self, n: int) -> float:
+        return (math.log(self.k / n) - log_ball_volume(self.dim)) / self.dim
+
     def forecast_neighbours(self, n: int, density: float) -> float:
         return self.k
 
@@ -99,7 +105,7 @@ class Nearest(Kind):
         directed = sparse.csr_array((values, neighbours.ravel(), starts), shape=(n, n))
         weights = SYMMETRISATIONS[self.symmetrise](directed, directed.T)
 
-        log_h = (math.log(k / n) - log_ball_volume(dim)) / dim
+        log_h = self._log_h(n)
         log_sigma = math.log(self.kernel.sigma) + self.kernel.log_integral
         return Assembly(
             StoredWeights(Rows.from_scipy(weights)),

@@ -122,6 +122,9 @@ class UnstoredWeights(Weights):
 
         return in_parallel(entries, len(self.targets.cells), chunk=self._chunk(self.kernel.shape == BELL))
 
+    def forecast_entries(self) -> float:
+        return self.n * self.census.neighbours
+
     def count_entries(self) -> int:
         if self.kernel.shape == CONSTANT:
             return int(self.row_sums.sum())

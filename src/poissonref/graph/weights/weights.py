@@ -54,6 +54,10 @@ class Weights(ABC):
     def count_entries(self) -> int:
         """The number of ordered pairs that are joined."""
 
+    def forecast_entries(self) -> float:
+        """About `count_entries`, at once."""
+        return self.count_entries()
+
     @abstractmethod
     def _aggregate(self) -> Array:
         """See `aggregates`."""
