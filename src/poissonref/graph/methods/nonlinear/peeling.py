@@ -65,7 +65,9 @@ def peel(edges: Edges, given: Array) -> tuple[Array, float]:
         if len(work.slopes) < tasks + 2 * len(free):
             room = tasks + 3 * len(free)
             ranges = np.resize(work.ranges, (room, 2))
-            work = work._replace(ranges=ranges, slopes=np.resize(work.slopes, room), is_new=np.resize(work.is_new, room))
+            work = work._replace(
+                ranges=ranges, slopes=np.resize(work.slopes, room), is_new=np.resize(work.is_new, room)
+            )
         tasks = _peel(edges, u, errors, cones, heap, work, tasks)
     return u, np.inf if tasks == STUCK else float(errors.max())
 

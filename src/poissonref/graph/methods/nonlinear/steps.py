@@ -1,0 +1,107 @@
+"""The linear equations of Newton's method: Σ_y c_xy (v(x) − v(y)) = load(x), with v = 0 on the held nodes."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, gmres
+
+from ....base.arrays import Array
+from ....base.factorising import factorise
+from ...solver.multigrid import COARSEST, Shape, cycle, shape_of
+from .stars import Stars
+
+ACCURACY = 1e-5
+"""Of one solve. The next step of Newton's method corrects the rest."""
+
+ITERATIONS = 60
+STALE_ITERATIONS = 25
+"""A new multigrid needs 10 to 30 iterations. An old one that needs more than about as many is replaced."""
+
+STRONG = 0.05
+"""Multigrid follows the steps with this share of a row's likeliest. The usual 0.25 sees only the game's max and min."""
+
+NEGLIGIBLE = 1e-17
+"""A step that is less likely than this is lost in the rounding of its row."""
+
+LEAK = 2.0**-50
+"""Added to the diagonal, since a walk that leaves a cluster less often than this would give a pivot of zero."""
+
+Operator = Callable[[Array], Array]
+
+
+class Steps:
+    """Solves for one set of coefficients after another, on the same edges.
+
+    Multigrid adds up rows, so their scale matters. If the equation `is_symmetric`, the rows times `Stars.totals` make a
+    symmetric matrix. Otherwise each is divided by its sum, which gives I − P for a random walk P.
+    """
+
+    def __init__(self, stars: Stars, is_symmetric: bool) -> None:
+        self._stars = stars
+        self._is_symmetric = is_symmetric
+        self._shape = shape_of(self._matrix(stars.shares))
+        self._inverse: Operator | None = None
+
+    def solve(self, coefficients: Array, load: Array, is_like_last: bool) -> Array:
+        """v on the free nodes. If the coefficients are like the last ones, the last preconditioner is tried first."""
+        if self._is_symmetric:
+            return self._solve_symmetric(coefficients, load)
+        sums = self._stars.sum(coefficients)
+        chances = coefficients / self._stars.spread(sums)
+        chances[chances < NEGLIGIBLE] = 0
+        matrix = self._matrix(chances)
+        if is_like_last and self._inverse and self._shape is not Shape.SMALL:
+            v, has_converged = _iterate(matrix.dot, self._inverse, load / sums, STALE_ITERATIONS)
+            if has_converged:
+                return v
+        self._inverse = None  # Frees its memory for the next.
+        self._inverse = _approximate_inverse(matrix, self._shape)
+        return _iterate(matrix.dot, self._inverse, load / sums, ITERATIONS)[0]
+
+    def _solve_symmetric(self, coefficients: Array, load: Array) -> Array:
+        """Clusters can be so stiff that the matrix loses their links to rounding. Sums of fluxes do not."""
+        stars = self._stars
+        conductances = coefficients * stars.spread(stars.totals)
+
+        def outflow(v: Array) -> Array:
+            return -stars.sum(conductances * stars.rises(stars.extended(v)))
+
+        inverse = _approximate_inverse(self._matrix(conductances), self._shape)
+        return _iterate(outflow, inverse, load * stars.totals, ITERATIONS)[0]
+
+    def _matrix(self, links: Array) -> sparse.csr_array:
+        diagonal = (1 + LEAK) * self._stars.sum(links)
+        return sparse.diags_array(diagonal, format="csr") - self._stars.among_free(links)
+
+
+def _factorised(matrix: sparse.csr_array) -> Operator:
+    """The matrix is diagonally dominant, so it needs no pivoting either."""
+    return factorise(matrix.tocsc()).solve
+
+
+def _approximate_inverse(matrix: sparse.csr_array, shape: Shape) -> Operator:
+    if shape is Shape.SMALL:
+        return _factorised(matrix)
+
+    import pyamg
+
+    fine = sparse.csr_array((matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)))
+    if shape is Shape.NARROW:
+        strength = ("classical", {"theta": STRONG})
+        splitting = ("RS", {"second_pass": True})
+        hierarchy = pyamg.ruge_stuben_solver(fine, strength, splitting, interpolation="direct", max_coarse=COARSEST)
+    else:
+        hierarchy = pyamg.pairwise_solver(fine, max_coarse=COARSEST)
+    *levels, last = hierarchy.levels
+    coarsest = _factorised(last.A)
+    return lambda load: cycle(levels, lambda rows: coarsest(rows.T).T, load)
+
+
+def _iterate(product: Operator, inverse: Operator, load: Array, iterations: int) -> tuple[Array, bool]:
+    """GMRES on the preconditioned equation, whose residual is about the error."""
+    first = inverse(load)
+    size = abs(first).max() or 1.0
+    operator = LinearOperator((len(load), len(load)), lambda v: inverse(product(v)), dtype=float)
+    v, failure = gmres(operator, first / size, rtol=ACCURACY, restart=iterations, maxiter=1)
+    return size * v, not failure
