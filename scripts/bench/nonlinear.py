@@ -4,7 +4,7 @@
 
 The unit square has ten labelled points, and a node 40 neighbours. Both sides are given their graph, and times are those
 of the processor. GraphLearning's own stopping rules bound no error, so its sweeps go on until they are within 1e-8 of
-our solution. That takes many minutes: without --whole, they stop once the target is met twice over.
+our solution. That takes minutes: without --whole, they stop once the target is met twice over.
 The exit status is 1 if a target is missed.
 """
 

@@ -578,7 +578,7 @@ class Graph(Immutable):
         radius, profile
             Mollify the sources, as in `source`.
         tol
-            Bounds the error of each value, relative to the largest.
+            Bounds the error of each value, relative to the largest, or to the range of labels that are held.
 
         Returns
         -------
@@ -804,6 +804,8 @@ class Graph(Immutable):
         self, points: ArrayLike, classes: ArrayLike, method: str | Method = "poisson", *, tol: float = 1e-8
     ) -> Array:
         """argmax_c u_c(x): each node's class, where u_c solves a method for the indicator of the class c.
+
+        For the eikonal equation u_c is the distance from the class c, and the least wins.
 
         Parameters
         ----------

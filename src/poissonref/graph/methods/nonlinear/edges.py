@@ -37,7 +37,8 @@ def stored_weights(network: Network, title: str, edge_bytes: float = LISTED_BYTE
     what = f"Storing the {entries:.2g} edges of this graph, as {title} must,"
     require_memory(edge_bytes * entries, what, f"Use fewer nodes, or a smaller {network.kind.size_name}.")
     network.require_connected()
-    damping = network.inner_factor / network.inner_masses if network.kind.alpha else None
+    factor = network.inner_factor
+    damping = factor / network.inner_masses if factor is not None and network.kind.alpha else None
     weights = network.weights.uncoarsened(damping).links
     weights.eliminate_zeros()
     return weights
