@@ -37,6 +37,12 @@ def eigenvalues(rng):
     return cases.spectrum(pr.Box([0] * dim, sides, periodic), count), cases.box_eigenvalues(sides, count, periodic)
 
 
+def caps(rng):
+    axis = rng.normal(size=3)
+    south, north = np.sort(np.tanh(rng.uniform(-5, 5, 2)))
+    return cases.caps(north, south, axis / np.linalg.norm(axis), rng.uniform(-9, 9, 3), rng.uniform(0.1, 9))
+
+
 KINDS = {
     "slabs": lambda rng: cases.strips(box(rng), rng.uniform(0.01, 0.4), rng.uniform(0.5, 0.99), rng.uniform(-8, 8)),
     "annuli": lambda rng: cases.annulus(10 ** rng.uniform(-4, -0.1), power=rng.choice([0, rng.uniform(-1, 1)])),
@@ -45,6 +51,7 @@ KINDS = {
     "valleys": lambda rng: cases.valleys(box(rng), 10 ** rng.uniform(-7, 0)),
     "regression": layers,
     "spectra": eigenvalues,
+    "caps of spheres": caps,
 }
 
 

@@ -60,6 +60,18 @@ def annulus(inner, centre=(0.0, 0.0), outer=1.0, power=0.0):
     return Case(problem, truth)
 
 
+def caps(north, south, axis=(0.0, 0.0, 1.0), centre=(0.0, 0.0, 0.0), radius=1.0):
+    """Two caps of a sphere, beyond these heights along a unit axis. Between them u is affine in artanh(height)."""
+    height = " + ".join(f"{a}*({name} - {c})/{radius}" for a, name, c in zip(axis, "xyz", centre, strict=True))
+    problem = laplace(pr.Sphere(centre, radius), regions=[(f"{height} >= {north}", 1), (f"{height} <= {south}", 0)])
+
+    def truth(points):
+        heights = ((points - centre) @ axis / radius).clip(south, north)
+        return (np.arctanh(heights) - math.atanh(south)) / (math.atanh(north) - math.atanh(south))
+
+    return Case(problem, truth)
+
+
 def strips(domain, left, right, rate, power=2.0):
     """Two slabs at 0 and 1, with ρ = exp(rate · x) between them."""
     regions = [(f"x <= {left}", 0), (f"x >= {right}", 1)]

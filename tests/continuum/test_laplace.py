@@ -13,6 +13,7 @@ from method_cases import (
     annulus,
     assert_honest,
     bump_on_a_side,
+    caps,
     harmonic,
     laplace,
     oracle,
@@ -61,6 +62,7 @@ CASES = {
     "valleys on a curve": (lambda: valleys(INTERVAL, 1e-10), 1e-8),
     "valleys in the plane": (lambda: valleys(SQUARE, 1e-9), 1e-8),
     "ball": (lambda: harmonic(pr.Ball([0, 0, 0], 1), "x*y + z", lambda x, y, z: x * y + z), 1e-3),
+    "caps": (lambda: caps(0.999, 0.0, (0.6, 0, 0.8), (3, -2, 10), 5.0), 1e-5),
     "torus": (across_a_seam, 1e-8),
     "surface": (folded_sheet, 1e-8),
 }
@@ -160,6 +162,9 @@ REFUSED = {
     "tends slowly to a constant": lambda: pr.Problem(SQUARE, POINT, method="wnll"),
     "holds no part": lambda: laplace(SQUARE, regions=[("x <= 0.1", 0), ("x >= 1", 1)]),
     "too narrow for any mesh": lambda: laplace(SQUARE, regions=[("x <= 0.1 or hypot(x - 0.6, y - 0.3) <= 1e-8", 0)]),
+    "has a part at": lambda: laplace(
+        pr.Sphere([0, 0, 0], 1), regions=[("z > 0.5 or hypot(x - 0.6, y - 0.8, z) < 1e-9", 0)]
+    ),
     "different labels": lambda: laplace(SQUARE, regions=[("x <= 0.500001", 0), ("x >= 0.5", 1)]),
     "has another label there": lambda: laplace(SQUARE, boundary=0, regions=[("x <= 0.1", 1)]),
     "jumps along the boundary itself": lambda: laplace(SQUARE, boundary="where(x <= 0, 1, 0)"),

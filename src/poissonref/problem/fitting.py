@@ -79,14 +79,14 @@ def mesh_for_labels(problem: Problem, conditions: Sequence[Formula], formulas: S
     further = [formula for formula in [*conditions, *formulas] if switches(formula)]
     points = problem.sources.points if problem.domain.dim == 1 and len(problem.sources.points) else None
     try:
-        found = _along(problem, own + further, grid, points) or as_it_is
+        found = _along(problem, own + further, grid, points, on_spheres=True) or as_it_is
     except _Unfollowed:
         found = None
     if found and found.error is not None:
         return LabelledMesh(found.domain, found.error if own or grid else None, found.error, found.error)
 
     try:
-        regions = _along(problem, [each for each in conditions if switches(each)], None, points) or as_it_is
+        regions = _along(problem, list(filter(switches, conditions)), None, points, on_spheres=True) or as_it_is
     except _Unfollowed as obstacle:
         raise _unfollowed_regions(problem, str(obstacle)) from None
     if regions.error is None:
@@ -96,7 +96,7 @@ def mesh_for_labels(problem: Problem, conditions: Sequence[Formula], formulas: S
 
 def _unfollowed_regions(problem: Problem, reason: str) -> ConvergenceError:
     domain = problem.domain
-    if domain.dim == 1 or _may_be_meshed_anew(problem):
+    if domain.dim == 1 or _may_be_meshed_anew(problem) or _is_sphere(domain):
         remedy = "Simplify the conditions, and let their curves cross each other and the boundary or keep clear of them"
     else:
         remedy = (
@@ -121,21 +121,30 @@ def _switching(problem: Problem) -> tuple[list[Formula], GridDensity | None]:
     return formulas, density if isinstance(density, GridDensity) and count_kinks(density) > 0 else None
 
 
+def _is_sphere(domain: Domain) -> bool:
+    return domain.dim == 2 and domain.ambient == 3 and len(domain.atlas.planes) > 0
+
+
 def _may_be_meshed_anew(problem: Problem) -> bool:
     density = problem.density_field and problem.density_field.function
     return problem.domain.dim == problem.domain.ambient == 2 and not isinstance(density, MeshDensity)
 
 
 def _along(
-    problem: Problem, formulas: list[Formula], grid: GridDensity | None, points: Array | None = None
+    problem: Problem,
+    formulas: list[Formula],
+    grid: GridDensity | None,
+    points: Array | None = None,
+    on_spheres: bool = False,
 ) -> FittedMesh | None:
-    """None if there is nothing to follow."""
+    """None if there is nothing to follow. With `on_spheres`, a sphere is meshed anew as a planar domain is."""
+
     if not (formulas or grid or points is not None):
         return None
     if grid and count_kinks(grid) > MOST_KINKS:
         raise _Unfollowed("the density has too many kinks")
     try:
-        if _may_be_meshed_anew(problem):
+        if _may_be_meshed_anew(problem) or (on_spheres and grid is None and _is_sphere(problem.domain)):
             found = _new_mesh(problem.domain, formulas, grid)
         else:
             found = _cut_mesh(problem.domain, formulas, grid, points)
@@ -147,12 +156,16 @@ def _along(
 
 
 def _new_mesh(domain: Domain, formulas: list[Formula], grid: GridDensity | None) -> FittedMesh | None:
-    """A planar domain is meshed anew, with curved cells."""
+    """A planar domain or a sphere is meshed anew, with curved cells."""
     from ..geometry.outlines.arcs import Unmeshable
     from ..geometry.outlines.fitting import fitted_plane
+    from ..geometry.outlines.sphere import fitted_sphere
 
     try:
-        found = fitted_plane(domain.atlas, domain.frame, formulas, kink_segments(grid) if grid else None)
+        if domain.ambient == 3:
+            found = fitted_sphere(domain, formulas)
+        else:
+            found = fitted_plane(domain.atlas, domain.frame, formulas, kink_segments(grid) if grid else None)
     except Unmeshable:
         raise _Unfollowed("they have too much detail, or only just touch another curve") from None
     return None if found is None else FittedMesh(domain.with_atlas(found[0]), found[1])

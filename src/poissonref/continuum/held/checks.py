@@ -40,7 +40,7 @@ def region_of_each_root(problem: Problem, columns: int) -> Array:
                 "boundary, let the region reach a little way into the domain."
             )
         owners[holds] = number
-    if domain.dim == domain.ambient == 2:
+    if domain.dim == 2:
         for region in problem.regions:
             _require_no_part_lost(domain, region, owners >= 0)
     return owners
@@ -58,9 +58,9 @@ def _require_no_part_lost(domain: Domain, region: Region, is_held: Array) -> Non
     with np.errstate(all="ignore"):
         specks = [find_landmarks(level, lower, upper).points for level in unseen]
         points = np.vstack([points_on_levels(region.condition, lower, upper), *specks])
-    located = domain.find(domain.to_unit(points[region.holds(points)]))
+    located = domain.find(domain.to_unit(points))
     touches = np.isin(roots.glued_cells[located.roots], roots.glued_cells[is_held]).any(axis=1)
-    lost = located.x[~touches & (located.distance == 0)]
+    lost = located.x[~touches & region.holds(domain.from_unit(located.x))]
     lost = lost[domain.boundary_gaps(lost) > domain.slack] if len(lost) else lost
     if len(lost):
         raise InputError(

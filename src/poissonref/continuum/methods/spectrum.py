@@ -13,7 +13,7 @@ from ...base.arrays import Array, format_point
 from ...base.errors import InputError
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.rim import layered
-from ...problem.problem import Problem
+from ...problem.problem import Problem, fitted_to
 from .. import forms
 from ..adapt.start import most_cells
 from ..driver.discretisation import Discretisation, Solved
@@ -148,7 +148,7 @@ def _signs(problem: Problem, eigenfunctions: ComputedSolution) -> Array:
 
 
 def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:
-    spectrum = Spectrum(problem.fitted)
+    spectrum = Spectrum(fitted_to(problem)[0])
     attempt = adapt(spectrum, tol)
     found: Found = attempt.solved.extra
     unsigned = attempt.solution
