@@ -47,7 +47,6 @@ class _Tree(NamedTuple):
     heights: Array  # (roots, 4) of the vertices over their opposite facets.
     overhangs: Array  # (roots, 4) how far each root may reach beyond those facets of its flat simplex.
     grid: Array  # (2, 3): a point lies in the bin (x − grid[0]) · grid[1].
-    is_planar: bool  # Whether the roots are triangles in the plane of x and y.
 
 
 class Locator:
@@ -62,7 +61,9 @@ class Locator:
         lower, upper, overhangs = _extents(self._searched, affine, heights)
         bins, grid = _grid(lower, upper)
         is_planar = chart.dim == 2 and not (chart.vertices[..., 2:].any() or chart.terms[..., 2:].any())
-        self._tree = _Tree(*_hierarchy(lower, upper), affine, heights, overhangs, grid, bool(is_planar))
+        # numba leaves out a branch that None rules out, so only curved planar meshes wait for that one to compile.
+        self._in_plane = True if is_planar and self._searched.bulge.any() else None
+        self._tree = _Tree(*_hierarchy(lower, upper), affine, heights, overhangs, grid)
         self._memory = np.zeros(bins, dtype=np.int32)
 
     def __call__(self, x: Array, reach: float = math.inf) -> Located:
@@ -70,7 +71,7 @@ class Locator:
         count = len(x)
         out = Located(np.empty(count, np.int64), np.empty((count, 4)), np.empty((count, 3)), np.empty(count))
         stack = np.empty(_STACK, np.int64)
-        _locate(self._searched, self._tree, self._memory, _WHOLE, stack, x, float(reach), out)
+        _locate(self._searched, self._tree, self._memory, _WHOLE, stack, x, float(reach), self._in_plane, out)
         return out
 
 
@@ -155,7 +156,7 @@ def _coordinate(affine: Array, root: int, row: int, offset: Vector) -> float:
 
 @bare(forceinline=True)
 def _try_root(
-    chart: Chart, tree: _Tree, whole: Array, root: int, x: Vector, reach: float
+    chart: Chart, tree: _Tree, whole: Array, root: int, x: Vector, reach: float, in_plane: bool | None
 ) -> tuple[Barycentric, Vector, float]:
     """The root's closest point to x, its offset from x and its distance, which may be inf if it is above `reach`."""
     zero = 0 * root  # Each literal number would compile the functions that take it once more.
@@ -179,7 +180,7 @@ def _try_root(
     )
     if outside > reach:
         return at, offset, math.inf
-    if tree.is_planar and chart.bulge[root] > 0 and x[2] == 0:
+    if in_plane is not None and chart.bulge[root] > 0 and x[2] == 0:
         at, has_converged = invert_in_plane(chart, root, x, at)
         if has_converged and min(at[0], at[1], at[2]) >= 0:
             return at, ZERO, 0.0
@@ -196,7 +197,7 @@ def _try_root(
 
 @bare
 def _search(
-    chart: Chart, tree: _Tree, whole: Array, stack: Array, x: Vector, reach: float
+    chart: Chart, tree: _Tree, whole: Array, stack: Array, x: Vector, reach: float, in_plane: bool | None
 ) -> tuple[int, Barycentric, Vector]:
     """The closest root within reach, or −1, with its closest point and the offset to it."""
     best = -1
@@ -219,7 +220,7 @@ def _search(
             continue
         for slot in range(tree.starts[node - leaves], tree.starts[node - leaves + 1]):
             root = tree.order[slot]
-            at, gap, length = _try_root(chart, tree, whole, root, x, reach)
+            at, gap, length = _try_root(chart, tree, whole, root, x, reach, in_plane)
             if length <= reach:
                 best = root
                 best_at = at
@@ -242,7 +243,15 @@ def _bin(grid: Array, bins: tuple[int, int, int], x: Vector) -> tuple[int, int, 
 
 @bare
 def _locate(
-    chart: Chart, tree: _Tree, memory: Array, whole: Array, stack: Array, points: Array, reach: float, out: Located
+    chart: Chart,
+    tree: _Tree,
+    memory: Array,
+    whole: Array,
+    stack: Array,
+    points: Array,
+    reach: float,
+    in_plane: bool | None,
+    out: Located,
 ) -> None:
     is_round = len(chart.planes) > 0
     for i in range(len(points)):
@@ -253,11 +262,11 @@ def _locate(
 
         slot = _bin(tree.grid, memory.shape, sought)
         root = np.int64(memory[slot])
-        at, gap, length = _try_root(chart, tree, whole, root, sought, 0.0)
+        at, gap, length = _try_root(chart, tree, whole, root, sought, 0.0, in_plane)
         depth = min(at[0], at[1], at[2] + (chart.dim < 2), at[3] + (chart.dim < 3))
         # On a facet the search decides between the two sides, so that the memory cannot.
         if not (length < _HIT and depth > _CLEAR_OF_FACETS):
-            root, at, gap = _search(chart, tree, whole, stack, sought, reach)
+            root, at, gap = _search(chart, tree, whole, stack, sought, reach, in_plane)
             memory[slot] = max(root, 0)
 
         if not is_round:
