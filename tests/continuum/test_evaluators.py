@@ -85,7 +85,7 @@ def keys_of(path):
 
 def test_the_present_version_has_the_keys_of_its_stored_example(tmp_path):
     """A change here needs a new version of the format."""
-    stored = Path(__file__).parents[1] / "data" / "flat-reference-format-2.npz"
+    stored = Path(__file__).parents[1] / "data" / "flat-reference-format-3.npz"
     pr.Reference.load(stored).save(tmp_path / "again.npz")
     assert keys_of(tmp_path / "again.npz") == keys_of(stored)
 

@@ -55,7 +55,7 @@ def test_a_reference_is_kept(problem, options, tmp_path):
 
 
 def test_a_stored_file_opens():
-    reference = pr.Reference.load(DATA / "separable-reference-format-2.npz")
+    reference = pr.Reference.load(DATA / "separable-reference-format-3.npz")
     problem = pr.Problem(BOX, LABELS, "1 + x4", pr.Limit(0.5, 1))
     x = problem.sample(5)
     assert reference(x) == pytest.approx(pr.solve(problem)(x), rel=1e-10)

@@ -7,15 +7,15 @@ user's. A change to a key, or to the meaning of an array, needs a new `VERSION` 
     figures       tol, radius, error_estimate, and profile: its name, or null for the one in terms.table
     domain        origin, scale, bounds, rounding, misfit, and the roots: points, cells, control, planes
     dropped       the constant last coordinates of a flat mesh
-    periodic      whether each axis of a box has its ends identified. Without this key, none has
+    periodic      whether each axis of a box has its ends identified
     density       a FIELD
     limit         coefficient, centring: the powers of the density
     method        name, and each parameter
     atoms         points, weights
     classes       the name of each column, or null
     labels        the value of each label, or null
-    regions       for each: inside, and value: a formula or one for each column. Without this key, there are none
-    boundary      null or absent, or such a value
+    regions       for each: inside, and value: a formula or one for each column
+    boundary      null, or such a value
     measure       null, or density: a FIELD, polylines, rho
     exact         a formula for each column, or null. Only with null are there the following:
     fitted        null, or the roots that follow the jumps of the formulas: points, cells, control, planes
@@ -69,7 +69,7 @@ from .archive import Record, read_archive, write_archive
 from .separable import callable_record, separable_record, separable_solution, stored_product
 
 FORMAT = "poissonref reference"
-VERSION = 2
+VERSION = 3
 
 # Each stored key, and the attribute and constructor argument that it stands for.
 _MESH = {
@@ -172,6 +172,8 @@ def _upgraded(record: Record, path: PathLike) -> Record:
     if version < 2:  # It had only Poisson learning on a mesh, and did not record the plane of a flat one.
         record |= {"dropped": [], "method": {"name": "poisson"}, "labels": None, "exact": None, "fitted": None}
         record["domain"]["misfit"] = 0.0
+    if version < 3:
+        record |= {"periodic": (), "regions": [], "boundary": None}
     return record
 
 
@@ -208,7 +210,7 @@ def _problem_record(problem: Problem) -> Record:
 def _problem(record: Record) -> Problem:
     geometry = record["domain"]
     if "shape" not in geometry:
-        geometry = _arguments(geometry, _DOMAIN) | {"periodic": record.get("periodic", ())}
+        geometry = _arguments(geometry, _DOMAIN) | {"periodic": record["periodic"]}
     domain = Domain.from_arrays(geometry, record["dropped"])
     atoms = _arguments(record["atoms"], _ATOMS)
     sources: Sources | Measure
@@ -225,8 +227,8 @@ def _problem(record: Record) -> Problem:
         _function(domain, record["density"]),
         limit,
         method=Method(**record["method"]),
-        regions=[Region(region["inside"], region["value"]) for region in record.get("regions", ())],
-        boundary=record.get("boundary"),
+        regions=[Region(region["inside"], region["value"]) for region in record["regions"]],
+        boundary=record["boundary"],
     )
 
 
