@@ -47,3 +47,18 @@ def singular_flux(v: DiscreteField, w: FormExtraParams) -> Array:
 def centring(v: DiscreteField, w: FormExtraParams) -> Array:
     """∫ b v"""
     return w.b * v
+
+
+@LinearForm
+def p_flux(v: DiscreteField, w: FormExtraParams) -> Array:
+    """∫ a |∇u|^(p−2) ∇u·∇v, which is zero for the solution u of the p-Laplacian. `nonlinear/` assembles it."""
+    size = dot(grad(w.u), grad(w.u)) ** 0.5
+    return w.a * size ** (w.p - 2) * dot(grad(w.u), grad(v))
+
+
+@BilinearForm
+def p_tangent(step: DiscreteField, v: DiscreteField, w: FormExtraParams) -> Array:
+    """∫ a |∇u|^(p−2) (∇δ·∇v + (p − 2)(n·∇δ)(n·∇v)) with n = ∇u/|∇u|, the derivative of `p_flux` along the step δ."""
+    size = dot(grad(w.u), grad(w.u)) ** 0.5
+    n = grad(w.u) / size
+    return w.a * size ** (w.p - 2) * (dot(grad(step), grad(v)) + (w.p - 2) * dot(n, grad(step)) * dot(n, grad(v)))

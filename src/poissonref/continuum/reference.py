@@ -217,9 +217,24 @@ class Reference(Immutable):
         summands = [Summand(1, self.evaluator, slice(None))]
         if other is not None:
             summands.append(self._subtracted(other))
+        if gradient:
+            for reference in (self, other or self):
+                reference._require_resolved_cones(p)
         tol = min(self.tol, (other or self).tol)
         powers, size = integrate_powers(self.problem.domain, summands, p, gradient, tol)
         return size * powers ** (1 / p) if per_column else float(size * powers.sum() ** (1 / p))
+
+    def _require_resolved_cones(self, p: float) -> None:
+        """A computed p-Laplacian is flat in its cells at a labelled point. They have a size below tol."""
+        problem = self.problem
+        has_cones = problem.method.name in ("p-laplace", "game") and problem.domain.dim == 2
+        if has_cones and len(problem.sources.points) and isinstance(self.evaluator, ComputedSolution):
+            greatest = problem.method.parameters["p"] - 1
+            if p > greatest:
+                raise InputError(
+                    f"At a labelled point the gradient grows like r^{-1 / greatest:.2g}, so its norm for p = {p:g} is "
+                    f"infinite or cannot be resolved. Use p ≤ {greatest:g}."
+                )
 
     def _subtracted(self, other: Reference) -> Summand:
         if not isinstance(other, Reference) or not self.problem.domain.same_as(other.problem.domain):

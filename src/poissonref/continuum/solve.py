@@ -38,8 +38,9 @@ def solve(problem: Problem, tol: float | None = None, radius: float = 0, profile
         What to solve.
     tol
         The largest relative L¹ error of each column: 1e-6 by default, and 1e-4 with three coordinates. In a solid
-        it is 1e-3 for "properly", "pwll" and "higher-order". With more coordinates, the reference is exact up to
-        rounding whatever this is, and is refused only if rounding exceeds it.
+        it is 1e-3 for "properly", "pwll" and "higher-order", and it is always 1e-4 for "p-laplace" and "game". With
+        more coordinates, the reference is exact up to rounding whatever this is, and is refused only if rounding
+        exceeds it.
     radius
         Spreads each atom over a ball. One that leaves the domain is cut, and keeps its mass.
     profile
@@ -76,7 +77,8 @@ def exact_for(problem: Problem, limit: Limit, is_only_limit: bool) -> Reference 
     """
     if problem.exact is None:
         return None
-    has_no_solver = implementation(problem.method, methods.__name__) is None
+    solver = implementation(problem.method, methods.__name__)
+    has_no_solver = solver is None or (hasattr(solver, "obstacle") and solver.obstacle(problem) is not None)
     if has_same_solution(problem, limit) or (is_only_limit and has_no_solver):
         return Reference.exact(problem.replace(limit=limit), problem.exact)
     return None
@@ -105,6 +107,8 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
 
 
 def _checked_tolerance(problem: Problem, tol: float | None, limit: ModuleType | None) -> float:
+    if tol is None and (own := getattr(limit, "DEFAULT_TOLERANCE", None)):
+        return float(own)
     if tol is None and problem.domain.dim == 3:
         return getattr(limit, "DEFAULT_TOLERANCE_IN_SOLIDS", DEFAULT_TOLERANCE_IN_SPACE)
     if tol is None:
