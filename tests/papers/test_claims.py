@@ -75,3 +75,9 @@ def test_the_thesis_fit_is_met_within_15_percent(quick):
     np.testing.assert_allclose(table["over published"], 1, rtol=0.15)
     assert 1.14 < table["amplitude"][0] < 1.22
     assert (table["shape_error"] < table["error"] / 2).all()
+
+
+def test_lipschitz_learning_on_the_star_has_the_published_errors(quick):
+    table = quick("lipschitz_star")["largest error"]
+    standard_error = 0.05 / np.sqrt(table["trials"])  # The published trials scatter by about 5%.
+    assert (abs(table["error"] / table["published"] - 1) < 3 * standard_error).all()
