@@ -9,6 +9,7 @@ from graph_truth import KERNELS, Dense, assert_close, assert_links_add_up_the_we
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+from scipy.special import betainc
 
 import poissonref as pr
 from poissonref.graph.weights import marked
@@ -68,3 +69,12 @@ def test_a_graph_in_the_theorems_range_is_not_stored(period):
     assert not graph.stored
     assert_close(graph.degree[:200] / graph.kernel(0) * 0.5**4, counts, 1e-12)
     assert pr.Graph(points, 0.15, period=period).stored
+
+
+@pytest.mark.slow
+def test_the_convolved_heat_kernel_in_five_dimensions():
+    """Two balls whose centres are t radii apart share the fraction I(1 − t²/4; 3, ½) of their volume."""
+    cube = pr.Problem(pr.Box([-1] * 5, [1] * 5), pr.Sources(np.eye(5)[:2] / 2, [1, -1]))
+    t = np.linspace(0, 2, 21)
+    found = pr.convolved_heat_kernel(cube, np.zeros(5), np.outer(0.3 * t, np.eye(5)[0]), 0.3, 2)
+    assert_close(found, betainc(3, 0.5, 1 - t**2 / 4) * 2**5 / (8 * np.pi**2 / 15 * 0.3**5), 1e-3)

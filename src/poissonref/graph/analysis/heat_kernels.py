@@ -38,6 +38,9 @@ PROFILE_PANELS = 192
 MOST_COPIES = 100_000
 """Each copy of the source on a periodic box costs one pass over the points."""
 
+PHASE_STEP = 0.01
+"""Bessel functions of higher order are slow, and are interpolated from a table with this step, to 1e-5 of their size."""
+
 TABLE_SIZE = 1025
 """Linear interpolation between so many radii is far within the 0.1% that is promised."""
 
@@ -195,7 +198,7 @@ def _convolution_power(kernel: Kernel, power: int) -> tuple[Array, Array]:
     dim = kernel.dim
     deviation = math.sqrt(power * kernel.sigma)
     extent = min(power, DEVIATIONS * deviation + 1)
-    cutoff = _highest_frequency(power, deviation)
+    cutoff = _highest_frequency(power, deviation, dim)
     frequencies, frequency_weights = _panels(cutoff, math.ceil(cutoff * extent / RADIANS_A_PANEL))
 
     t, t_weights = _panels(1, PROFILE_PANELS)
@@ -209,26 +212,31 @@ def _convolution_power(kernel: Kernel, power: int) -> tuple[Array, Array]:
     return table, np.maximum(inverse, 0)
 
 
-def _highest_frequency(power: int, deviation: float) -> float:
+def _highest_frequency(power: int, deviation: float, dim: int) -> float:
     """Where the power of the transform may be cut, for 0.1% of the peak.
 
     Its Gaussian core is gone after eight of its widths. A kernel with a jump also leaves a tail, whose integral falls
     like frequency^(1 − power). The tail's constants are fitted to the uniform kernel on a line, which is the worst.
+    Only with two factors does the tail grow with the dimension, and from the fourth on that needs more.
     """
     core = 8 / deviation
     tail = 45 * 30 ** (1 / (power - 1)) / (1 + power / 50)
-    return core + tail
+    return core + tail * (dim / 3 if power == 2 and dim > 3 else 1)
 
 
 def _spherical_wave(phase: Array, dim: int) -> Array:
     """The mean of the plane wave cos(z₁) over the sphere |z| = `phase`."""
+    from scipy.ndimage import map_coordinates
     from scipy.special import hyp0f1, j0
 
     if dim == 1:
         return np.cos(phase)
     if dim == 2:
         return j0(phase)
-    return np.sinc(phase / np.pi) if dim == 3 else hyp0f1(dim / 2, -(phase**2) / 4)
+    if dim == 3:
+        return np.sinc(phase / np.pi)
+    table = np.arange(0, phase.max() + 2 * PHASE_STEP, PHASE_STEP)
+    return map_coordinates(hyp0f1(dim / 2, -(table**2) / 4), phase[None] / PHASE_STEP, order=1)
 
 
 def _panels(length: float, count: int) -> tuple[Array, Array]:
