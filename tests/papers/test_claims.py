@@ -40,10 +40,23 @@ def test_heat_steps_and_the_heat_kernel(quick):
 
 def test_main_rates_are_steeper_than_the_theorems_and_spikes_spoil_l2(quick):
     results = quick("main_rates")
-    assert all(row["in ε"].low > row["exponent"] for _, row in results["ℓ¹ slopes"].iterrows())
+    slopes = results["ℓ¹ slopes"].query("rule != 'capped'")
+    assert len(slopes) == 12
+    assert (slopes["low"] > slopes["exponent"]).all()
     for _, row in results["ℓᵖ slopes in n"].query("p == 2").iterrows():
-        assert row["all nodes"].slope == approx(row["spike"], abs=0.1)
-        assert row["unlabelled"].slope < 0
+        assert row["all nodes"] == approx(row["spike"], abs=0.1)
+        assert row["unlabelled"] < 0
+
+    best = results["best ε"].merge(results["ℓ¹ slopes"].query("density == 'constant' and rule != 'shrunk'"))
+    assert (best["error"] < 0.7 * best["last error"]).all()
+
+    bias = results["bias on lattices"]
+    torus = bias.query("domain == 'torus'")
+    symbol = results["bias from the symbol"]
+    assert list(torus["last slope"]) == approx([2] * 4, abs=0.1)
+    assert list(bias.query("domain == 'box' and d == 2")["last slope, away"]) == approx([1, 1], abs=0.15)
+    assert list(torus.query("density == 'constant'")["ℓ¹ / ε²"]) == approx(list(2 * symbol["‖e‖₁"][:2]), rel=0.1)
+    assert list(symbol["∫e over its closed form"]) == approx([1] * 4, abs=0.005)
 
 
 def test_the_best_eps_lies_between_connectivity_and_the_theorem(quick):
