@@ -39,7 +39,7 @@ MOST_COPIES = 100_000
 """Each copy of the source on a periodic box costs one pass over the points."""
 
 PHASE_STEP = 0.01
-"""Bessel functions of higher order are slow, and are interpolated from a table with this step, to 1e-5 of their size."""
+"""Bessel functions of higher order are slow. A table with this step gives them to 1e-5 of their size."""
 
 TABLE_SIZE = 1025
 """Linear interpolation between so many radii is far within the 0.1% that is promised."""
