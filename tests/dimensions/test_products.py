@@ -21,6 +21,7 @@ def problem_with(density, dim=4, **options):
         "((x - 2) * (y - 3))^3 * exp(log(1 + z) / 2 - (x4 - x))",
         "exp(-2 * sqrt(x^2 + x4^2)^2) * where(0.3 < y < 0.3001, 50, 1)",
         "1 + x1 + x2 + x1*x2",
+        "exp(x1) + x2 * exp(x1)",
         lambda x: (1 + (x[:, 0] > 0.3)) * np.exp(abs(x[:, 3] - 0.7)),
     ],
 )
@@ -43,6 +44,7 @@ def bump(points, centre, width):
         ("(1 + x) * (1 + 1e-9 * exp(-1e12 * ((x - 0.3)^2 + (y - 0.2)^2)))", None),
         ("where(x < 1e-9 and y < 1e-9, 2, 1)", None),
         ("1 + (x*y*z*x4)^500", None),
+        ("exp(x) + 1e-6 * max(0, 0.002 - (x - 0.3)^2 - (y - 0.2)^2 - (z - 0.7)^2 - (x4 - 0.9)^2)", None),
         (lambda x: bump(x, 0.3, 0.03), None),
         (lambda x: bump(x, 0.55, 1e-5), None),
         (lambda x: bump(x, 0.123, 1e-5), [[0.123] * 4]),
@@ -56,15 +58,35 @@ def test_any_other_density_is_refused(density, landmarks):
 @pytest.mark.parametrize(
     ("density", "message"),
     [
-        ("x4 * (1 - x4)", "factor in x4 vanishes"),
-        ("exp(-500 * (y - 0.5)^2)", "factor in y vanishes, or falls by too many"),
-        ("2 + sin(1e5 * z)", "factor in z cannot be resolved"),
-        ("(x - 1/3)^2 + 1e-30", "rounding blurs the density's factor in x"),
+        ("x4^3", "factor in x4 vanishes too fast"),
+        ("exp(-500 * (y - 0.5)^2)", "factor in x2 .* falls by too many"),
+        ("2 + sin(1e5 * z)", "factor in x3 cannot be resolved"),
+        ("(x - 1/3)^2 + 1e-30", "rounding blurs the density's factor in x1"),
     ],
 )
 def test_a_factor_that_cannot_be_solved_for_is_named(density, message):
     with pytest.raises(pr.ConvergenceError, match=message):
         pr.solve(problem_with(density))
+
+
+def test_a_factor_may_vanish_at_the_walls():
+    """With ρ ∝ sin(πx), ρu solves Helmholtz's equation with zero values at those walls: a series of sines."""
+    problem = problem_with("sin(pi*x1)")
+    x = np.column_stack([[1e-7, 0.01, 0.4, 0.8, 1 - 1e-5], np.linspace([0.1, 0, 1], [0.9, 0.8, 0.2], 5) ** 2])
+    step = 0.2
+    times = np.exp(np.arange(-9, 2, step))
+    waves = np.pi * np.arange(1, 200)
+    decay = np.exp(-np.outer(times, waves**2))
+
+    def green(z):
+        modes = np.sin(np.outer(waves, x[:, 0])) * np.sin(waves * z)[:, None]
+        kernel = np.exp(np.pi**2 * times)[:, None] * (decay @ modes) / modes[0]
+        for along in x.T[1:]:
+            kernel *= 1 + 2 * decay @ (np.cos(np.outer(waves, along)) * np.cos(waves * z)[:, None])
+        return step * times @ kernel
+
+    reference = pr.solve(problem, tol=1e-10)
+    assert reference(x) == pytest.approx((green(0.4) - green(0.55)) * 8 / np.pi**2, rel=1e-10)
 
 
 def test_a_concentrated_product_is_sampled_and_normalised():

@@ -68,6 +68,15 @@ def test_the_finite_elements_agree(periodic, density, limit):
     assert abs(separable - pr.solve(problem, tol=1e-7)(x)).mean() < 1e-7 * abs(separable).mean()
 
 
+@pytest.mark.slow
+def test_the_finite_elements_agree_in_a_solid():
+    box = pr.Box([-1, 2, 0], [1, 3.5, 1])
+    problem = pr.Problem(box, pair([0, 2.5, 0.5], [1, 3, 0.2]), "(2 + x) * exp(-y/2) * (2 + sin(3*z))")
+    x = problem.sample(300)
+    separable = solve_separably(problem, EXACT, 0, "biweight")(x)
+    assert abs(separable - pr.solve(problem, tol=1e-4)(x)).mean() < 1e-4 * abs(separable).mean()
+
+
 @pytest.mark.parametrize("dim", [4, 7, 10])
 @pytest.mark.parametrize("faces", [0, 1, 3])
 def test_each_face_at_a_source_doubles_it(dim, faces):
@@ -90,6 +99,13 @@ def test_a_source_beside_a_seam_and_a_wall():
     assert reference(x) == pytest.approx(
         fundamental(near - z, 6) + fundamental(near * [1, -1, 1, 1, 1, 1] - z, 6), EXACT
     )
+
+
+def test_the_two_ends_of_a_periodic_axis_are_one_source():
+    ends = [[0, 0.5, 0.5, 0.5], [1, 0.5, 0.5, 0.5]]
+    reference = pr.solve(pr.Problem(cube(4, True), pr.Sources([*ends, [0.3] * 4], [2, -1, -1])))
+    assert reference(ends).tolist() == [np.inf, np.inf]
+    assert pr.solve(pr.Problem(cube(4, True), pair(*ends)))([[0.1] * 4]) == 0
 
 
 def test_an_exponential_density_gives_bessels_function():

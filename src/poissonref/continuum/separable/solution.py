@@ -43,6 +43,8 @@ class SeparableSolution(Evaluator):
 
         sources = problem.sources
         places = self.green.placed(sources.points.reshape(-1, self._domain.ambient)) + 0.0  # The sum turns −0 into 0.
+        lower, upper = self._domain.bounds
+        places = np.where((places == upper) & self._domain.periodic, lower, places)  # A seam's two ends are one place.
         first, weights = net_weights(places, sources.weights.reshape(len(places), -1), _CANCELLED)
         is_kept = weights.any(axis=1)
         self.centres = places[first[is_kept]]

@@ -12,13 +12,12 @@ from ...base.compiled import serial_blas
 from ...base.errors import ConvergenceError, InputError
 from ...base.periodic import half_period
 from ...base.ties import TINY
-from ...formulas.formula import COORDINATES
 from ...geometry.shapes.box import Box
 from ...geometry.shapes.round import Sphere
+from ...io.headings import axis_names
 from ...problem.labels.measure import Measure
-from ...problem.limit import Limit
 from ...problem.problem import Problem
-from ...problem.products.factor import LOG_DEPTH
+from ...problem.products.factor import LOG_DEPTH, Factor
 from ...problem.products.product import Product
 from ...problem.products.recognition import is_no_product_at
 from ..reference import Reference
@@ -47,8 +46,8 @@ def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Refe
     """The reference on a `Box`, `Ball` or `Sphere` of any dimension. It is as exact as it can be, whatever `tol` is."""
     if isinstance(problem.sources, Measure):
         raise InputError(
-            f"With {problem.domain.ambient} coordinates, solve takes point sources, and no Measure with lines or a "
-            f"density. {_REMEDY}"
+            f"With {problem.domain.ambient} coordinates, solve takes point sources, and no Measure with lines, a "
+            f"density or rho. {_REMEDY}"
         )
     density = _density(problem)
     table = None
@@ -56,7 +55,7 @@ def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Refe
         _require_room(problem, density, radius)
         table = profile_table(profile, problem.domain.dim)
         profile = profile if isinstance(profile, str) else tabulated_profile(table)
-    of_factors = [] if density is None else _errors_of_factors(density, problem.limit)
+    of_factors = [] if density is None else _errors_of_factors(density, problem)
     _total(of_factors, tol)
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):  # What overflows shows in the estimate.
         solution = SeparableSolution(problem, density, radius, table)
@@ -88,7 +87,7 @@ def _density(problem: Problem) -> Product | None:
         )
     product = field.product
     if product is None or (field.text is None and is_no_product_at(field, product.heart, problem.sources.points)):
-        written = " A formula counts only if it is written as one, as in (1 + x1) * exp(x2 - x4^2)."
+        written = " A formula with jumps or narrow features counts only if it is written as one."
         called = " A callable must be one to 11 digits, so single precision will not do."
         raise InputError(
             f"The density is not a product with one factor for each axis, and with {domain.ambient} coordinates solve "
@@ -102,15 +101,13 @@ def _density(problem: Problem) -> Product | None:
 def _require_solvable(product: Product, problem: Problem) -> None:
     limit = problem.limit
     power = max(abs(limit.coefficient), abs(limit.centring))
-    has_zeros = problem.density_field is not None and problem.density_field.vanishes
-    deepest = max(factor.log_range for factor in product.factors)
-    for name, factor in zip(COORDINATES, product.factors, strict=False):
-        is_too_deep = factor.log_range > min(-LOG_DEPTH - 1, 2 * _MOST_DRIFT / max(power, TINY))
-        if is_too_deep or (has_zeros and factor.log_range == deepest):
+    deepest = min(-LOG_DEPTH - 1, 2 * _MOST_DRIFT / max(power, TINY))
+    for name, factor in zip(axis_names(problem.domain.dim), product.factors, strict=True):
+        if factor.log_range > deepest:
             raise ConvergenceError(
-                f"The reference cannot be computed: the density's factor in {name} vanishes, or falls by too many "
-                f"powers of ten, at {name} = {factor.lowest_place:.6g}. Add a background to that factor, such as 1e-6 "
-                "of its peak, or leave its tails out of the box."
+                f"The reference cannot be computed: the density's factor in {name} vanishes too fast, or falls by too "
+                f"many powers of ten, at {name} = {factor.lowest_place:.6g}. Add a background to that factor, such as "
+                "1e-6 of its peak, or leave its tails out of the box."
             )
         if len(factor.cells(power)) > _MOST_CELLS:
             raise ConvergenceError(
@@ -138,17 +135,35 @@ def _require_room(problem: Problem, density: Product | None, radius: float) -> N
         )
 
 
-def _errors_of_factors(density: Product, limit: Limit) -> list[_Error]:
+def _errors_of_factors(density: Product, problem: Problem) -> list[_Error]:
     """u depends on the mass of each, on its conductance and resistance, and on its share of the centring."""
-    powers = (1.0, limit.coefficient, -limit.coefficient, limit.centring)
-    return [
-        _Error(
-            sum(map(factor.doubt, powers)),
+    domain = problem.domain
+    power = problem.limit.coefficient
+    sources = problem.sources.points.reshape(-1, domain.dim)
+    errors = []
+    for axis, name in enumerate(axis_names(domain.dim)):
+        factor = density.factors[axis]
+        of_masses = factor.doubt(1.0) + factor.doubt(power) + factor.doubt(problem.limit.centring)
+        log_fluxes = None if domain.periodic[axis] else _log_fluxes(factor, power, sources[:, axis])
+        cause = (
             f"rounding blurs the density's factor in {name}, which has a zero, a very thin wall or noise, or lies far "
-            "from the origin.",
+            "from the origin."
         )
-        for name, factor in zip(COORDINATES, density.factors, strict=False)
-    ]
+        errors.append(_Error(of_masses + factor.doubt(-power, log_fluxes), cause))
+    return errors
+
+
+def _log_fluxes(factor: Factor, power: float, sources: Array) -> Array:
+    """How much crosses each cell, between walls: all between the sources, and beyond them the share of ∫a ahead.
+
+    So a zero at a wall does no harm, although its resistance is infinite.
+    """
+    cells, log_masses = factor.log_masses(power)
+    first = np.searchsorted(cells[1:-1], sources.min(), side="left")
+    last = np.searchsorted(cells[1:-1], sources.max(), side="right")
+    below = np.logaddexp.accumulate(log_masses)
+    above = np.logaddexp.accumulate(log_masses[::-1])[::-1]
+    return np.minimum(below - below[first], 0.0) + np.minimum(above - above[last], 0.0)
 
 
 def _error_of_sum(solution: SeparableSolution) -> _Error:

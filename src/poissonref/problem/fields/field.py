@@ -23,6 +23,7 @@ from ...geometry.charts.locate import EXACT
 from ...geometry.charts.simplex import padded
 from ...geometry.charts.subdivision import HALVING, Subdivision, threshold
 from ...geometry.domain import Domain
+from ...io.headings import axis_names
 from ..data.grid import GridDensity
 from ..data.on_mesh import MeshDensity
 from ..data.splines import MOST_INTERVALS
@@ -104,7 +105,7 @@ class Field:
         if extra := sorted(formula.used - set(coordinates)):
             raise InputError(
                 f"{self.name} {text!r} uses {extra[0]}, but the domain has only the coordinates "
-                f"{', '.join(coordinates)}."
+                f"{', '.join(axis_names(self.domain.ambient))}."
             )
         return formula
 

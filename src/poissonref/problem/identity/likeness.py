@@ -44,10 +44,8 @@ def same_problem(stored: Problem, given: Problem) -> bool:
         Its domain may be meshed in another way.
     """
     domain = stored.domain
-    if (domain.dim, domain.ambient) != (
-        given.domain.dim,
-        given.domain.ambient,
-    ) or domain.periodic != given.domain.periodic:
+    other = given.domain
+    if (domain.dim, domain.ambient, domain.periodic) != (other.dim, other.ambient, other.periodic):
         return False
     slack = ROUNDING * domain.scale + _ULPS * float(np.spacing(abs(np.array(domain.bounds)).max()))
     return (
@@ -55,7 +53,7 @@ def same_problem(stored: Problem, given: Problem) -> bool:
         and _close(stored.limit.centring, given.limit.centring, ROUNDING)
         and _same_sources(stored.sources, given.sources, slack)
         and _same_method(stored, given)
-        and _same_domain(domain, given.domain, slack)
+        and _same_domain(domain, other, slack)
         and _same_field(stored.density_field, given.density_field, slack)
         and _same_field(stored.source_field, given.source_field, slack)
     )

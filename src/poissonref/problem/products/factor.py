@@ -105,15 +105,23 @@ class Factor:
         """log ∫f^power."""
         return float(logsumexp(self.log_masses(power)[1]))
 
-    def doubt(self, power: float) -> float:
-        """The relative error of ∫f^power, from the misfits and from the rounding of the places where f jumps."""
+    def doubt(self, power: float, log_weights: Array | None = None) -> float:
+        """The relative error of ∫f^power, from the misfits and from the rounding of the places where f jumps.
+
+        With `log_weights`, each of the `cells` has that weight in the integral.
+        """
         cells, log_masses = self.log_masses(power)
-        total = logsumexp(log_masses)
+        log_weights = np.zeros(len(log_masses)) if log_weights is None else log_weights
+        log_weights = log_weights - logsumexp(log_masses + log_weights)
         misfits = self.misfits[self.logarithm.pieces_of(cells[:-1])]
-        from_misfits = abs(power) * misfits @ np.exp(log_masses - total)
-        ends = np.exp(power * self._on_checks[:, [0, -1]] - total)
-        from_jumps = _ULP * abs(self.logarithm.breaks[1:-1]) @ abs(ends[1:, 0] - ends[:-1, 1])
-        return float(from_misfits + from_jumps)
+        from_misfits = abs(power) * misfits @ np.exp(log_masses + log_weights)
+
+        places = self.logarithm.breaks[1:-1]
+        following = np.searchsorted(cells, places)
+        at_places = np.minimum(log_weights[following - 1], log_weights[following])
+        before = np.exp(power * self._on_checks[:-1, -1] + at_places)
+        after = np.exp(power * self._on_checks[1:, 0] + at_places)
+        return float(from_misfits + _ULP * abs(places) @ abs(after - before))
 
     @functools.cached_property
     def _distribution(self) -> tuple[Piecewise, Array, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import ConvergenceError
-from ...formulas.formula import COORDINATES
+from ...io.headings import axis_names
 from .factor import Factor
 
 _MOST_DOUBT = 1e-6  # Of the mass of a factor. No sample can show so small an error.
@@ -50,7 +50,7 @@ class Product:
 
     def require_resolved(self) -> None:
         """Raise unless the mass of each factor is known."""
-        for name, factor in zip(COORDINATES, self.factors, strict=False):
+        for name, factor in zip(axis_names(len(self.factors)), self.factors, strict=True):
             if not (doubt := factor.doubt(1.0)) <= _MOST_DOUBT:
                 raise ConvergenceError(
                     f"The density's factor in {name} cannot be resolved: its mass is known only to {doubt:.1g}. It "

@@ -1,4 +1,4 @@
-"""Whether a density on a box is a product: by the structure of a formula, and by the values of a callable."""
+"""Whether a density on a box is a product: by the structure of a formula, or else by its values."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def product_of(field: Field) -> Product | None:
         if logarithms is not None:
             bounds = enumerate(zip(*field.domain.bounds, strict=True))
             return _scaled([_written_factor(logarithms.get(axis, (0.0,)), *ends) for axis, ends in bounds], field)
-        if polynomial_degree(field.function) > _BROAD_DEGREE:
+        if field.may_be_narrow and polynomial_degree(field.function) > _BROAD_DEGREE:
             return None
     return _by_values(field)
 
