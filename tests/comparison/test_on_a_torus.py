@@ -43,6 +43,23 @@ def test_the_heat_kernel_has_its_width_at_half_a_period():
     assert matching_radius(graph, 1) == pytest.approx(0.5 * 2**0.5, rel=0.02)
 
 
+def test_the_default_heat_steps_fit_into_half_a_period(reference):
+    """A step of the uniform kernel is as wide as a mollifier of radius √2 ε, so two fit here and three do not."""
+    graph = pr.Graph(POINTS[:1000], 0.22, period=1)
+    comparison = pr.compare(reference, graph, graph.solve(PROBLEM))
+    assert "by 2 heat steps" in str(comparison.split_by_step())
+    with pytest.raises(pr.InputError, match="Give steps=2, or a radius of at most 0.5"):
+        comparison.split_by_step(steps=3)
+
+
+def test_a_mollified_label_is_not_said_to_have_moved():
+    problem = pr.Problem(TORUS, pr.Sources([[0.45, 0.5], [0.55, 0.5]], [1, -1]))
+    graph = pr.Graph(POINTS[:60], 0.25, period=1)
+    comparison = pr.compare(pr.solve(problem, 1e-3, radius=0.3), graph, graph.solve(problem, radius=0.3))
+    assert comparison.findings
+    assert "labels" not in comparison.findings
+
+
 def test_a_node_on_the_other_side_of_a_seam_is_on_the_source():
     problem = pr.Problem(pr.Box([0.1, 0], [0.8, 1], periodic=True), pr.Sources([[0.8, 0.5], [0.4, 0.2]], [1, -1]))
     nodes = np.vstack([[0.1 + 1e-9, 0.5], problem.sample(100)])

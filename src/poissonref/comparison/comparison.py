@@ -164,7 +164,7 @@ class Comparison(Scores, Tabular):
         Parameters
         ----------
         steps
-            Mollify on the graph by this many heat steps. The default is 4.
+            Mollify on the graph by this many heat steps. The default is 4, or as many as fit into half a period.
         radius
             Mollify at this radius instead.
         p

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...base.arrays import Array, as_count, as_positive
 from ...base.errors import InputError
-from ...base.periodic import distance
+from ...base.periodic import distance, half_period
 from ...continuum.solve import solve
 from ...geometry.charts.simplex import padded
 from ...graph.graph import Graph
@@ -64,11 +64,10 @@ def split_by_step(scores: Scores, steps: int | None, radius: float | None, p: fl
     moved = scores.problem.replace(sources=on_nodes)
     solution = graph.solve(moved)
     if radius is None:
-        steps = as_count(STEPS if steps is None else steps, "steps")
-        radius = matching_radius(graph, steps)
+        steps, radius = _steps_and_radius(graph, steps)
         smooth = graph.heat(solution, steps)
-        note = f"Mollified by {steps} heat steps on the graph, and in the continuum at radius {radius:.3g}, which has "
-        note += "the same variance."
+        note = f"Mollified by {steps} heat step{'s' * (steps > 1)} on the graph, and in the continuum at radius "
+        note += f"{radius:.3g}, which has the same variance."
     else:
         radius = as_positive(radius, "radius")
         smooth = graph.solve(moved, radius=radius)
@@ -92,6 +91,22 @@ def _graph_with_sources(scores: Scores) -> Graph:
     if not hasattr(on_graph(method), "solve_source"):
         raise InputError(f"This split follows the proof for laplacian(u) = f, and {method.title} has another equation.")
     return scores.nodes.required_graph("This split")
+
+
+def _steps_and_radius(graph: Graph, given: int | None) -> tuple[int, float]:
+    """The heat steps and their `matching_radius`. By default they are no more than half a period has room for."""
+    widest = half_period(graph.period)
+    one_step = matching_radius(graph, 1)
+    most = (widest / one_step) ** 2 if one_step else math.inf
+    steps = max(int(min(STEPS, most)), 1) if given is None else as_count(given, "steps")
+    radius = one_step * math.sqrt(steps)
+    if radius > widest:
+        fewer = f"steps={int(most)}, or " if most >= 1 else ""
+        raise InputError(
+            f"With steps={steps}, heat spreads on this graph as far as a mollifier of radius {radius:.3g}, which is "
+            f"more than half the shortest period. Give {fewer}a radius of at most {widest:.10g}."
+        )
+    return steps, radius
 
 
 def matching_radius(graph: Graph, steps: int) -> float:

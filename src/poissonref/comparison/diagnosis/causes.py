@@ -135,7 +135,8 @@ def _sides_of_jump(reference: Reference, ends: Array) -> Array:
 def _bias_or_noise(evidence: Evidence, graph: Graph, measured: Stiffness) -> tuple[str, str]:
     error = evidence.graph_error
     opening = f"The graph's own solution is {percent(error)} off"
-    if evidence.displacement > min(error, 2 * LARGE_ERROR) / 2:
+    have_moved = not evidence.scores.reference.radius  # A mollifier stays where its label is.
+    if have_moved and evidence.displacement > min(error, 2 * LARGE_ERROR) / 2:
         return "labels", (
             f"{opening}, because the labels moved to their nearest nodes by {percent(evidence.displacement)} of the "
             "distance between them. Make them nodes, with include_labels, or use more nodes."

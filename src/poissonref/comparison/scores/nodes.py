@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...base.arrays import Array, Immutable, as_count, frozen
+from ...base.arrays import Array, Immutable, as_count, as_finite, frozen
 from ...base.errors import InputError
 from ...base.given_period import describe_period, is_same_period, require_within_half
-from ...base.rounding import SINGLE, to_single
+from ...base.rounding import SINGLE, coordinate_rounding, to_single
 from ...graph.graph import Graph
 from ...graph.kernels import Kernel, as_kernel
 from ...graph.kinds import KINDS, stated_kind
@@ -54,6 +54,7 @@ class Nodes(Immutable):
             self.points = frozen(problem.domain.as_points(nodes, "The node"))
             self.masses = None
         self.n = as_count(len(self.points), "The number of nodes")
+        self.rounding_in_copies = _rounding_in_copies(nodes, problem)
 
     @cached_property
     def places(self) -> Array:
@@ -149,6 +150,14 @@ def require_matching(graph: Graph, problem: Problem) -> Array:
         )
     _require_limit(graph.limit, problem, "The graph")
     return domain.as_points(graph.points, "The node")
+
+
+def _rounding_in_copies(nodes: Graph | ArrayLike, problem: Problem) -> float:
+    """That of single precision where the nodes were given. They keep it when they are moved into a periodic box."""
+    if problem.domain.period is None:
+        return 0.0
+    given: Any = nodes.points if isinstance(nodes, Graph) else nodes
+    return coordinate_rounding(as_finite(given, "The nodes"), given)
 
 
 def _require_limit(limit: Limit | None, problem: Problem, subject: str) -> None:

@@ -18,12 +18,16 @@ _BEFORE_SEAM = np.pi / 1000  # Of a side. Periodic axes are cut here, where no g
 _SLOTS = 256  # In the table of strips, for each source. About 1% of the nodes then pass it by chance.
 
 
-def nodes_on_sources(nodes: Array, atoms: Array, domain: Domain) -> tuple[Array, Array]:
-    """The rows of `nodes` that equal one of the `atoms` up to rounding, and the row of that atom for each."""
+def nodes_on_sources(nodes: Array, atoms: Array, domain: Domain, rounding: float = 0.0) -> tuple[Array, Array]:
+    """The rows of `nodes` that equal one of the `atoms` up to rounding, and the row of that atom for each.
+
+    `rounding` is any that the nodes bring with them from another copy of a periodic box.
+    """
     from scipy.spatial import KDTree
 
     roundings = SINGLE * np.maximum(abs(atoms).max(axis=1), domain.scale)
     roundings = np.maximum(roundings, np.minimum(_ROUNDINGS * roundings, _NEGLIGIBLE * domain.diameter))
+    roundings = np.maximum(roundings, rounding)
     lower, upper = domain.bounds
     nodes, atoms = (wrapped(x, lower - _BEFORE_SEAM * (upper - lower), domain.period) for x in (nodes, atoms))
     rows = _in_strips_of(nodes[:, 0], atoms[:, 0], 2 * roundings.max())
@@ -31,11 +35,11 @@ def nodes_on_sources(nodes: Array, atoms: Array, domain: Domain) -> tuple[Array,
     found = np.isfinite(gaps)
     rows = rows[found]
     owners = owners[found]
-    rounding = roundings[owners]
+    allowed = roundings[owners]
 
-    close = gaps[found] <= rounding
-    if (coarse := rounding > _NEGLIGIBLE * domain.diameter).any():
-        by_chance = len(nodes) * (2 * rounding) ** domain.dim / domain.measure
+    close = gaps[found] <= allowed
+    if (coarse := allowed > _NEGLIGIBLE * domain.diameter).any():
+        by_chance = len(nodes) * (2 * allowed) ** domain.dim / domain.measure
         own = atoms[owners]
         is_copy = ((nodes[rows] == own) | (nodes[rows] == to_single(own))).all(axis=1)
         close &= ~coarse | (by_chance <= _UNLIKELY) | is_copy

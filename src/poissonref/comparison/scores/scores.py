@@ -98,7 +98,7 @@ class Scores(Immutable):
         rows = np.empty(0, np.intp)
         if self.problem.method.has_sources and not self.reference.radius and sources.weights.any():
             atoms = sources.points[sources.weights.reshape(len(sources.points), -1).any(axis=1)]
-            rows, owners = nodes_on_sources(self.nodes.points, atoms, domain)
+            rows, owners = nodes_on_sources(self.nodes.points, atoms, domain, self.nodes.rounding_in_copies)
             if len(rows):
                 self.exact[rows] = self.reference(atoms[owners]).reshape(len(rows), -1)
         if domain.dim == 1:  # The reference is finite at a source there.
