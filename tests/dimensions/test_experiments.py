@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from matplotlib.figure import Figure
@@ -121,6 +122,21 @@ def test_the_amplitude_is_not_that_of_the_nodes_beside_the_sources():
     """A graph spreads its sources, as a mollifier does."""
     x = PROBLEM.sample(2000)
     assert pr.compare(pr.solve(PROBLEM), x, 2 * pr.solve(PROBLEM, radius=0.25)(x)).amplitude == pytest.approx(2)
+
+
+def test_single_precision_nodes_in_a_far_copy_are_on_their_sources():
+    torus = pr.Box([0] * 4, [1] * 4, periodic=True)
+    problem = pr.Problem(torus, pr.Sources([[0.13, 0.27, 0.31, 0.77], [0.61, 0.83, 0.9, 0.2]], [1, -1]))
+    nodes = (problem.sample(100, include_labels=True) + 100).astype(np.float32)
+    assert pr.compare(pr.solve(problem), nodes, np.zeros(100)).on_source.tolist() == [0, 1]
+
+
+def test_coordinates_that_were_sorted_as_text_are_refused():
+    frame = pd.DataFrame({f"x{axis}": [0.1 * axis] for axis in range(1, 11)})
+    box = pr.Box([0] * 10, [1] * 10)
+    assert box.contains(frame).all()
+    with pytest.raises(pr.InputError, match="x1, x10, x2"):
+        box.contains(frame.sort_index(axis=1))
 
 
 def test_the_commands_name_the_coordinates(tmp_path):

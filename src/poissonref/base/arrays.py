@@ -16,6 +16,7 @@ from .errors import InputError
 Array = NDArray[Any]
 
 _SHOWN = 10  # The most coordinates of a point in a message.
+_SORTED_AS_TEXT = sorted(f"x{axis}" for axis in range(1, 11))  # As a pivot or a sort leaves ten coordinates.
 
 
 def as_finite(values: ArrayLike, name: str) -> Array:
@@ -53,6 +54,11 @@ def as_points(points: ArrayLike, name: str = "points", coordinates: int | None =
     """Points of shape (n, d). A flat array is n points on a line, or one point if `coordinates` > 1 is its length."""
     array = as_finite(points, name)
     shape = array.shape
+    if list(getattr(points, "columns", ())) == _SORTED_AS_TEXT:
+        raise InputError(
+            f"{name} have their columns in the order x1, x10, x2, …, and coordinates are taken by position. Put x10 "
+            "last, or pass an array."
+        )
     if array.ndim < 2 and coordinates and array.size in (0, coordinates):
         array = array.reshape(-1, coordinates)
     elif array.ndim < 2:
