@@ -53,11 +53,10 @@ def test_the_default_heat_steps_fit_into_half_a_period(reference):
 
 
 def test_a_mollified_label_is_not_said_to_have_moved():
-    problem = pr.Problem(TORUS, pr.Sources([[0.45, 0.5], [0.55, 0.5]], [1, -1]))
-    graph = pr.Graph(POINTS[:60], 0.25, period=1)
+    problem = pr.Problem(TORUS, pr.Sources([[0.49, 0.5], [0.51, 0.5]], [1, -1]))
+    graph = pr.Graph(POINTS[:100], 0.45, period=1)
     comparison = pr.compare(pr.solve(problem, 1e-3, radius=0.3), graph, graph.solve(problem, radius=0.3))
-    assert comparison.findings
-    assert "labels" not in comparison.findings
+    assert list(comparison.findings) == ["bandwidth"]
 
 
 def test_a_node_on_the_other_side_of_a_seam_is_on_the_source():
