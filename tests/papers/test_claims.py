@@ -59,6 +59,12 @@ def test_main_rates_are_steeper_than_the_theorems_and_spikes_spoil_l2(quick):
     assert list(symbol["∫e over its closed form"]) == approx([1] * 4, abs=0.005)
 
 
+def test_the_reweighted_methods_approach_their_limits(quick):
+    errors = quick("reweighted_rates")["relative ℓ¹ errors"].query("method != 'Poisson'")
+    assert (errors["last error"] < 0.7 * errors["first error"]).all()
+    assert (errors["last error"] < 0.1).all()
+
+
 def test_the_best_eps_lies_between_connectivity_and_the_theorem(quick):
     results = quick("open_problem")
     errors = results["relative errors"]
