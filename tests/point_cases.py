@@ -73,8 +73,17 @@ def interval(name, places, values, rate=1.0, jump=1.0, power=2.0, ends=(2.0, 5.0
         def gamma_squared(x):
             return (heights(x) + shift) ** 2
 
-    resistance = primitive(lambda x: 1 / (gamma_squared(x) * unscaled(x) ** power), stops)
-    return Case(problem, lambda points: np.interp(resistance(points[:, 0]), resistance(places), values))
+    def truth(points):
+        x = points[:, 0]
+        u = np.full(len(x), float(values[0]))
+        # Each gap has its own integral, since one with a layer would swamp the digits of the next.
+        for (left, right), step in zip(itertools.pairwise(places), np.diff(values), strict=True):
+            between = stops[(left <= stops) & (stops <= right)]
+            resistance = primitive(lambda x: 1 / (gamma_squared(x) * unscaled(x) ** power), between)
+            u += step * resistance(x.clip(left, right)) / resistance(right)
+        return u
+
+    return Case(problem, truth)
 
 
 def antipodes(name, axis=(0.0, 0.0, 1.0), rate=0.0, power=2.0, **parameters):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import point_cases
 import shapely
 from exact import away_in_x, relative_l1
 from layers import SHAPES, layered, profile
@@ -156,4 +157,38 @@ def finishable(seed):
     return Case(f"{kind} {name}", problem, tol, error_against_another_mesh(problem, tol))
 
 
-FAMILIES = {family.__name__: family for family in (layer, crossing, corner, finishable)}
+def labelled_points(seed):
+    """A limit at labelled points, against a closed form or else a solve that is 30 times as tight."""
+    rng = np.random.default_rng(seed)
+    tol = float(rng.choice([1e-2, 1e-3, 1e-4, 1e-5]))
+    count = rng.integers(2, 6)
+    places = rng.uniform(size=(count, 2))
+    if rng.random() < 0.5:
+        places[0, 0] = rng.choice([0, 10 ** rng.uniform(-6, -2)])
+    values = rng.normal(size=count)
+    power = float(rng.choice([2, 2, 1, -1]))
+    rate = rounded(rng.normal())
+    name = str(rng.choice(["properly", "pwll"]))
+    options = {"exponent": rounded(10 ** rng.uniform(-0.7, 0.8))} if name == "properly" else {}
+
+    kind = ("interval", "antipodes", "box", "variable", "variable")[seed % 5]
+    if kind == "interval":
+        jump = rounded(10 ** rng.uniform(-1, 1))
+        problem, truth = point_cases.interval(name, np.sort(2 + 3 * places[:, 0]), values, rate, jump, power, **options)
+    elif kind == "antipodes":
+        problem, truth = point_cases.antipodes("properly", rng.normal(size=3), rate, power, **options)
+    elif kind == "box":
+        periodic = bool(rng.random() < 0.3)
+        problem, truth = point_cases.higher_order_in_box([2, 1], places * [2, 1], values, rng.integers(2, 5), periodic)
+    else:
+        if rng.random() < 0.33:
+            name, options = "higher-order", {}
+        domain = [pr.Box([0, 0], [1, 1]), pr.Ball([0.5, 0.5], 0.75), pr.Box([0, 0], [1, 1], periodic=[False, True])]
+        density = f"exp({rate}*x)" + " * where(x < 0.4, 1, 4)" * (rng.random() < 0.5)
+        limit = pr.Limit(power, 1)
+        problem = point_cases.labelled(domain[rng.integers(3)], places, values, name, density, limit, **options)
+        truth = pr.solve(problem, tol / 30)
+    return Case(f"{kind} {problem.method!r}", problem, tol, error_against(truth, spread_evenly(problem, 1500)))
+
+
+FAMILIES = {family.__name__: family for family in (layer, crossing, corner, finishable, labelled_points)}

@@ -162,3 +162,15 @@ def test_labels_in_one_place_are_averaged_as_on_a_node(name):
 def test_refusals(problem, error, words):
     with pytest.raises(error, match=words):
         pr.solve(problem(), 1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", METHODS)
+def test_each_kind_of_graph_tends_to_its_own_limit(name):
+    problem = labelled(SQUARE, [[0.25, 0.4], [0.7, 0.65], [0.6, 0.15]], [1, -1, 0], name, "exp(2*x)")
+    points = problem.sample(20_000, include_labels=True)
+    graphs = [pr.Graph(points, 0.035), pr.Graph.knn(points, 50)]
+    limits = [pr.solve(problem.replace(limit=graph.limit), 1e-3)(points) for graph in graphs]
+    for graph, own, other in zip(graphs, limits, limits[::-1], strict=True):
+        values = graph.solve(problem)
+        assert relative_l1(values, own) < min(0.15, relative_l1(values, other) / 2)

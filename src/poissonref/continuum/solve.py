@@ -38,9 +38,9 @@ def solve(problem: Problem, tol: float | None = None, radius: float = 0, profile
         What to solve.
     tol
         The largest relative L¹ error of each column: 1e-6 by default, and 1e-4 with three coordinates. In a solid
-        it is 1e-3 for "properly", "pwll" and "higher-order", and it is always 1e-4 for "p-laplace" and "game". With
-        more coordinates, the reference is exact up to rounding whatever this is, and is refused only if rounding
-        exceeds it.
+        it is 1e-3 for "properly", "pwll" and "higher-order", and in the plane 1e-5 for "properly". It is always 1e-4
+        for "p-laplace" and "game". With more coordinates, the reference is exact up to rounding whatever this is, and
+        is refused only if rounding exceeds it.
     radius
         Spreads each atom over a ball. One that leaves the domain is cut, and keeps its mass.
     profile
@@ -109,10 +109,9 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
 def _checked_tolerance(problem: Problem, tol: float | None, limit: ModuleType | None) -> float:
     if tol is None and (own := getattr(limit, "DEFAULT_TOLERANCE", None)):
         return float(own)
-    if tol is None and problem.domain.dim == 3:
-        return getattr(limit, "DEFAULT_TOLERANCE_IN_SOLIDS", DEFAULT_TOLERANCE_IN_SPACE)
     if tol is None:
-        return DEFAULT_TOLERANCE_IN_SPACE if problem.domain.ambient == 3 else DEFAULT_TOLERANCE
+        usual = DEFAULT_TOLERANCE_IN_SPACE if problem.domain.ambient == 3 else DEFAULT_TOLERANCE
+        return max(usual, getattr(limit, "DEFAULT_TOLERANCES", {}).get(problem.domain.dim, 0.0))
     tol = as_positive(tol, "tol")
     if tol >= 1:
         raise InputError(f"tol is a relative error and must be below 1, not {tol:g}.")

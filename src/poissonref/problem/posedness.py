@@ -21,6 +21,7 @@ _BOUNDED = 0.5  # What falls below this share between those distances tends to z
 _LOGARITHMIC = 2.0  # and what rises by less than this factor is constant, but for the terms of higher order.
 _FAINT_POWER = 0.12  # Raised to less than this, the floor of a tail is above the rounding of the peak.
 _POINTS_ON_LINES = 1000
+_WITH_SPREAD_SOURCES = ("pwll", "higher-order")  # They solve equations that have a multiple of ρ as a source.
 
 
 def require_density_at(sources: Sources | Measure, density: Field) -> None:
@@ -72,7 +73,8 @@ def _tails_that_matter(tails: Array, problem: Problem) -> Array:
         return tails
     if limit.coefficient == 0:
         return tails[:0]
-    if problem.domain.ambient == 1 and isinstance(sources, Sources) and problem.is_given_by_points:
+    has_only_atoms = problem.is_given_by_points and problem.method.name not in _WITH_SPREAD_SOURCES
+    if problem.domain.ambient == 1 and isinstance(sources, Sources) and has_only_atoms:
         # Beyond the sources, u is constant.
         return tails[(tails[:, 0] > sources.points.min()) & (tails[:, 0] < sources.points.max())]
     return tails

@@ -81,7 +81,10 @@ class WeakAttempt(Attempt):
 
     def _indicators(self, difference: Array, signs: Array) -> Array:
         difference = difference / np.maximum(abs(difference).max(axis=(0, 1)), TINY)  # Its square could underflow.
-        return super()._indicators(difference, signs) + _LOCAL * abs((difference * signs).sum(axis=1))
+        by_dual = super()._indicators(difference, signs) + _LOCAL * abs((difference * signs).sum(axis=1))
+        if share := self.setting.energy_blame:
+            return scaled_to(by_dual, 1 - share) + scaled_to(self._energies(difference), share)
+        return by_dual
 
     def _change_of_u(self, bound: Bound) -> tuple[Array, Array]:
         """The lower degree is solved again. With z dual to the change δ, ‖δ‖₁ = ∫ (a − a′) ∇u·∇z."""

@@ -14,6 +14,9 @@ class WeakProblem(Setting, abc.ABC):
 
     matrices = 2.0
 
+    energy_blame = 0.0
+    """The share of the blame that goes by the energy of the error, where the dual solution misses one of its paths."""
+
     @abc.abstractmethod
     def solve(self, on: Discretisation) -> Solved:
         """The solution on one space. The stiffness must be made of `on.a`, which the estimate may vary."""

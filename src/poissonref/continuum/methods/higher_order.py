@@ -16,8 +16,8 @@ from ..poles.setting import solve_at_points
 from ..reference import Reference
 from ..singular.profile import Profile
 
-DEFAULT_TOLERANCE_IN_SOLIDS = 1e-3
-"""It takes seconds, and a tenth of it can take a minute."""
+DEFAULT_TOLERANCES = {3: 1e-3}
+"""By dimension. It takes seconds, and a tenth of it can take a minute."""
 
 
 def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:

@@ -21,8 +21,8 @@ from ..poles.setting import solve_at_points
 from ..reference import Reference
 from ..singular.profile import Profile
 
-DEFAULT_TOLERANCE_IN_SOLIDS = 1e-3
-"""It takes seconds, and a tenth of it can take a minute."""
+DEFAULT_TOLERANCES = {2: 1e-5, 3: 1e-3}
+"""By dimension. They take seconds with the kinks between dozens of labels in the plane, or a few in a solid."""
 
 _NEGLIGIBLE = 1e-12  # γ stops growing where this share of the resistance around a label is left,
 _NEAREST = 1e-20  # and closer than any point that floats can tell from the label.

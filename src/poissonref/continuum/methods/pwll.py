@@ -10,6 +10,7 @@ from ...base.arrays import Array
 from ...problem.method import PWLL_FLOOR
 from ...problem.problem import Problem
 from .. import forms
+from ..adapt.measures import scaled_to
 from ..driver.discretisation import Discretisation, Solved
 from ..evaluation.solution import Solution
 from ..poles.functions import Quotient, RadialSum
@@ -20,8 +21,8 @@ from ..poles.setting import AtPoints, solve_at_points
 from ..reference import Reference
 from ..singular.profile import Profile
 
-DEFAULT_TOLERANCE_IN_SOLIDS = 1e-3
-"""It takes seconds, and a tenth of it can take a minute."""
+DEFAULT_TOLERANCES = {3: 1e-3}
+"""By dimension. It takes seconds, and a tenth of it can take a minute."""
 
 _MAGNIFIED = PWLL_FLOOR**0.5  # An error of γ or w is magnified by 1 / floor, in a layer of the width √floor.
 _LOW = 0.1  # Of its mean. Where γ is less,
@@ -61,6 +62,7 @@ class Screened(AtPoints):
             remainder = Solution.of_polynomials(mesh, space.degree, unknowns[space.cell_dofs].mT)
             return RadialSum(remainder, self.places, owners, pole, strengths[:, columns])
 
+        # −div(a∇γ) = Σᵢ (δ_zᵢ − ρ)
         of_one = on.vector(forms.source, f=on.rho)
         of_gamma = on.system(stiffness, loads=1).solve(loads[:, :1] - count * of_one / of_one.sum(), accuracy=accuracy)
         gamma = with_poles(of_gamma, slice(1))
@@ -68,16 +70,19 @@ class Screened(AtPoints):
         mean = ((of_one * of_gamma).sum() + singular.source(strengths[:, :1]).sum()) / of_one.sum()
         shift = _shift(min(least_value(mesh, gamma.values), at_gauss.min()), mean)
 
+        # −div(a∇w) + (mρ/γ) w = Σᵢ gᵢ δ_zᵢ
         screening = count * on.rho / of_one.sum() / (at_gauss + shift)
         poles_of_w = on.values(gamma._replace(strengths=strengths[:, 1:]).singular_values)
         system = on.system(stiffness + on.matrix(forms.mass, c=screening))
-        of_w = system.solve(
-            loads[:, 1:] - on.vector(forms.source, f=screening[:, :, None] * poles_of_w), accuracy=accuracy
-        )
+        screened_poles = on.vector(forms.source, f=screening[:, :, None] * poles_of_w)
+        of_w = system.solve(loads[:, 1:] - screened_poles, accuracy=accuracy)
 
         u = Quotient(with_poles(np.hstack([of_gamma + shift, of_w]), slice(None)))
         values = on.values(u.values)
-        errors = _errors_at_minima(on, (at_gauss + shift) / (mean + shift), values)
+        is_screened = (screening / on.a).max(axis=1) * mesh.sizes**2 > _ABRUPT  # Elsewhere γ and w are smooth.
+        errors = is_screened * _errors_at_minima(on, (at_gauss + shift) / (mean + shift), values)
+        if on.coarser is not None:
+            errors += _errors_of_shift(on, u, on.coarser) / (mean + shift)
         return Solved(on.project(values), system, u.values, errors=errors, extra=u)
 
 
@@ -117,3 +122,13 @@ def _errors_at_minima(on: Discretisation, gamma: Array, u: Array) -> Array:
     norms = on.sizes(u)
     ranges = on.cell_shares[:, :, None] * np.ptp(u, axis=1)[:, None] / np.where(norms > 0, norms, np.inf)
     return _MISPLACED[on.space.dim - 1] * has_layer * ranges.max(axis=(1, 2))
+
+
+def _errors_of_shift(on: Discretisation, u: Quotient, coarser: Solved) -> Array:
+    """How far the mean of γ is from the coarser one, shared among the cells in which their difference varies.
+
+    A minimum in a far tail of the density sets the size of all of γ, though u shows no error there.
+    """
+    fine, coarse = (each.parts.remainder.coefficients[:, :1].mT for each in (u, coarser.extra))
+    difference = on.at_gauss(fine - on.raised(coarser, coarse))[:, :, 0]
+    return scaled_to(np.ptp(difference, axis=1), abs((on.shares[:, 1] * difference).sum()))

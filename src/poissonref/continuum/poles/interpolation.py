@@ -38,6 +38,8 @@ class Potentials(NamedTuple):
 class Interpolation(AtPoints, abc.ABC):
     """A subclass says what G is."""
 
+    energy_blame = 0.3  # The charges make u = g, and their error is that of the energy.
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         count = len(self.places)

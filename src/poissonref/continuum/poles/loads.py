@@ -23,6 +23,7 @@ Weight = Callable[[Array], Array]
 
 _VALUE = 3  # Its place among the four integrands. The flux has the first `dim`.
 _POINTS_A_CHUNK = 16384  # So many fit in the cache.
+_FINER = (1e-3, 1e-3, 0.1)  # By dimension. Two degrees can share a rule's error at a label, so it must not count.
 _ROUNDING = 1e-15  # Of a position.
 
 
@@ -64,9 +65,8 @@ def radial_loads(
     cells, vertices = np.nonzero(owners.is_first)
     copies = owners.copies[cells, vertices]
     is_one = 1.0 * (owners.copies[cells] == copies[:, None])
-    accuracy = max(
-        (accuracy or on.accuracy) * places.reaches.min(), _ROUNDING
-    )  # The rules take u to vary over a length of 1.
+    length = places.reaches.min()  # Over which u varies. The rules take that to be 1.
+    accuracy = max(_FINER[dim - 1] * length * (accuracy or on.accuracy), _ROUNDING)
     floor = math.sqrt(accuracy) if dim == 2 else 0.0  # Only there has the integrand a logarithm.
     demands = Demands(accuracy, space.order, radius=0.0, profile_order=0, floor=floor, power=dim - 1.0)
 

@@ -24,9 +24,9 @@ from ..singular.angles import conductances
 from .evaluator import HeldAtPoints
 from .places import Places
 
-# By dimension, the power of a cell's size like which the error at its label falls. It is about 2, but refinement cubes
-# the excess of such a cell in a solid, where too many cells cost more than another round.
-_RATES = (2.0, 2.0, 5.0)
+# By dimension, the power of a cell's size like which the error at its label falls. It is about 2, but refinement raises
+# the excess of such a cell to the power d, and with many labels too many cells cost more than another round.
+_RATES = (2.0, 3.0, 5.0)
 _SMALLEST = 1e-10  # In a smaller cell, the rounding of a label's position would show.
 
 
