@@ -12,9 +12,11 @@ from ..driver.discretisation import Discretisation
 from ..poles.interpolation import Interpolation, Potentials
 from ..poles.loads import radial_loads
 from ..poles.profiles import Iterated
-from ..poles.setting import solve_at_points
+from ..poles.setting import obstacle, solve_at_points
 from ..reference import Reference
 from ..singular.profile import Profile
+
+__all__ = ["DEFAULT_TOLERANCES", "obstacle", "solve"]
 
 DEFAULT_TOLERANCES = {3: 1e-3}
 """By dimension. It takes seconds, and a tenth of it can take a minute."""

@@ -17,9 +17,11 @@ from ..poles.bisectors import factors_at_bisectors
 from ..poles.interpolation import Interpolation, Potentials
 from ..poles.loads import radial_loads
 from ..poles.profiles import Core
-from ..poles.setting import solve_at_points
+from ..poles.setting import obstacle, solve_at_points
 from ..reference import Reference
 from ..singular.profile import Profile
+
+__all__ = ["DEFAULT_TOLERANCES", "obstacle", "solve"]
 
 DEFAULT_TOLERANCES = {2: 1e-5, 3: 1e-3}
 """By dimension. They take seconds with the kinks between dozens of labels in the plane, or a few in a solid."""

@@ -17,9 +17,11 @@ from ..poles.functions import Quotient, RadialSum
 from ..poles.loads import radial_loads
 from ..poles.lowest import least_value
 from ..poles.profiles import Iterated
-from ..poles.setting import AtPoints, solve_at_points
+from ..poles.setting import AtPoints, obstacle, solve_at_points
 from ..reference import Reference
 from ..singular.profile import Profile
+
+__all__ = ["DEFAULT_TOLERANCES", "obstacle", "solve"]
 
 DEFAULT_TOLERANCES = {3: 1e-3}
 """By dimension. It takes seconds, and a tenth of it can take a minute."""

@@ -37,7 +37,10 @@ class AtPoints(WeakProblem, abc.ABC):
     """
 
     def __init__(self, problem: Problem) -> None:
-        _require_only_points(problem)
+        if reason := obstacle(problem):
+            raise InputError(reason)
+        if problem.density_field:
+            require_density_at(problem.sources, problem.density_field)
         fitted = fitted_to(problem)[0]
         self.located, self.values = _distinct_labels(fitted)
         super().__init__(fitted, columns=self.values.shape[1])
@@ -86,15 +89,15 @@ def solve_at_points(problem: Problem, limit: AtPoints, tol: float) -> Reference:
     return Reference(problem, evaluator, tol, 0.0, "biweight", attempt.estimate)
 
 
-def _require_only_points(problem: Problem) -> None:
-    if not problem.is_given_by_points:
-        raise InputError(
-            f"The limit of {problem.method.title} is computed for labelled points only, and this problem labels "
-            "regions or the boundary. The graph side takes those. For their limit use Laplace learning, or give the "
-            "problem an `exact` formula."
-        )
-    if problem.density_field:
-        require_density_at(problem.sources, problem.density_field)
+def obstacle(problem: Problem) -> str | None:
+    """Why the limit is not computed, if it is not."""
+    if problem.is_given_by_points:
+        return None
+    return (
+        f"The limit of {problem.method.title} is computed for labelled points only, and this problem labels regions "
+        "or the boundary. The graph side takes those. For their limit use Laplace learning, or give the problem an "
+        "`exact` formula."
+    )
 
 
 def _distinct_labels(problem: Problem) -> tuple[Located, Array]:
