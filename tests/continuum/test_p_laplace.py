@@ -169,7 +169,7 @@ REFUSED = {
     "from 1.5 to 10, not 1.4": lambda: p_laplace(1.4, SQUARE, boundary="x"),
     "not in solids": lambda: p_laplace(4, CUBE, boundary="x"),
     "where the density vanishes": lambda: p_laplace(4, SQUARE, [[0, 0.5], [0.5, 0.5]], [1, 0], "x"),
-    "depends on the graph's kernel": lambda: p_laplace(4, SQUARE, *TWO, "where(x > 0.5, 2, 1)", name="game"),
+    "tends to another limit": lambda: p_laplace(4, SQUARE, *TWO, "where(x > 0.5, 2, 1)", name="game"),
     "Smooth the jump": lambda: p_laplace(
         3, INTERVAL, [0.1, 0.9], [1, 0], lambda points: 1.0 + (points[:, 0] > 0.4321), name="game"
     ),

@@ -18,7 +18,7 @@ def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Refe
     weak = stated(problem)
     if problem.method.parameters["p"] > 2 and (jumping_facets(weak).any() or jumps_within_roots(weak)):
         raise InputError(
-            "The density jumps, and at a jump the limit of the game-theoretic p-Laplacian depends on the graph's "
-            "kernel. Smooth the jump, or use the method 'p-laplace'. The graph side still runs."
+            "The density jumps, and at a jump the game-theoretic p-Laplacian tends to another limit, which is not "
+            "computed. Smooth the jump, or use the method 'p-laplace'. The graph side still runs."
         )
     return solve_stated(problem, weak, tol)
