@@ -100,3 +100,9 @@ def test_lipschitz_learning_on_the_star_has_the_published_errors(quick):
     table = quick("lipschitz_star")["largest error"]
     standard_error = 0.05 / np.sqrt(table["trials"])  # The published trials scatter by about 5%.
     assert (abs(table["error"] / table["published"] - 1) < 3 * standard_error).all()
+
+
+def test_the_published_errors_of_the_spheres_eigenvalues_are_met_to_sampling_error(quick):
+    table = quick("sphere_spectra")["mean absolute errors"]
+    assert len(table) == 4 and (table["p"] > 0.01).all()
+    np.testing.assert_allclose(table["error"], table["published"], rtol=0.15)

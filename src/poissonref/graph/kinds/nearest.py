@@ -30,7 +30,7 @@ TIE = 1e-9
 MOST_TIED = 24
 """The further neighbours that are searched for a tie with the k-th. A cubic lattice often has so many."""
 
-PLAIN_BYTES = 50.0
+PLAIN_BYTES = 40.0
 WEIGHTED_BYTES = 100.0
 """What each of the nk directed edges takes while the graph is built, with weights of 1 and with others."""
 
