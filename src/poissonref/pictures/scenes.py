@@ -7,6 +7,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from .colours import Colouring, Palette
+from .edges import set_edge
 from .sections import Cut, orthonormal
 from .space import USUAL_VIEW, Stage
 
@@ -24,6 +25,9 @@ MOST_DOTS = 20_000
 
 IN_SECTION = 0.02
 """Of the domain's diameter. Points this near to a section count as lying in it."""
+
+EDGE_WIDTH = 0.6
+"""In points, of the line around a labelled region."""
 
 _ON_A_FACE = 1e-12  # Of the diameter. A section that lies in a face leaves it by less, through rounding.
 
@@ -61,7 +65,7 @@ class Scene(ABC):
         """Draw the points, faintly if they are out of sight."""
 
     def mark_set(self, axes: Any, is_inside: Array, colour: Any) -> None:
-        """Show the set that holds these of the places, in a colour or else lightly."""
+        """Show the set that holds these of the places: in a colour, or else without hiding what is painted."""
         dots = {"marker": ".", "markersize": 1, "linestyle": "none", "rasterized": True}
         self.mark(axes, self.places[is_inside], color="black" if colour is None else colour, **dots)
 
@@ -126,6 +130,7 @@ class Cells(Scene):
     def __init__(self, domain: Shape, focus: Array) -> None:
         super().__init__(domain, focus)
         vertices, cells = domain.triangulation(SEGMENTS if domain.dim == 1 else TRIANGLES)
+        self._cells = cells
         self._corners = vertices[cells]
         self.places = domain.nearest(self._corners.mean(axis=1))
         self.in_space = domain.ambient == 3
@@ -142,10 +147,28 @@ class Cells(Scene):
 
     def mark(self, axes: Any, points: Array, **style: Any) -> None:
         stage = Stage(axes, self.domain.bounds, self._view)
-        in_front = np.ones(len(points), bool)
-        if self.domain.dim == 2:
-            in_front = (points - np.mean(self.domain.bounds, axis=0)) @ stage.towards_viewer >= 0
-        _mark(axes, stage.coordinates(points), in_front, style)
+        _mark(axes, stage.coordinates(points), self._are_in_front(stage, points), style)
+
+    def mark_set(self, axes: Any, is_inside: Array, colour: Any) -> None:
+        stage = Stage(axes, self.domain.bounds, self._view)
+        if colour is not None:
+            super().mark_set(axes, is_inside, colour)
+        edge = set_edge(self._cells, self._corners, is_inside)
+        if self.domain.dim == 1:
+            self.mark(axes, edge[:, 0], marker="o", markersize=3, color="black", linestyle="none")
+            return
+        in_front = self._are_in_front(stage, edge.mean(axis=1))
+        gaps = np.full((len(edge), 1, self.domain.ambient), np.nan)  # One line holds all the segments.
+        line = np.hstack([edge, gaps]).reshape(-1, self.domain.ambient)
+        style = {"color": "black", "linewidth": EDGE_WIDTH, "in_layout": False}  # Its gaps would upset a layout.
+        for rows, is_seen in ((in_front, True), (~in_front, False)):
+            part = stage.coordinates(line[np.repeat(rows, 3)])
+            _mark(axes, part, np.full(len(part), is_seen), style)
+
+    def _are_in_front(self, stage: Stage, points: Array) -> Array:
+        if self.domain.dim == 1:
+            return np.ones(len(points), bool)
+        return (points - np.mean(self.domain.bounds, axis=0)) @ stage.towards_viewer >= 0
 
 
 class Section(Scene):
@@ -192,13 +215,7 @@ class Section(Scene):
         colouring.explain(axes, painted, label)
 
     def mark_set(self, axes: Any, is_inside: Array, colour: Any) -> None:
-        image = np.zeros(self._inside.shape)
-        image[self._inside] = is_inside
-        where = {"origin": "lower", "extent": self._extent}
-        if colour is not None:
-            axes.contourf(image, [0.5, 1.5], colors=[colour], **where)
-        if image.any() and not image.all():
-            axes.contour(image, [0.5], colors="black", linewidths=0.6, **where)
+        _mark_pixels(axes, self._inside, self._extent, is_inside, colour)
 
     def mark(self, axes: Any, points: Array, **style: Any) -> None:
         in_section = abs(points @ self._normal - self._offset) < IN_SECTION * self.domain.diameter
@@ -235,6 +252,9 @@ class PlaneSection(Scene):
         axes.set(xlabel=f"{across}\nsection through the {'labels' if len(self.focus) else 'centre'}", ylabel=up)
         colouring.explain(axes, painted, label)
 
+    def mark_set(self, axes: Any, is_inside: Array, colour: Any) -> None:
+        _mark_pixels(axes, self._inside, self._extent, is_inside, colour)
+
     def mark(self, axes: Any, points: Array, **style: Any) -> None:
         in_section = self._cut.distances(points) < IN_SECTION * self.domain.diameter
         on_page = points @ self._cut.frame.T
@@ -254,6 +274,8 @@ class SphereSection(Scene):
         steps = (np.arange(COSTLY_PIXELS) + 0.5) / COSTLY_PIXELS - 0.5
         along, up = np.meshgrid(np.radians(self._middle + 360 * steps), np.radians(180 * steps))
         directions = np.stack([np.cos(up) * np.cos(along), np.cos(up) * np.sin(along), np.sin(up)], axis=-1)
+        self._inside = np.ones((COSTLY_PIXELS, COSTLY_PIXELS), bool)
+        self._extent = (-180, 180, -90, 90)
         self._radius = np.ptp(domain.bounds, axis=0)[0] / 2
         self.places = self._centre + self._radius * directions.reshape(-1, 3) @ self._frame
 
@@ -264,11 +286,13 @@ class SphereSection(Scene):
         return np.column_stack([longitudes, np.degrees(np.arctan2(z, np.hypot(x, y)))])
 
     def paint(self, axes: Any, values: Array, colouring: Colouring, label: str = "") -> None:
-        everywhere = np.ones((COSTLY_PIXELS, COSTLY_PIXELS), bool)
-        painted = _paint_pixels(axes, everywhere, (-180, 180, -90, 90), values, colouring)
+        painted = _paint_pixels(axes, self._inside, self._extent, values, colouring)
         section = "great 2-sphere" + (" through the labels" if len(self.focus) else "")
         axes.set(xlabel=f"longitude in degrees\n{section}", ylabel="latitude", yticks=[-90, 0, 90])
         colouring.explain(axes, painted, label)
+
+    def mark_set(self, axes: Any, is_inside: Array, colour: Any) -> None:
+        _mark_pixels(axes, self._inside, self._extent, is_inside, colour)
 
     def mark(self, axes: Any, points: Array, **style: Any) -> None:
         distances = Cut(0 * self._centre, self._frame).distances(points - self._centre)
@@ -279,6 +303,16 @@ def _paint_pixels(axes: Any, inside: Array, extent: tuple[float, ...], values: A
     image = np.ma.array(np.zeros(inside.shape), mask=True)
     image[inside] = colouring.limited(values)
     return axes.imshow(image, origin="lower", extent=extent, interpolation="nearest", **colouring.options())
+
+
+def _mark_pixels(axes: Any, inside: Array, extent: tuple[float, ...], is_in_set: Array, colour: Any) -> None:
+    image = np.zeros(inside.shape)
+    image[inside] = is_in_set
+    where = {"origin": "lower", "extent": extent}
+    if colour is not None:
+        axes.contourf(image, [0.5, 1.5], colors=[colour], **where)
+    if image.any() and not image.all():
+        axes.contour(image, [0.5], colors="black", linewidths=EDGE_WIDTH, **where)
 
 
 def _mark(axes: Any, coordinates: Array, in_sight: Array, style: dict[str, Any]) -> None:
