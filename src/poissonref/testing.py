@@ -43,7 +43,8 @@ UNKNOWN_GRAPH_TOLERANCE = 0.15
 """About twice the error of a correct solver on the standard problems at n = 6,000."""
 
 NEAR_THE_LIMIT = 3
-"""In more dimensions, no graph that a test can afford is near its limit. Only its equation then judges a solver."""
+"""In more dimensions, no graph that a test can afford is near its limit. Only its equation then judges a solver. So it
+does for the methods without sources, some of which need a far smaller ε than Poisson learning."""
 
 REFERENCE_TOLERANCE = 1e-4
 """Far below the error of any graph that a test can afford."""
@@ -93,7 +94,8 @@ def assert_converges(
         At least two numbers of points. ε is chosen for 70 · √(n/1000) neighbours.
     tolerance
         The largest relative ℓ¹ error at the largest size. By default it is 0.15 where the graph is unknown. Where the
-        values solve their graph, their error is the luck of the sample, and only the diagnosis bounds it.
+        values solve their graph, their error is the luck of the sample, and only the diagnosis bounds it. Without
+        sources, this is the error over the reference's spread. For a spectrum it bounds that of the eigenvalues too.
     seed
         Chooses the samples.
 
@@ -216,7 +218,8 @@ def _failures(results: dict[str, list[Comparison]], tolerance: float | None, for
         last = runs[-1]
         graph = last.nodes.graph
         is_split = graph is not None and graph.components.any()
-        excused = FAULTS_OF_THE_GRAPH if last.problem.domain.dim > NEAR_THE_LIMIT else forgiven
+        suits_the_bandwidth = last.problem.domain.dim <= NEAR_THE_LIMIT and last.problem.method.has_sources
+        excused = forgiven if suits_the_bandwidth else FAULTS_OF_THE_GRAPH
         faults = [sentence for finding, sentence in last.findings.items() if is_split or finding not in excused]
         if "convergence" in last.findings:
             faults.append(
@@ -224,10 +227,10 @@ def _failures(results: dict[str, list[Comparison]], tolerance: float | None, for
                 "convention=Convention(kernel=...)."
             )
         allowed = tolerance or (UNKNOWN_GRAPH_TOLERANCE if graph is None else math.inf)
-        if not last.relative_error() < allowed:
+        if last.error() and not last.diagnosed_error < allowed:
             faults.append(f"The error is above the tolerance of {allowed:g}.")
         if faults:
-            trend = ", ".join(f"{run.relative_error():.3g} at n = {run.n}" for run in runs)
+            trend = ", ".join(f"{run.diagnosed_error:.3g} at n = {run.n}" for run in runs)
             lines += [f"{name}: relative ℓ¹ error {trend}", *(f"  - {fault}" for fault in faults)]
     return lines
 
@@ -237,7 +240,7 @@ def _no_progress(results: dict[str, list[Comparison]], tolerance: float) -> list
     unknown = [runs for runs in results.values() if runs[-1].nodes.kind is None]
     if not unknown:
         return []
-    first, last = (statistics.fmean(runs[k].relative_error() for runs in unknown) for k in (0, -1))
+    first, last = (statistics.fmean(runs[k].diagnosed_error for runs in unknown) for k in (0, -1))
     if last < max(first, tolerance / 2):
         return []
     return [f"The error does not fall as n grows: its mean over the problems goes from {first:.3g} to {last:.3g}."]

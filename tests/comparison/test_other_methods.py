@@ -1,5 +1,7 @@
 """`compare`, studies, commands and `assert_converges` on the methods without sources."""
 
+import functools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,6 +51,93 @@ def test_a_graph_that_forgets_its_labels_is_told():
     graph = pr.Graph(problem.sample(4000, include_labels=True), 0.25)
     findings = pr.compare(pr.solve(problem, 1e-3), graph, graph.solve(problem)).findings
     assert "nε^4" in findings["labels"] and "Use a smaller eps: eps = 0.17" in findings["labels"]
+
+
+@functools.cache
+def even_graph():
+    return pr.Graph(strips().sample(1500), 0.1)
+
+
+def compared(problem, graph=None, change=lambda values: values, **options):
+    graph = graph or even_graph()
+    return pr.compare(pr.solve(problem, 1e-4), graph, change(graph.solve(problem)), **options)
+
+
+def regression(data, tau):
+    return pr.Problem(SQUARE, method=pr.Method("regression", data=data, tau=tau))
+
+
+@pytest.mark.parametrize("name", pr.conventions.NAMES)
+def test_no_constant_of_the_laplacian_changes_a_solution_that_its_labels_hold(name):
+    assert compared(strips(), convention=name).error() == compared(strips()).error()
+
+
+def test_a_constant_of_the_laplacian_that_no_factor_undoes_is_refused():
+    distance = pr.Problem(SQUARE, method="eikonal", regions=[pr.Region("x <= 0.2", 0)], exact="max(x - 0.2, 0)")
+    for problem, convention in [(regression("x", 0.1), "paper"), (distance, "unscaled")]:
+        with pytest.raises(pr.InputError, match="no factor undoes"):
+            pr.compare(pr.solve(problem, 1e-2), even_graph(), np.zeros(even_graph().n), convention)
+    in_percent = compared(strips(), change=lambda values: 100 * values, convention=pr.Convention(scale=0.01))
+    assert in_percent.error() == pytest.approx(compared(strips()).error())
+
+
+def test_rounding_decides_no_class_where_the_solution_rests_on_the_threshold():
+    regions = [pr.Region("x <= 0.1", 0.1), pr.Region("abs(x - 0.5) <= 0.2", 0.4), pr.Region("x >= 0.9", 0.7)]
+    problem = pr.Problem(SQUARE, method="laplace", regions=regions)
+    assert compared(problem).disagreement == 0
+
+
+@pytest.mark.parametrize("problem", [pr.Problem(SQUARE, method="laplace", boundary=0.3), regression(0.3, 1)])
+def test_a_constant_solution_has_no_shape_and_no_classes_and_is_still_checked(problem):
+    right = compared(problem)
+    assert not right.findings and np.isnan([right.amplitude, right.shape_error(), right.disagreement]).all()
+    assert "convergence" in compared(problem, change=lambda values: values + 0.01).findings
+
+
+def test_large_labels_make_no_false_finding_and_hide_no_error():
+    assert not compared(strips(1000, 1001), change=lambda values: 1000.5 + (values - 1000.5) * 1.0001).findings
+    assert "centring" in compared(strips(1000, 1001), change=lambda values: 1.005 * values).findings
+    assert set(compared(strips(), change=lambda values: 1 - values).findings) == {"sign", "reference"}
+    plain = compared(strips()).error_over_spread
+    assert compared(strips(10**10, 10**10 + 1)).error_over_spread == pytest.approx(plain, rel=1e-3)
+    with pytest.raises(AssertionError, match="above the tolerance"):
+        pr.testing.assert_converges(own_solver, problems={"a": strips(1000, 1001)}, sizes=(200, 500), tolerance=0.01)
+
+
+def own_solver(points, eps, problem):
+    return pr.Graph(points, eps).solve(problem)
+
+
+def test_the_cause_of_a_large_error_is_the_methods_own():
+    sentence = compared(regression("cos(pi*x)", 100)).findings["mean"]
+    assert f"shifts it by {abs(np.cos(np.pi * even_graph().points[:, 0]).mean()):.2g}" in sentence
+
+    wide = pr.Graph(even_graph().points, 0.3)
+    unscaled = pr.Graph.from_weights(wide.matrix(), wide.points, limit=wide.limit)
+    comparison = compared(strips(), unscaled)
+    assert comparison.error_over_spread > 0.1 and "scale" not in comparison.findings
+
+
+def test_laplace_learning_forgets_points_on_a_curve_and_no_solver_is_blamed():
+    problem = pr.Problem(pr.Box([0], [2]), pr.Sources.from_labels([0.3, 1.5], [0, 1]), "1 + x", method="laplace")
+    assert "nε^2" in compared(problem, pr.Graph(problem.sample(1500), 0.1)).findings["labels"]
+    runs = pr.testing.assert_converges(
+        lambda points, eps, _: own_solver(points, eps, problem), problems={"line": problem}, sizes=(500, 2000)
+    )
+    assert list(runs["line"][-1].findings) == ["labels"]
+
+
+def test_a_study_goes_on_when_the_largest_component_misses_a_region():
+    study = pr.run_study(strips(), n=300, eps=[0.03, 0.2], trials=1, largest_component=True, workers=1, progress=False)
+    assert study.trials["status"].tolist() == ["split", "ok"]
+
+
+@pytest.mark.parametrize("centre", [[0, 0], [0, 0, 0]])
+def test_on_a_curve_or_a_surface_a_solution_shows_only_the_edge_of_a_region(centre):
+    problem = pr.Problem(pr.Sphere(centre, 1), method="laplace", regions=[pr.Region("y <= -0.5", "x")], exact="x")
+    axes = pr.solve(problem).plot(Figure().add_subplot(projection="3d" if len(centre) == 3 else None))
+    heights = np.concatenate([line.get_data_3d()[1] if len(centre) == 3 else line.get_ydata() for line in axes.lines])
+    assert np.nanmax(abs(heights + 0.5)) < 0.04
 
 
 FILES = {

@@ -81,6 +81,26 @@ def test_faults_of_a_solver_are_named():
         pr.compare(reference, graph, values, "unscaled")
 
 
+def test_a_vector_given_twice_for_a_repeated_eigenvalue_is_the_solvers_fault():
+    reference, _, _ = case(2)
+    steps = (np.arange(18) + 0.5) / 18
+    lattice = pr.Graph(np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2), 0.15)
+    assert "not independent" in pr.compare(reference, lattice, lattice.spectrum(2) * [0, 1]).findings["convergence"]
+    twice = lattice.spectrum(6)[:, [0, 1, 1, 3, 4, 5]]
+    assert "not independent" in pr.compare(case()[0], lattice, twice).findings["convergence"]
+
+
+def test_a_study_takes_a_solvers_eigenvalues_on_the_kernel_that_it_has_used():
+    def solver(points, eps, problem):
+        return np.array(pr.Graph(points, eps, "gaussian").solve(problem))
+
+    def error(**options):
+        study = pr.run_study(case(2)[0].problem, n=400, eps=0.3, trials=1, workers=1, progress=False, **options)
+        return study.trials["eigenvalue_error"][0]
+
+    assert error(solver=solver, reference=case(2)[0]) == pytest.approx(error(kernel="gaussian", reference=case(2)[0]))
+
+
 def test_a_bandwidth_that_spoils_the_eigenvalues_is_found():
     reference, graph, _ = case()
     wide = pr.Graph(graph.points, 0.4)

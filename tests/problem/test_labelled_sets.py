@@ -61,6 +61,8 @@ def test_the_classes_of_points_and_regions_are_joined(tmp_path):
     places = [[0.8, 0.2], [0.2, 0.8], [0.25, 0.3], [0.7, 0.75]]
     assert values[graph.nearest(places)].tolist() == [[0, 0, 1], [1, 0, 0], [0, 1, 0], [0, 0, 1]]
     assert same_problem(problem, pickle.loads(pickle.dumps(problem.replace(limit=pr.Limit()))))
+    assert same_problem(problem, problem.replace(pr.Sources.from_classes(places[:2], ["dog", "ant"])))
+    assert problem.regions[0].holds(places).tolist() == [False, False, True, False]
 
 
 def test_every_label_and_parameter_tells_problems_apart():
@@ -117,5 +119,10 @@ def test_a_graph_forgets_no_label_silently():
         graph.solve(problem)
     with pytest.raises(pr.InputError, match="not given by labelled points"):
         graph.poisson(problem)
+    with pytest.raises(pr.InputError, match="that of Poisson learning"):
+        graph.residual(np.zeros(graph.n), laplace(POINT))
+    for measure in (laplace(POINT, regions=[pr.Region(RIGHT, 1)]), problem.sources):
+        with pytest.raises(pr.InputError, match="labelled points"):
+            pr.wasserstein(measure, POINT)
     with pytest.raises(pr.InputError, match="no bandwidth"):
         pr.Graph.from_weights(graph.matrix(), points=graph.points).solve(laplace(boundary=0))

@@ -674,6 +674,11 @@ class Graph(Immutable):
         -------
         float, or one for each column
         """
+        if isinstance(sources, Problem) and not sources.method.has_sources:
+            raise InputError(
+                f"residual is that of Poisson learning, and the problem is one of {sources.method.title}. Hold the "
+                "values against graph.solve(problem), as compare does."
+            )
         given = sources.sources if isinstance(sources, Problem) else sources
         classes = given.classes if isinstance(given, Sources | Measure) else stated_classes(given)
         u, source = calculus.as_pair(self.network, as_class_values(values, self.n, classes), self.source(sources))

@@ -96,7 +96,7 @@ def _as_normalisation(value: Any, name: str) -> str:
 
 METHODS = {
     "poisson": Statement("Poisson learning", "sources"),
-    "laplace": Statement("Laplace learning", "held"),
+    "laplace": Statement("Laplace learning", "held", spike_power=lambda given: 2),
     "wnll": Statement("the weighted nonlocal Laplacian", "held"),
     "properly": Statement(
         "the properly weighted Laplacian",

@@ -28,7 +28,7 @@ from .fields.sampling import Envelope
 from .fields.thinning import Thinning
 from .fitting import LabelledMesh, fitted_mesh, mesh_for_labels, rebalanced
 from .identity.fingerprint import fingerprint
-from .labels.joining import joined_labels
+from .labels.joining import among_classes, joined_labels
 from .labels.measure import Measure
 from .labels.placing import balanced_measure, placed_measure, placed_sources
 from .labels.regions import Region
@@ -182,7 +182,7 @@ class Problem(Immutable):
         if sources is None:
             sources = self.sources
         elif isinstance(sources, Sources) and (self.regions or self.boundary):
-            sources = sources.ordered(self.sources.classes)
+            sources = among_classes(sources, self.sources.classes)
         problem._pose(sources, self.regions, self.boundary, self.limit if limit is None else limit)
         if problem.source_field or self.source_field:
             problem.__dict__.pop("_fitted_mesh", None)

@@ -181,6 +181,9 @@ def _as_atoms(given: object, other: object, count: int) -> tuple[Sources, float]
     from ..problem.labels.measure import Measure
     from ..problem.problem import Problem
 
+    has_no_points = isinstance(given, Sources) and not len(given)
+    if has_no_points or (isinstance(given, Problem) and not given.is_given_by_points):
+        raise InputError("W₁ measures sources, and regions, a boundary or data are none. Give labelled points.")
     if isinstance(given, Sources):
         if isinstance(other, Problem) and other.domain.dropped:
             given = Sources(other.domain.as_points(given.points, "The source point"), given.weights, given.classes)

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ...graph.kernels import Kernel
 from ...graph.kinds import stated_kind
 from ...graph.kinds.kind import Kind
 from ...problem.graph_settings import SETTINGS
+from ...problem.method import Method
 from ..scores.nodes import Nodes
 
 CENTRINGS = ("degree", "mean", "none")
@@ -68,6 +69,9 @@ class Convention:
     symmetrise: str | None = None
     bandwidth: str | None = None
     alpha: float | None = None
+
+    _scales_the_laplacian: ClassVar[bool] = False
+    """Whether `scale` is a constant of the solver's Laplacian, which only Poisson learning passes on to the output."""
 
     def __post_init__(self) -> None:
         if self.eps is not None:
@@ -134,13 +138,8 @@ class Convention:
         float
         """
         method = nodes.problem.method
-        if not method.has_labels and not (self.scaled_laplacian and self.rescaled_weights):
-            raise InputError(
-                f"The {self.name} convention has a Laplacian of another scale, and no factor undoes that for "
-                f"{method.title}. Multiply the solver's Laplacian by graph.scale, and give no convention."
-            )
-        if not method.has_sources:  # The labels or the data then set the size of the solution.
-            return self.scale
+        if not method.has_sources:
+            return self._factor_without_sources(method)
         factor = self.scale * (nodes.n if self.unit_delta else 1)
         if self.scaled_laplacian and self.rescaled_weights:
             return factor
@@ -148,6 +147,18 @@ class Convention:
         integral_cancels = self.normalised_kernel or self.scaled_laplacian  # The σ in the scale holds it too.
         factor *= math.exp(graph.kind.log_written_ratio(integral_cancels, self.rescaled_weights))
         return factor if self.scaled_laplacian else factor / graph.scale
+
+    def _factor_without_sources(self, method: Method) -> float:
+        """The labels or the data set the size of the solution, so no constant of the Laplacian is a factor on it."""
+        is_ours = self.scaled_laplacian and self.rescaled_weights and not self._scales_the_laplacian
+        if not (is_ours or method.ignores_scale):
+            raise InputError(
+                f"The {self.name} convention has a Laplacian of another scale, and no factor undoes that for "
+                f"{method.title}. Give the solver's Laplacian the constant graph.scale, and give no convention."
+            )
+        if method.has_eigenvalues and self.scale != 1:
+            raise InputError("Eigenvectors have no scale. Leave it out of the convention, and scale the eigenvalues.")
+        return 1.0 if self._scales_the_laplacian else self.scale
 
     def convert(self, values: Array, nodes: Nodes) -> Array:
         """u = c · U − shift: the solver's output, scaled and centred as this package's would be.

@@ -9,6 +9,12 @@ from ...base.public import public
 from .convention import Convention
 
 
+class _Paper(Convention):
+    """Its Laplacian is half of this package's."""
+
+    _scales_the_laplacian = True
+
+
 class _GraphLearning(Convention):
     """In GraphLearning's kNN graphs, the name of the kernel also chooses the symmetrisation and the bandwidth."""
 
@@ -46,7 +52,7 @@ def poissonref(eps: float | None = None, kernel: Any = None, **graph: Any) -> Co
 
 @public
 def paper(eps: float | None = None, kernel: Any = None, **graph: Any) -> Convention:
-    """The Laplacian (1.20) as printed, which lacks a factor 2, so that u = U / 2.
+    """The Laplacian (1.20) as printed, which lacks a factor 2, so that u = U / 2 in Poisson learning.
 
     Parameters
     ----------
@@ -57,7 +63,7 @@ def paper(eps: float | None = None, kernel: Any = None, **graph: Any) -> Convent
     -------
     Convention
     """
-    return Convention(eps, kernel, scale=0.5, name="paper", **graph)
+    return _Paper(eps, kernel, scale=0.5, name="paper", **graph)
 
 
 @public

@@ -17,7 +17,8 @@ from ..bandwidth.stiffness import Stiffness, stiffness, thinned_stiffness
 from ..scores.norms import ratio
 from ..table import percent
 from . import spikes
-from .evidence import LARGE_ERROR, NOTICEABLE, Evidence
+from .evidence import LARGE_ERROR, NOTICEABLE, SIGMAS, Evidence
+from .wording import inputs_of
 
 WRONG_SCALE = 1.25
 """Weights are wrongly scaled if they are off by this factor. Joining kNN lists both ways already gives up to 1.2."""
@@ -28,6 +29,9 @@ BETTER = 0.85
 
 MAIN_CAUSE = 0.4
 """A forecast bias counts as the cause if it is this share of the error. The forecast is good to about a half."""
+
+MOSTLY = 0.7
+"""A shift that is measured counts as the cause if it is this share of the error."""
 
 UNEVEN = 2.0
 """A density that changes by this factor within a ball weakens it as a boundary does."""
@@ -55,6 +59,9 @@ def far_from_limit(evidence: Evidence, explained: bool) -> Iterator[tuple[str, s
     if forgotten := _forgotten_labels(evidence, graph):
         yield "labels", forgotten
         return
+    if error > LARGE_ERROR and (by_chance := _mean_by_chance(evidence)):
+        yield "mean", by_chance
+        return
     too_small = evidence.limit.fit.amplitude / evidence.equation.factor < 1 - NOTICEABLE / 2  # As a gap makes it.
     if not (error > LARGE_ERROR or too_small or evidence.has_own_weights):
         return
@@ -73,18 +80,41 @@ def _forgotten_labels(evidence: Evidence, graph: Graph) -> str | None:
     power = evidence.problem.method.spike_power
     if power is None or not (jump := spikes.unexpected_jump(evidence)) > NOTICEABLE:
         return None
-    narrower = _trial(evidence, graph, 1 / RESIZE)
-    return (
+    opening = (
         f"The graph forgets its labels: from a labelled node to the nodes around it, the solution jumps by "
         f"{percent(jump)} of the labels' range, and it is {percent(evidence.graph_error)} off. With "
         f"{evidence.problem.method.title}, labelled points hold only if nε^{power:g} is small, where ε is the length "
-        f"of the edges. Use a smaller {graph.kind.size_name}{f': {narrower}' if narrower else ', with more nodes'}."
+        "of the edges."
+    )
+    dim = evidence.problem.domain.dim
+    if power <= dim:
+        return f"{opening} No connected graph in {dim} dimensions has that. Label regions, or use another method."
+    narrower = _trial(evidence, graph, 1 / RESIZE)
+    return f"{opening} Use a smaller {graph.kind.size_name}{f': {narrower}' if narrower else ', with more nodes'}."
+
+
+def _mean_by_chance(evidence: Evidence) -> str | None:
+    """Regression keeps the mean of its data, so data − u has the mean zero. On a sample it misses that by 1/√n."""
+    data = evidence.problem.method.data
+    nodes = evidence.nodes
+    if data is None:
+        return None
+    removed = data(nodes.points) - evidence.scores.exact
+    offsets = abs(nodes.mean(removed))
+    is_chance = offsets.sum() <= SIGMAS * removed.std(axis=0).sum() / math.sqrt(nodes.n)
+    share = ratio(offsets.sum(), evidence.scores.spread)
+    if not (is_chance and share > MOSTLY * evidence.graph_error):
+        return None
+    return (
+        f"The graph's own solution is {percent(evidence.graph_error)} off, because it keeps the data's mean over the "
+        f"nodes. Sampling shifts it by {offsets.max():.2g} in this way, which is {percent(share)} of the little spread "
+        "that smoothing leaves. Use more nodes, or a smaller tau."
     )
 
 
 def _wrong_scale(evidence: Evidence, graph: Graph, measured: Stiffness) -> str | None:
     """Only a caller's own matrix can have one. Cut balls lower the energy too, as they do on a true ε-graph."""
-    if not evidence.has_own_weights:
+    if not evidence.has_own_weights or evidence.problem.method.ignores_scale:
         return None
     dim = evidence.problem.domain.dim
     eps = measured.edge_length * math.sqrt((dim + 2) / dim)  # The ball whose points lie as far from its centre.
@@ -170,7 +200,9 @@ def _bias(evidence: Evidence, measured: Stiffness) -> str:
         )
     cause = _what_cuts(evidence.problem, measured.softest, 2 * measured.edge_length)
     if measured.smooth > 1 - NOTICEABLE or cause is None:
-        return "The balls smooth the reference over, near the sources above all."
+        method = evidence.problem.method
+        where = f", near the {inputs_of(method)} above all" if method.has_labels else ""
+        return f"The balls smooth the reference over{where}."
     return (
         f"The balls are cut by {cause}, as in a neck or a thin part, and most at {evidence.place(measured.softest)}. "
         f"They have only {percent(measured.smooth)} of the continuum's energy."

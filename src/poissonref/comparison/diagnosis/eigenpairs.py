@@ -14,6 +14,7 @@ from ...graph.methods.task import task_on
 from ...problem.method import NORMALISATIONS, Method
 from ..conventions.convention import Convention
 from ..scores.norms import ratio
+from ..spectra.pairing import DEPENDENT
 from ..spectra.scores import SpectralScores
 from ..table import percent
 from .evidence import SOLUTION_TOL, SOLVED_GAP, SOLVED_RESIDUAL, Equation, Evidence
@@ -45,18 +46,29 @@ class SpectralEvidence(Evidence):
     def equation(self) -> Equation | None:
         if self.nodes.graph is None or self.pieces > 1:
             return None
-        gap = 0.0 if self.own_solution else float(self.gaps.max())
-        residual = 0.0 if self.own_solution else self.residual_for(self.problem.method)
+        gap = residual = 0.0
+        if not self.own_solution:
+            gap = math.inf if self.are_dependent else float(self.gaps.max())
+            residual = self.residual_for(self.problem.method)
         return Equation(1.0, 1.0, residual, gap, gap, harmonic=False, radius=0.0, solution=None)
+
+    @cached_property
+    def are_dependent(self) -> bool:
+        """One vector that stands twice for a repeated eigenvalue has the right Rayleigh quotient both times."""
+        cosines = self._on_the_graph("cosines", self.problem.method)
+        return bool(np.linalg.eigvalsh(cosines)[0] < DEPENDENT)
 
     def residual_for(self, method: Method) -> float:
         """‖laplacian(u) − λmu‖ / ‖laplacian(u)‖ over all columns, in the normalisation of this method."""
+        applied, multiple = self._on_the_graph("equation", method)
+        return ratio(float(np.linalg.norm(applied - multiple)), float(np.linalg.norm(applied)))
+
+    def _on_the_graph(self, function: str, method: Method) -> Any:
+        """What that function of the method's file gives for the values."""
         graph = self.nodes.graph
         assert graph is not None
         task = task_on(graph.network, self.problem.method, self.problem)._replace(method=method)
-        implementation: Any = on_graph(method)
-        applied, multiple = implementation.equation(graph.network, task, self.scores.values)
-        return ratio(float(np.linalg.norm(applied - multiple)), float(np.linalg.norm(applied)))
+        return getattr(on_graph(method), function)(graph.network, task, self.scores.values)
 
     @cached_property
     def graph_error(self) -> float:
@@ -100,6 +112,10 @@ def _localised(scores: SpectralScores) -> str | None:
 
 def _not_the_lowest(evidence: SpectralEvidence, equation: Equation) -> tuple[str, str]:
     method = evidence.problem.method
+    if evidence.are_dependent:
+        return "convergence", (
+            "The columns are not independent: one is zero, or repeats others. The solver has missed an eigenvector."
+        )
     if equation.residual < SOLVED_RESIDUAL:
         column = int((evidence.gaps >= SOLVED_GAP).argmax())
         return "convergence", (

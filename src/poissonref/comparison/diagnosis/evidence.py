@@ -212,10 +212,14 @@ class Evidence:
         solution = scores.values if self.own_solution else self._solution(graph, task, SOLUTION_TOL)
         fit = self.match(solution[self.rows]).fit
         centred = solution - self.nodes.mean(solution)
+        if sides is None and math.isnan(fit.amplitude):  # The solution is a constant, which any fit would reach.
+            fit = Fit(1.0, np.zeros_like(fit.shift))
+            centred = solution
         fitted = fit.undone(scores.values)
 
         def gap(labelled: bool) -> float:
-            return ratio(scores.norm(fitted, 1, labelled, minus=solution), scores.norm(centred, 1, labelled))
+            missed = scores.norm(fitted, 1, labelled, minus=solution)
+            return ratio(missed, scores.norm(centred, 1, labelled)) if missed else 0.0
 
         return Equation(fit.amplitude, strength, residual, gap(True), gap(False), harmonic, radius, solution)
 

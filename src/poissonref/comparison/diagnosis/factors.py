@@ -7,6 +7,7 @@ from ...graph.kernels import Kernel
 from ..conventions.named import NAMES, named
 from ..scores.scores import Scores
 from .evidence import Evidence
+from .wording import inputs_of
 
 SOLVED_SLACK = 0.01
 """Values that solve their graph may be off by this share, and by 2/n for a scale with n in place of n − 1."""
@@ -51,8 +52,8 @@ def describe_factor(scores: Scores, factor: float, exact: bool) -> str:
     nodes = scores.nodes
     target = "the solution of the graph equation" if exact else "the reference"
     if not scores.problem.method.has_sources:  # No constant of the Laplacian acts as a factor then.
-        given = "the values of the labels" if scores.problem.method.has_labels else "the data"
-        return f"The values are off by a factor of {factor:.4g} from {target}. Check {given}."
+        given = inputs_of(scores.problem.method)
+        return f"The values are off by a factor of {factor:.4g} from {target}. Check the {given}."
     tolerance = EXACTLY + 2 / nodes.n if exact else ROUGHLY
     fitting = _fitting_conventions(scores, factor, tolerance)
     names = _fitting_constants(scores, factor, tolerance, products=exact and not fitting)

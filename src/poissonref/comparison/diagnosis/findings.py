@@ -13,6 +13,7 @@ from .eigenpairs import SpectralEvidence, faults_of_eigenpairs
 from .evidence import LARGE_ERROR, Evidence
 from .factors import describe_factor, is_off
 from .limits import other_limit
+from .wording import inputs_of
 
 LEAST_NODES = 20
 """No fit to fewer nodes is evidence."""
@@ -23,7 +24,7 @@ UNRELATED = 0.75
 MODEST_ERROR = 0.2
 """Up to this relative ℓ¹ error, a comparison without findings says that nothing looks wrong."""
 
-FAULTS_OF_THE_GRAPH = ("neighbours", "bandwidth", "labels", "gap", "localised")
+FAULTS_OF_THE_GRAPH = ("neighbours", "bandwidth", "labels", "gap", "localised", "mean")
 """The findings that an exact solver gets too, because its graph is far from the limit."""
 
 Findings = Iterator[tuple[str, str | None]]
@@ -78,7 +79,11 @@ def _faults_of_the_nodes(evidence: Evidence, own_sample: bool) -> Findings:
 
 def _faults_of_the_values(evidence: Evidence, other_sample: bool) -> Findings:
     """A fault that explains the values ends the search, so that its effects are not reported as further faults."""
-    if evidence.pieces > 1 or len(evidence.rows) < LEAST_NODES or math.isnan(evidence.limit.fit.amplitude):
+    if evidence.pieces > 1 or len(evidence.rows) < LEAST_NODES:
+        return
+    if math.isnan(evidence.limit.fit.amplitude):  # The reference is a constant, so only the graph can judge.
+        if not evidence.problem.method.has_sources and evidence.equation and not evidence.equation.solved:
+            yield solving.unsolved(evidence, evidence.equation)
         return
     if pinned := spikes.pinned_to_labels(evidence):
         yield "spikes", pinned
@@ -106,10 +111,11 @@ def _faults_of_the_values(evidence: Evidence, other_sample: bool) -> Findings:
     if rival:
         return
 
-    if is_off(evidence, abs(factor)):
+    has_wrong_size = is_off(evidence, abs(factor))
+    if has_wrong_size:
         yield "factor", describe_factor(evidence.scores, abs(factor), solved)
     if not evidence.problem.method.has_sources:
-        yield "centring", solving.shifted(evidence) if solved else None
+        yield "centring", solving.shifted(evidence) if solved and factor > 0 and not has_wrong_size else None
     elif solved or not other_sample:
         yield "centring", solving.off_centre(evidence, solved)
 
@@ -124,7 +130,7 @@ def _unexplained(evidence: Evidence) -> str:
         "Give the graph, or eps in a convention, to tell a fault of the solver from too few neighbours, or from a "
         "bandwidth that is too large for the domain's gaps and necks."
         if evidence.nodes.graph is None
-        else "Use more nodes, and check that the labels are the problem's."
+        else f"Use more nodes, and check that the {inputs_of(evidence.problem.method)} are the problem's."
     )
     return (
         f"The values are {percent(evidence.scores.diagnosed_error)} from the reference, and no single cause shows on "

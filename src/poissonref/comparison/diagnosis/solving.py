@@ -5,6 +5,7 @@ import numpy as np
 from ..scores.norms import lp_norm, ratio
 from ..table import percent
 from .evidence import EXACT, Equation, Evidence, Match
+from .wording import inputs_of
 
 MOSTLY_UNDECIDED = 0.9
 """With ties at a larger share of the nodes, the others are too few to show that a solver has converged."""
@@ -51,15 +52,15 @@ def unsolved(evidence: Evidence, equation: Equation) -> tuple[str, str | None]:
     if is_undecided.any() and evidence.residual_without(is_undecided) < EXACT:
         return "convergence", None
     seams = "" if evidence.period is None else " On this periodic box, its edges must cross the seams."
-    return "convergence", _not_converged(equation) + seams
+    return "convergence", _not_converged(equation, inputs_of(evidence.problem.method)) + seams
 
 
-def _not_converged(equation: Equation) -> str:
+def _not_converged(equation: Equation, inputs: str) -> str:
     residual = f"its relative residual is {equation.residual:.2g} and " if equation.residual else ""
     return (
         f"The values do not solve the graph equation: even after the best factor and shift, {residual}"
         f"they are {percent(equation.gap)} from its solution in ℓ¹. The solver has not "
-        "converged, or its graph or sources are not the ones stated."
+        f"converged, or its graph or {inputs} are not the ones stated."
     )
 
 
@@ -104,11 +105,14 @@ def _allowed_offset(evidence: Evidence, solved: bool, by_plain_mean: bool) -> fl
 
 
 def shifted(evidence: Evidence) -> str | None:
-    """Without sources the labels fix the constant, so the values must have that of the graph's solution."""
+    """Without sources the labels fix the constant, so the values must have that of the graph's solution.
+
+    The shift of a fit will not do: with large labels, a factor that is all but 1 makes that large.
+    """
     equation = evidence.equation
     assert equation is not None and equation.solution is not None
-    offset = abs(evidence.match(equation.solution[evidence.rows]).fit.shift).max()
+    offset = abs(evidence.nodes.mean(evidence.scores.values - equation.solution)).max()
     if not offset > OFF_CENTRE * np.ptp(equation.solution):
         return None
-    given = "labels" if evidence.problem.method.has_labels else "data"
+    given = inputs_of(evidence.problem.method)
     return f"The values are shifted by {offset:.3g} from the solution of the graph equation. Check the {given}."

@@ -13,6 +13,9 @@ from ...base.errors import InputError
 CHUNK = 32768
 """A norm takes this many rows at a time, so that its temporary arrays stay in the cache."""
 
+CONSTANT = 1e-12
+"""A function that varies by less than this share of its size is a constant, up to rounding."""
+
 
 class Fit(NamedTuple):
     """values ≈ amplitude · target + shift, with one shift for each column."""
@@ -76,7 +79,7 @@ def least_squares(values: Array, target: Array, masses: Array | None = None) -> 
     target_mean = np.average(target, axis=0, weights=masses)
     varying = target - target_mean
     size = abs(varying).max()
-    if not size:
+    if size <= CONSTANT * abs(target_mean).max():
         return Fit(math.nan, mean - target_mean)
     weighted = varying / size if masses is None else varying / size * masses[:, None]
     amplitude = float((weighted * (values - mean)).sum() / (weighted * varying).sum())

@@ -16,16 +16,13 @@ from ...problem.labels.sources import Sources
 from ...transport.distance import Distance
 from ..conventions.convention import Convention
 from .nodes import Nodes
-from .norms import Fit, as_exponent, least_squares, lp_norm, ratio
+from .norms import CONSTANT, Fit, as_exponent, least_squares, lp_norm, ratio
 from .on_sources import nodes_on_sources
 from .source_distance import source_distance
 from .source_gaps import away_from_sources
 
 if TYPE_CHECKING:
     from ...continuum.reference import Reference
-
-CONSTANT = 1e-9
-"""A reference that varies by less than this share of its size is a constant, up to its own error."""
 
 
 class Scores(Immutable):
@@ -221,7 +218,10 @@ class Scores(Immutable):
         Returns
         -------
         float
+            NaN if there is no amplitude, as against a constant.
         """
+        if math.isnan(self.amplitude):
+            return math.nan
         return self.norm(self._fit.undone(self.values), p, False, self.exact)
 
     def relative_shape_error(self, p: float = 1) -> float:

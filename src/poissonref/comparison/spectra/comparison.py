@@ -48,13 +48,18 @@ class SpectralComparison(SpectralScores, Comparison):
             **{f"{norm_name(p)} error of vector": self.eigenvector_errors(p) for p in self.exponents},
             "in the subspace": spans[: len(numbers)],
         }
+        if np.isnan(self.eigenvalue_error):
+            del columns["eigenvalue"], columns["difference"]
         rows = list(zip(*columns.values(), strict=True))
         return Table(self._title(), list(columns), rows, self._facts(), self._notes())
 
     def _facts(self) -> list[tuple[str, Any]]:
         vectors = [(f"relative {norm_name(p)} error of the vectors", self.relative_error(p)) for p in self.exponents]
-        errors = [("mean relative error of the eigenvalues", self.eigenvalue_error), *vectors]
+        of_eigenvalues = percent(self.eigenvalue_error)
+        if np.isnan(self.eigenvalue_error):
+            of_eigenvalues = "not known without them or their graph"
         return [
-            *((name, percent(error)) for name, error in errors),
+            ("mean relative error of the eigenvalues", of_eigenvalues),
+            *((name, percent(error)) for name, error in vectors),
             ("reference's own relative error", f"{self.reference_error:.1e}"),
         ]

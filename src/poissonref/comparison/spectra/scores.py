@@ -90,9 +90,6 @@ class SpectralScores(Scores):
     def diagnosed_error(self) -> float:
         return float(np.fmax(self.relative_error(), self.eigenvalue_error))
 
-    def shape_error(self, p: float = 1) -> float:
-        return math.nan
-
     @cached_property
     def _fit(self) -> Fit:
         """Eigenvectors have no amplitude."""

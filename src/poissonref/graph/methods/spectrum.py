@@ -70,6 +70,15 @@ def rayleigh_quotients(network: Network, task: Task, values: Array) -> Array:
     return inner(network, u, applied) / np.where(sizes > 0, inner(network, u, weighted), 1)
 
 
+def cosines(network: Network, task: Task, values: Array) -> Array:
+    """Of the angles between the columns, in the product ⟨u, m v⟩ for which eigenvectors are orthogonal."""
+    u, _, weighted = _sides(network, task, values)
+    products = u.T @ (weighted if network.masses is None else network.masses[:, None] * weighted)
+    lengths = np.sqrt(products.diagonal())
+    lengths[lengths == 0] = 1
+    return products / np.outer(lengths, lengths)
+
+
 def _sides(network: Network, task: Task, values: Array) -> tuple[Array, Array, Array]:
     """u, laplacian(u) and m u, for columns in the task's normalisation."""
     m = masses(network, task)[:, None]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.arrays import as_count, format_point
 from ...base.errors import InputError
-from ...base.names import excerpt
+from ...base.names import class_key, excerpt
 from ...formulas.columns import Columns
 from ...geometry.domain import Domain
 from ..method import Method
@@ -58,6 +58,18 @@ def joined_labels(
         _require_columns(function, math.prod(sources.weights.shape[1:]))
     _require_agreement(domain, sources, regions, boundary)
     return Labels(sources, regions, boundary)
+
+
+def among_classes(sources: Sources, classes: Sequence[Any] | None) -> Sources:
+    """The labelled points with a column for each of the classes, of which regions may have brought some."""
+    if sources.classes is None or classes is None or not len(sources):
+        return sources.ordered(classes)
+    known = set(map(class_key, sources.classes))
+    missing = [name for name in classes if class_key(name) not in known]
+    if missing and len(known) + len(missing) == len(classes):
+        values = np.pad(sources.values, ((0, 0), (0, len(missing))))
+        sources = labelled(sources.points, values, [*sources.classes, *missing])
+    return sources.ordered(classes)
 
 
 def for_solver(problem: "Problem") -> "Sources | Measure | Problem":

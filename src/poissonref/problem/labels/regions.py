@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...base.arrays import Array, Immutable, as_scalar, format_point
+from ...base.arrays import Array, Immutable, as_points, as_scalar, format_point
 from ...base.errors import InputError
 from ...base.names import class_key, excerpt
 from ...base.public import public
@@ -53,7 +54,7 @@ class Region(Immutable):
             raise InputError("A region with a class has values only as one of the `regions` of a Problem.")
         return self._values
 
-    def holds(self, points: Array) -> Array:
+    def holds(self, points: ArrayLike) -> Array:
         """Which of the points meet the condition.
 
         Parameters
@@ -65,7 +66,7 @@ class Region(Immutable):
         -------
         numpy.ndarray
         """
-        return self.condition(*points.T) == 1
+        return self.condition(*as_points(points).T) == 1
 
     def __repr__(self) -> str:
         label = f"class_name={self.class_name!r}" if self._values is None else repr(self._values)

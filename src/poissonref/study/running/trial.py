@@ -13,6 +13,7 @@ from ...base.errors import ConvergenceError, InputError
 from ...comparison.diagnosis.measuring import norm_without_limit
 from ...comparison.spectra.scores import SpectralScores
 from ...graph.graph import Graph
+from ...graph.methods.labelled_sets import NoNodeError
 from ...graph.neighbours.pieces import SplitGraphError
 from ...problem.labels.sources import Sources
 from ..audit.agreement import mark, solution_marks
@@ -82,6 +83,10 @@ def run_trial(experiment: Experiment, trial: Trial) -> list[Row]:
             rows += [solved | {"p": p} | _measures(outcome, p) for p in plan.p]
     except SplitGraphError as error:  # From a graph that the solver built itself.
         return _without_result(plan, common | {"pieces": error.pieces}, "split")
+    except NoNodeError:
+        if common["status"] != "trimmed":
+            raise
+        return _without_result(plan, common, "split")  # The labelled set lies in the pieces that were dropped.
     except ConvergenceError:
         return _without_result(plan, common, "unconverged")
     return rows
@@ -89,7 +94,8 @@ def run_trial(experiment: Experiment, trial: Trial) -> list[Row]:
 
 def _sampled(experiment: Experiment, trial: Trial) -> tuple[Array, Graph | None, Row]:
     """The points, their graph if its edges are known, and a row about both."""
-    problem, plan = experiment.problem, experiment.plan
+    problem = experiment.problem
+    plan = experiment.plan
     points = problem.sample(trial.n, seed=[plan.seed, trial.n, trial.trial], include_labels=plan.include_labels)
     kind = experiment.use(trial.graph).kind
     graph = None if kind is None else Graph.of(kind, points)

@@ -83,7 +83,10 @@ class UserSolver(Solver):
             size, options = self._call(use.arguments, reference.radius, count)
             values = self.solver(np.array(points), size, for_solver(self.problem), **options)
             comparison = compare(reference, nodes, values, convention)
-            findings = diagnose(self._on_its_kernel(comparison, values), (), own_sample=True)
+            recognised = self._on_its_kernel(comparison, values)
+            findings = diagnose(recognised, (), own_sample=True)
+            if self.problem.method.has_eigenvalues:  # Rayleigh quotients depend on the kernel.
+                comparison = recognised
             if count:  # Smoothed values solve no equation.
                 findings.pop("convergence", None)
             yield Outcome(comparison, findings)
