@@ -5,10 +5,10 @@ from typing import TypeVar
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.errors import ConvergenceError
 from ...base.progress import StatusLine
 from ...geometry.charts.subdivision import Subdivision, threshold
 from ..setting import Setting
+from ..solver.system import Breakdown
 from .attempt import DEGREE_GAPS, Attempt
 from .grading import REENTRANT, finer
 from .outlook import Outlook
@@ -64,7 +64,7 @@ def _refine(kind: type[AnAttempt], setting: Setting, tol: float, status: StatusL
         status.text = this_round + so_far
         try:
             attempt = kind(setting, mesh, degree, tol, max(accuracy, _FINEST_QUADRATURE), unseen)
-        except (ConvergenceError, np.linalg.LinAlgError):
+        except (Breakdown, np.linalg.LinAlgError):
             raise outlook.breakdown() from None
         so_far = f", estimate {attempt.estimate:.1e}"
         status.text = this_round + so_far

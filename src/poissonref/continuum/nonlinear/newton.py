@@ -64,7 +64,7 @@ class Minimum(NamedTuple):
 
 
 class Stalled(Exception):
-    """Newton's method did not converge. The driver would take a ConvergenceError for one of the linear solver."""
+    """Newton's method did not converge. The caller says so to the user, since it knows the tolerance."""
 
 
 def minimise(

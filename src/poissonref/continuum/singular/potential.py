@@ -89,7 +89,10 @@ def _are_close_alike(points: Array, spans: Array, centres: Array, reaches: Array
     vertices = vertices[is_kept]
     counts = np.bincount(vertices, minlength=len(points))
     if (counts != counts[seams.twins]).any():
-        raise ConvergenceError("the singular part jumps at a seam")
+        raise ConvergenceError(
+            "The reference cannot be computed: by rounding, a source's singular part jumps at a periodic seam. Move "
+            "the sources a little."
+        )
     return sparse.csr_array((np.ones(len(vertices), bool), (vertices, terms[is_kept])), (len(points), len(centres)))
 
 

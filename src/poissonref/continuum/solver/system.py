@@ -28,6 +28,10 @@ _STEPS = 400  # A few dozen are usual.
 _OF_CHANGE = 2e-2  # The accuracy of the change from a guess. An estimate that is made of it needs two digits.
 
 
+class Breakdown(ConvergenceError):
+    """Rounding has left the linear system without a solution."""
+
+
 class System:
     """The stiffness matrix, with one vertex tied to zero by a spring, ready for any number of loads.
 
@@ -92,7 +96,7 @@ class System:
             self._is_direct = True  # Flat cells can defeat multigrid.
             self._solve_kept = None
             return self.solve(load, accuracy, guess)
-        raise ConvergenceError("the linear solver broke down: the density's range or the cells' shapes are too extreme")
+        raise Breakdown("the linear solver broke down: the density's range or the cells' shapes are too extreme")
 
     def _multiply(self, x: Array) -> Array:
         fluxes = self.matrix.on_cells(x[self.space.cell_dofs], conserving=len(self.pins) > 1)
@@ -128,4 +132,4 @@ def _inverse(matrix: sparse.csr_array) -> Callable[[Array], Array]:
     try:
         return factorise(matrix).solve
     except SingularMatrix:
-        raise ConvergenceError("the matrix is singular to rounding: the density's range is too extreme") from None
+        raise Breakdown("the matrix is singular to rounding: the density's range is too extreme") from None
