@@ -37,6 +37,11 @@ def test_layers_in_the_plane(tau, power, step, tol):
     assert_honest(smoothed_profile(SQUARE, tau, power, step), tol)
 
 
+@pytest.mark.parametrize("tau", [1e20, 1e300])
+def test_a_huge_tau_leaves_the_mean(tau):
+    assert_honest(Case(regression(SQUARE, "x*y", tau, 1, "1 + x"), lambda p: np.full(len(p), 5 / 18)), 1e-9)
+
+
 def test_a_layer_that_both_degrees_would_miss(monkeypatch):
     case = smoothed_profile(INTERVAL, 1e-16, 2)
     assert_honest(case, 1e-8)

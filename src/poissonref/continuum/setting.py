@@ -57,6 +57,12 @@ class Setting:
         return self.coefficient.density(x)
 
     @property
+    def decades(self) -> float:
+        """About how many powers of ten the density ranges over."""
+        field = self.problem.density_field
+        return float(np.ptp(np.log10(field.probes.values))) if field else 0.0
+
+    @property
     def integrands(self) -> tuple[float, ...]:
         """The powers of ρ in the weak form."""
         return (self.limit.coefficient,)

@@ -6,8 +6,6 @@ The first rounds say little about the rate of convergence, so a refusal needs a 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from ...base.arrays import Array, format_point
 from ...base.errors import ConvergenceError
 from ...geometry.charts.subdivision import SMALLEST
@@ -106,8 +104,7 @@ class Outlook:
 
     def breakdown(self) -> ConvergenceError:
         """The refusal when the linear system has no solution in floating point."""
-        field = self._setting.problem.density_field
-        spread = float(np.ptp(np.log10(field.probes.values))) * abs(self._setting.limit.coefficient) if field else 0
+        spread = self._setting.decades * abs(self._setting.limit.coefficient)
         if spread > _WIDE_RANGE:
             cause = f"the coefficient ranges over {spread:.0f} powers of ten, and rounding breaks the linear solver"
             return self.refusal(cause, "raise the density where it is least, or leave those parts out of the domain")

@@ -28,7 +28,8 @@ from ..singular.profile import Profile
 _LAYER = 1.0  # A cell follows a layer that is thinner than itself by this many times the degree.
 _THINNEST = 1e-3  # Of the widest layer. In the tails of a density they thin out without end, and hold next to nothing.
 _NEGLIGIBLE = 0.01  # The share of tol that a layer may take without being followed.
-_WIDEST = 1e30  # Of σ in unit coordinates, and its inverse is the least. Beyond those, u is the mean or the data.
+_LEAST_SIGMA = 1e-30  # In unit coordinates. Below it, u is the data.
+_FLAT_DECADES = 17  # From this many powers of ten in σ on, u is the mean, unless the density's range holds it back.
 
 
 class Regression(WeakProblem):
@@ -48,7 +49,10 @@ class Regression(WeakProblem):
             error = fitted.formula_error if switches(formula) else None
             self.source_fields.append(field.on_fitted_mesh(problem.domain, error))
         sigma = given.method.parameters["tau"] ** (1 / self.power) * self.laplacian_unit()
-        self.sigma = float(np.clip(sigma, 1 / _WIDEST, _WIDEST))
+        self.sigma = max(sigma, _LEAST_SIGMA)
+        most_decades = _FLAT_DECADES + self.decades * max(abs(self.limit.coefficient), 1)
+        if math.log10(self.sigma) > most_decades:  # A greater σ would only drown the mass matrix in rounding.
+            self.sigma = 10**most_decades
 
     def solve(self, on: Discretisation) -> Solved:
         mass = on.matrix(forms.mass, c=on.rho)
