@@ -41,6 +41,12 @@ def test_closed_forms(name):
     assert_eigenvalues(pr.solve(spectrum(domain, len(truth)), tol), truth)
 
 
+def test_a_loose_tolerance_needs_few_cells():
+    reference = pr.solve(spectrum(pr.Box([0, 0], [1, 2.1]), 40), 0.1)
+    assert_eigenvalues(reference, box_eigenvalues([1, 2.1], 40))
+    assert len(reference.evaluator.mesh) < 500
+
+
 def test_a_cut_eigenspace_is_offered_whole(tmp_path):
     pr.solve(spectrum(pr.Sphere([0, 0, 0], 1), 5, "unnormalised")).save(tmp_path / "u.npz")
     reference = pr.Reference.load(tmp_path / "u.npz")

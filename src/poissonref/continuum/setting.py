@@ -37,6 +37,9 @@ class Setting:
     matrices: float = 1
     """The memory for each cell, in units of what one stiffness matrix and its solver take."""
 
+    least_degree: int = 0
+    """The degree that suits even a loose tolerance."""
+
     def __init__(self, problem: Problem, columns: int) -> None:
         require_solvable(problem)
         require_kinks_followed(problem)

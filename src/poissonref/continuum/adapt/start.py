@@ -61,7 +61,7 @@ def start(setting: Setting, tol: float) -> Start:
     mesh = setting.domain.mesh
     dim = mesh.dim
     digits = -math.log10(tol)
-    top = _suitable_degree(setting, digits)
+    top = max(_suitable_degree(setting, digits), setting.least_degree)
 
     for_corners = _UNKNOWNS_A_CORNER * (setting.hinges[1] < _REENTRANT).sum() if dim == 2 else 0
 

@@ -31,7 +31,7 @@ _CLOSE = 0.01  # Eigenvalues with a smaller relative gap share an eigenspace,
 _CLOSE_BY_NUMBER = 0.2  # if it is also below this over their number. The mean gap is three or more times that.
 _COLUMNS_A_PAIR = 3  # The iteration takes the memory of so many solutions for each.
 _CELLS_A_PAIR = (3, 3, 4)  # By dimension. On so many cells, the lowest degree has room for the iteration.
-_NOT_DISCRETE = 1.95  # If a / ρ^m vanishes to the order 2 or more, modes of low energy pile up at the zero.
+_PLANAR_DEGREE = 5  # Below it, the check puts the eigenvalues in another order, and so pairs the wrong ones.
 _RIM = 0.02  # The share of tol for the misfit of √ρ beside its zeros. The lower degree misses it by several times that.
 _SIGN_POINTS = 4096
 _TILT = np.array([1.0, 0.7, 0.5])  # It parts the peaks that a symmetry makes equal.
@@ -56,7 +56,9 @@ class Spectrum(WeakProblem):
         super().__init__(problem, columns=_COLUMNS_A_PAIR * self.count)
         self.mass_power = 1.0 if normalisation == "unnormalised" else self.limit.centring
         self.outer_power = (self.mass_power - 1) / 2 if normalisation == "symmetric" else 0.0
-        self._require_discrete()
+        if self.domain.dim == 2:
+            self.least_degree = _PLANAR_DEGREE
+        self._require_mild_zeros()
 
     def solve(self, on: Discretisation) -> Solved:
         weight = on.rho**self.mass_power
