@@ -12,6 +12,7 @@ from ..problem.limit import Limit
 from ..problem.method import Method, implementation
 from ..problem.problem import Problem
 from . import methods
+from .offsets import offsets_of, without_offsets
 from .reference import Reference
 from .singular.profile import Profile
 
@@ -103,7 +104,12 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
         )
     if problem.method != Method() or not is_meshless_shape(problem.domain):
         problem.domain.require_mesh(f"The limit of {problem.method.title}", "If you know it, use Reference.exact.")
-    return limit.solve(problem, tol, radius, profile)
+
+    offsets = offsets_of(problem, tol)
+    if not offsets.any():
+        return limit.solve(problem, tol, radius, profile)
+    lowered = limit.solve(without_offsets(problem, offsets), tol, radius, profile)
+    return Reference(problem, lowered.evaluator.plus(offsets), tol, radius, profile, lowered.error_estimate)
 
 
 def _checked_tolerance(problem: Problem, tol: float | None, limit: ModuleType | None) -> float:

@@ -411,3 +411,11 @@ def _on_other_roots(given: Problem, domain: Domain, density: Field | None, sourc
     problem.__dict__.update(domain=domain, density_field=density, source_field=source, _fitted_mesh=None)
     problem.__dict__.pop("_sampler", None)
     return problem
+
+
+def with_parts(given: Problem, **parts: object) -> Problem:
+    """The problem with other labels or another method, which are taken as they are."""
+    problem = copy.copy(given)
+    problem.__dict__.update(parts, exact=None)
+    problem.__dict__.pop("fingerprint", None)
+    return problem

@@ -51,6 +51,10 @@ class ComputedSolution(Evaluator):
         in_unit_coordinates = self.solution.gradients(*self.mesh.descend(roots, at), x)
         return in_unit_coordinates[:, : self.domain.ambient] / self.domain.scale
 
+    def plus(self, constants: Array) -> "ComputedSolution":
+        """u with one of these added to each column."""
+        return ComputedSolution(self.domain, self.solution.plus(constants[:, None]))
+
     def _located(self, points: Any, evaluate: Callable[[Array, Array, Array], Array]) -> Array:
         def on_run(at: Located) -> Array:
             if self.domain.period is not None:  # A source on a seam is at its lower end, to the last bit.

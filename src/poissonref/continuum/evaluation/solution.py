@@ -1,7 +1,7 @@
 """A function χS + R on a mesh, in unit coordinates."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Solution:
         terms = Terms(mesh.dim, 0.0, profile_table("biweight", mesh.dim), np.zeros((0, 3)), np.zeros((0, 9)), weights)
         patches = make_patches(mesh, terms.centres, reaches=np.zeros(0))
         return cls(mesh, degree, np.ascontiguousarray(coefficients), terms, patches)
+
+    def plus(self, coefficients: Array) -> "Solution":
+        """The same with these added to the coefficients of the remainder."""
+        return replace(self, coefficients=self.coefficients + coefficients)
 
     @functools.cached_property
     def _remainder(self) -> Polynomials:

@@ -34,6 +34,9 @@ class HeldAtPoints(ComputedSolution):
         power = self.parts.profile.power
         return -power if isinstance(self.u, Quotient) else power
 
+    def plus(self, constants: Array) -> "HeldAtPoints":
+        return HeldAtPoints(self.domain, self.u.plus(constants), self.labels + constants)
+
     def values_in(self, roots: Array, at: Array, x: Array) -> Array:
         values = self.u.values(*self.mesh.descend(roots, at), x)
         rows, labels = self.parts.places.within(x, ON)

@@ -46,6 +46,10 @@ class RadialSum(NamedTuple):
             out[rows] += gradient[:, :, None] * strengths[:, None]
         return self.remainder.gradients(cells, points, x) + tangential(out, duals, mesh.dim)
 
+    def plus(self, constants: Array) -> "RadialSum":
+        """The same with one of these added to each column."""
+        return self._replace(remainder=self.remainder.plus(constants[:, None]))
+
     def _terms(self, cells: Array, x: Array) -> Iterator[tuple[Array, Array, Array, Array, Array]]:
         """Runs of distinct rows of x, each with one term: χ at the vertices, x − z, |x − z| and the strengths."""
         for vertex in range(self.remainder.mesh.dim + 1):
@@ -74,6 +78,14 @@ class Quotient(NamedTuple):
         gradients = self.parts.gradients(cells, points, x)
         gamma = values[..., :1]
         return (gradients[..., 1:] - values[..., 1:] / gamma * gradients[..., :1]) / gamma
+
+    def plus(self, constants: Array) -> "Quotient":
+        """The same with one of these added to each column. That adds a multiple of γ to w."""
+        parts = self.parts
+        multiples = np.append(0.0, constants)
+        remainder = parts.remainder.plus(multiples[:, None] * parts.remainder.coefficients[:, :1])
+        strengths = parts.strengths + multiples * parts.strengths[:, :1]
+        return Quotient(parts._replace(remainder=remainder, strengths=strengths))
 
 
 def cut_term(
