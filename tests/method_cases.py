@@ -118,6 +118,23 @@ def stepped_disk(height):
     return Case(problem, truth)
 
 
+def slab_in_a_box(edge):
+    """The square's boundary is at 0, except within the region x ≤ edge, which is at 1."""
+    problem = laplace(SQUARE, boundary=0, regions=[(f"x <= {edge}", 1)])
+
+    def truth(points):
+        x, y = points.T
+
+        def of_half_strip(depth):
+            return np.arctan2(np.sin(math.pi * y), np.sinh(math.pi * depth)) * 2 / math.pi
+
+        shifts = 2 * (1 - edge) * np.arange(20)[:, None]
+        images = of_half_strip(x - edge + shifts) - of_half_strip(2 - edge - x + shifts)
+        return np.where(x <= edge, 1, images.sum(axis=0))
+
+    return Case(problem, truth)
+
+
 def bump_on_a_side(place, width):
     """The lower side of the square has a narrow Gaussian. Far from it, that is a dipole."""
     problem = laplace(SQUARE, boundary=f"exp(-((x - {place})^2 + y^2) / {width}^2)")

@@ -24,7 +24,7 @@ _POINTS_ON_LINES = 1000
 _WITH_SPREAD_SOURCES = ("pwll", "higher-order")  # They solve equations that have a multiple of ρ as a source.
 
 
-def require_density_at(sources: Sources | Measure, density: Field) -> None:
+def require_density_at(sources: Sources | Measure, density: Field, name: str = "The source") -> None:
     """No sample point lies where ρ = 0, and a source there has no solution of finite mean."""
     if not density.zeros.floor:
         return
@@ -35,7 +35,7 @@ def require_density_at(sources: Sources | Measure, density: Field) -> None:
     is_zero = density.zeros.on_boundary(points) | (density.at(points) <= density.zeros.floor)
     if is_zero.any():
         raise InputError(
-            f"The source at {format_point(points[is_zero.argmax()])} lies where the density vanishes, so no sample "
+            f"{name} at {format_point(points[is_zero.argmax()])} lies where the density vanishes, so no sample "
             "comes near it and the equation has no solution. Move it to where the density is positive."
         )
 

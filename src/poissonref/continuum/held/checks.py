@@ -13,6 +13,7 @@ from ...formulas.switches import levels, points_on_levels
 from ...geometry.charts.simplex import gauss_rule
 from ...geometry.domain import Domain
 from ...problem.labels.regions import Region, differ, region_labels
+from ...problem.posedness import require_density_at
 from ...problem.problem import Problem
 from .pieces import LabelValues, Pieces
 
@@ -69,8 +70,12 @@ def _require_no_part_lost(domain: Domain, region: Region, is_held: Array) -> Non
         )
 
 
-def require_holdable(problem: Problem, values: LabelValues, boundary: Pieces, regions: Array) -> None:
-    """Raise unless the label of these facets of the roots holds. `regions` has the region of each root."""
+def require_holdable(problem: Problem, values: LabelValues, boundary: Pieces) -> None:
+    """Raise unless the labels hold at the points, and on these facets of the roots."""
+    field = problem.density_field
+    is_cut_off = problem.limit.coefficient > 0 or problem.domain.dim > 1  # On a curve, ρ⁰ joins a point to the rest.
+    if field and is_cut_off and len(problem.sources.points):
+        require_density_at(problem.sources, field, "The labelled point")
     if not len(boundary.cells):
         return
     rule = gauss_rule(boundary.dim, _ORDER)[0]
@@ -80,21 +85,8 @@ def require_holdable(problem: Problem, values: LabelValues, boundary: Pieces, re
     from_inside = values.on(boundary, rule).reshape(len(points), -1)
     _require_one_value(problem, points, from_inside)
 
-    in_region = regions[cells] >= 0
-    of_regions = values.on(boundary._replace(owners=regions[boundary.cells]).only(regions[boundary.cells] >= 0), rule)
-    size = max(abs(from_inside).max(), abs(of_regions).max(initial=0))
-    clashes = differ(of_regions.reshape(-1, from_inside.shape[1]), from_inside[in_region], size)
-    if clashes.any():
-        region = problem.regions[regions[cells[in_region][clashes.argmax()]]]
-        raise InputError(
-            f"The region {excerpt(region.inside)} holds the point {format_point(points[in_region][clashes.argmax()])} "
-            "of the boundary, which has another label there. Keep the region off the boundary, or give the boundary "
-            "the formula where(condition of the region, label of the region, label elsewhere)."
-        )
-
-    field = problem.density_field
     if field and field.vanishes and problem.limit.coefficient > 0:
-        is_zero = field.zeros.on_boundary(points).reshape(-1, len(rule)).all(axis=1) & (regions[boundary.cells] < 0)
+        is_zero = field.zeros.on_boundary(points).reshape(-1, len(rule)).all(axis=1)
         if is_zero.any():
             raise InputError(
                 f"The density vanishes along the labelled boundary, as at "

@@ -60,8 +60,8 @@ class HeldLabels:
         self.is_free = self._regions < 0
         on_boundary = np.zeros(roots.cells.shape, bool)
         on_boundary[problem.domain.boundary_facets] = problem.boundary is not None
-        require_holdable(problem, self._values, Pieces.of_facets(roots, on_boundary, len(labels) - 1), self._regions)
-        self._boundary = on_boundary & self.is_free[:, None]
+        self._boundary = on_boundary & self.is_free[:, None]  # As on a graph, a region keeps its own label there.
+        require_holdable(problem, self._values, self._pieces(roots)[1])
 
         pairs = pair_facets(roots.points, roots.glued_cells).shared
         faces_a_region = np.zeros(roots.cells.size, bool)

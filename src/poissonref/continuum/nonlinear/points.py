@@ -8,13 +8,12 @@ import math
 import numpy as np
 
 from ...base.arrays import Array, format_point
-from ...base.errors import ConvergenceError, InputError
+from ...base.errors import ConvergenceError
 from ...base.periodic import periodic_tree
 from ...geometry.charts.bisection import edges_of
 from ...geometry.charts.subdivision import SMALLEST, Subdivision
 from ...problem.labels.sources import Sources
 from ..held.weak_problem import HeldProblem
-from ..setting import Setting
 from ..singular.angles import ON, barycentric_gradients, cell_shares
 from .jumps import JUMP, jumping_facets
 from .slopes import Tips
@@ -49,7 +48,6 @@ class LabelledPoints:
         self._at = domain.find(places)
         self._tree = periodic_tree(self._at.x, domain.unit_period)
         self._reach = self._reaches(weak) if len(places) else np.zeros(0)
-        _require_density(weak, domain.from_unit(self._at.x))
 
     def _reaches(self, weak: HeldProblem) -> Array:
         """The distance to another label. A wall, a jump or a corner at the distance δ changes u by δ^γ."""
@@ -139,15 +137,3 @@ class LabelledPoints:
         if not len(self.values):
             return np.ones(x.shape[:-1])
         return np.minimum(self._tree.query(x)[0], 1.0)
-
-
-def _require_density(setting: Setting, points: Array) -> None:
-    field = setting.problem.density_field
-    if not (field and field.zeros.floor and len(points)):
-        return
-    is_zero = field.zeros.on_boundary(points) | (field.at(points) <= field.zeros.floor)
-    if is_zero.any():
-        raise InputError(
-            f"The labelled point {format_point(points[is_zero.argmax()])} lies where the density vanishes, so no "
-            "sample comes near it. Move it to where the density is positive."
-        )

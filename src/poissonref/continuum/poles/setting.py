@@ -40,7 +40,7 @@ class AtPoints(WeakProblem, abc.ABC):
         if reason := obstacle(problem):
             raise InputError(reason)
         if problem.density_field:
-            require_density_at(problem.sources, problem.density_field)
+            require_density_at(problem.sources, problem.density_field, "The labelled point")
         fitted = fitted_to(problem)[0]
         self.located, self.values = _distinct_labels(fitted)
         super().__init__(fitted, columns=self.values.shape[1])
