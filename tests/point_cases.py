@@ -4,7 +4,7 @@ import itertools
 import math
 
 import numpy as np
-from method_cases import Case
+from method_cases import INTERVAL, Case
 from scipy import special
 
 import poissonref as pr
@@ -84,6 +84,24 @@ def interval(name, places, values, rate=1.0, jump=1.0, power=2.0, ends=(2.0, 5.0
         return u
 
     return Case(problem, truth)
+
+
+def pwll_beside_a_zero(order):
+    """Labels ±1 at 0.4 and 0.9 on the unit interval, with ρ ∝ x^order. From order 1 on, γ is least at the wall."""
+    places = np.array([0.4, 0.9])
+    problem = labelled(INTERVAL, places, [1, -1], "pwll", f"x^{order}")
+
+    def heights(x):
+        beyond = np.maximum(x[..., None], places) ** (1 - 2 * order) - places ** (1 - 2 * order)
+        return 2 * x ** (2 - order) / (2 - order) - beyond.sum(axis=-1) / (1 - 2 * order)
+
+    stops = np.unique([*np.linspace(0, 1, 4001), *places])
+    mean = primitive(lambda x: heights(x) * (order + 1) * x**order, stops)(1.0)
+    least = heights(stops).min()
+    shift = FLOOR * (mean - least) - least
+    between = stops[(places[0] <= stops) & (stops <= places[1])]
+    resistance = primitive(lambda x: 1 / ((heights(x) + shift) * x**order) ** 2, between)
+    return Case(problem, lambda points: 1 - 2 * resistance(points[:, 0].clip(*places)) / resistance(places[1]))
 
 
 def antipodes(name, axis=(0.0, 0.0, 1.0), rate=0.0, power=2.0, **parameters):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from exact import ORACLES, oracle, relative_l1
 from method_cases import CUBE, INTERVAL, SQUARE
-from point_cases import antipodes, higher_order_in_box, higher_order_on_sphere, interval, labelled
+from point_cases import antipodes, higher_order_in_box, higher_order_on_sphere, interval, labelled, pwll_beside_a_zero
 from pytest import approx
 
 import poissonref as pr
@@ -56,6 +56,11 @@ def test_oracles(name, tol):
 @pytest.mark.parametrize("tol", [1e-3, 1e-6])
 def test_on_an_interval_u_is_affine_in_the_resistance(name, options, tol):
     check(interval(name, [2.3, 3.1, 5.0], [1, -1, 0.5], **options), tol, near=10 * tol)
+
+
+@pytest.mark.parametrize(("order", "tol"), [(0.3, 1e-6), (1, 1e-6), (1.2, 1e-6), (1.5, 1e-4)])
+def test_pwll_finds_the_least_gamma_at_a_zero_of_the_density(order, tol):
+    check(pwll_beside_a_zero(order), tol, near=10 * tol)
 
 
 @pytest.mark.parametrize("options", [{"rate": 1.0}, {"rate": -0.5, "power": 1, "exponent": 0.3, "radius": 0.4}])
@@ -150,6 +155,9 @@ def test_labels_in_one_place_are_averaged_as_on_a_node(name):
         (lambda: labelled(SQUARE, THREE, [1, 0, 0], "higher-order", power=1), pr.InputError, "power of at least 2"),
         (lambda: labelled(CUBE, np.eye(3), [1, 0, 0], "properly", exponent=1), pr.InputError, "must exceed d − 2"),
         (lambda: labelled(INTERVAL, [0, 0.5], [1, 0], "pwll", "x"), pr.InputError, "density vanishes"),
+        (lambda: pwll_beside_a_zero(1.8).problem, pr.ConvergenceError, "no cells resolve"),
+        (lambda: labelled(SQUARE, THREE, [1, 0, 0], "pwll", "x^2"), pr.InputError, "no useful limit"),
+        (lambda: labelled(SQUARE, THREE, [1, 0, 0], "higher-order", "x^3"), pr.InputError, "no integral"),
         (lambda: pr.Problem(SQUARE, method="pwll", boundary="x"), pr.InputError, "labelled points only"),
         (lambda: labelled(SQUARE, [[0.5, 0], [0.5, 1e-11]], [1, 0], "pwll"), pr.ConvergenceError, "closer than"),
         (

@@ -115,5 +115,7 @@ def test_a_faint_cluster_behind_a_valley_is_not_missed():
 def test_refusals():
     with pytest.raises(pr.InputError, match="continuous spectrum"):
         pr.solve(spectrum(INTERVAL, 3, "unnormalised", "x^2"))
+    with pytest.raises(pr.InputError, match="no integral"):
+        pr.solve(spectrum(INTERVAL, 3, "symmetric", "x^2", pr.Limit(0, 0)))
     with pytest.raises(pr.InputError, match="no eigenvalues"):
         pr.solve(laplace(INTERVAL, boundary="x")).eigenvalues  # noqa: B018

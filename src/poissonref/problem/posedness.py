@@ -17,6 +17,12 @@ from .labels.sources import Sources
 if TYPE_CHECKING:
     from .problem import Problem
 
+SECOND_ORDER = 1.95
+"""A zero whose measured order is above this is taken to have the order 2 or more."""
+
+STEEPEST_POLE = 0.75
+"""Along a wall, distance^−1 has no integral, and beyond this power too much of one lies closer than any cell."""
+
 _BOUNDED = 0.5  # What falls below this share between those distances tends to zero like a power,
 _LOGARITHMIC = 2.0  # and what rises by less than this factor is constant, but for the terms of higher order.
 _FAINT_POWER = 0.12  # Raised to less than this, the floor of a tail is above the rounding of the peak.
@@ -63,6 +69,15 @@ def require_solvable(problem: Problem) -> None:
         )
     if isinstance(problem.sources, Measure) and len(zeros.places):
         _require_bounded_solution(problem, density, problem.sources)
+
+
+def fast_zero(problem: Problem, power: float, order: float) -> str | None:
+    """A point of the boundary at which ρ^power vanishes to more than this order, as text, if there is one."""
+    field = problem.density_field
+    if not (field and field.vanishes):
+        return None
+    orders = power * field.zeros.orders
+    return format_point(field.zeros.places[orders.argmax()]) if orders.max() > order else None
 
 
 def _tails_that_matter(tails: Array, problem: Problem) -> Array:

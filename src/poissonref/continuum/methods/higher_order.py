@@ -6,6 +6,7 @@ through the boundary and ∫ρGⱼ = 0. Near its source Gₛ varies like r^(2s �
 
 from ...base.arrays import Array
 from ...base.errors import InputError
+from ...problem.posedness import STEEPEST_POLE, fast_zero
 from ...problem.problem import Problem
 from .. import forms
 from ..driver.discretisation import Discretisation
@@ -30,6 +31,12 @@ def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Refe
         raise InputError(
             f"With power = {power} in {dim} dimensions, higher-order Laplace learning forgets labelled points: they "
             f"have no capacity unless power > d/2, so its limit is a constant. Use a power of at least {dim // 2 + 1}."
+        )
+    # Where a / ρ vanishes to the order k, each Gⱼ₊₁ is steeper than Gⱼ by the power k − 2 of the distance.
+    if power > 1 and (place := fast_zero(problem, problem.limit.coefficient - 1, 2 + STEEPEST_POLE / (power - 1))):
+        raise InputError(
+            f"The density vanishes so fast at {place} that the limit of higher-order Laplace learning grows without "
+            "bound there, and has no integral or hardly one. Add a constant to the density."
         )
     return solve_at_points(problem, HigherOrder(problem), tol)
 

@@ -4,13 +4,20 @@
 and w = γu solves the screened equation −div(ρ²∇w) + mρw/γ = Σᵢ gᵢ δ_zᵢ. No flux leaves through the boundary.
 """
 
+import abc
+
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.errors import ConvergenceError, InputError
+from ...geometry.charts.subdivision import Subdivision
+from ...problem.fields.rim import layered_to
 from ...problem.method import PWLL_FLOOR
+from ...problem.posedness import SECOND_ORDER, fast_zero
 from ...problem.problem import Problem
 from .. import forms
 from ..adapt.measures import scaled_to
+from ..adapt.start import most_cells
 from ..driver.discretisation import Discretisation, Solved
 from ..evaluation.solution import Solution
 from ..poles.functions import Quotient, RadialSum
@@ -30,14 +37,45 @@ _MAGNIFIED = PWLL_FLOOR**0.5  # An error of γ or w is magnified by 1 / floor, i
 _LOW = 0.1  # Of its mean. Where γ is less,
 _ABRUPT = 8.0  # and varies by this factor within a cell, no polynomial follows 1/γ².
 _MISPLACED = (0.1, 0.05, 0.03)  # By dimension. On average over such a cell, u is off by this share of its range.
+_WHOLE = 0.02  # A measured order that is so close to 1 is 1, and leaves γ smooth.
+_THINNEST = 1e-9  # Of a layer of cells. A flatter one would break the linear solver.
+_USEFUL = 0.05  # No larger tolerance is advised.
 
 
 def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:
     """γ and then u, on one mesh that adapts to u."""
+    if place := fast_zero(problem, problem.limit.coefficient - 1, SECOND_ORDER):
+        raise InputError(
+            f"The density vanishes so fast at {place} that PWLL has no useful limit: γ falls without bound there, so "
+            "its shift grows with the graph and drowns the poles at the labels. Add a constant to the density."
+        )
     return solve_at_points(problem, OnCurve(problem) if problem.domain.dim == 1 else Screened(problem), tol)
 
 
-class Screened(AtPoints):
+class Reweighted(AtPoints, abc.ABC):
+    """γ is often least where the density vanishes, so that all of u depends on its value there."""
+
+    def first_mesh(self, mesh: Subdivision, degree: int, tol: float) -> Subdivision:
+        """Where a / ρ vanishes to the order k, γ rises like distance^(2 − k). Thin cells follow that."""
+        mesh = super().first_mesh(mesh, degree, tol)
+        field = self.problem.density_field
+        if not (field and field.vanishes):
+            return mesh
+        orders = (self.limit.coefficient - 1) * field.zeros.orders
+        orders = orders[(orders > 0) & (abs(orders - 1) > _WHOLE)]
+        if not len(orders):
+            return mesh
+        power = 2 - orders.max()
+        if tol < (reachable := _THINNEST**power):
+            raise ConvergenceError(
+                f"The reference cannot reach tol = {tol:g}: where the density vanishes, γ rises from its minimum like "
+                f"distance^{power:.2g}, which no cells resolve. Add a constant to the density"
+                + (f", or ask for tol = {2 * reachable:.1g}." if reachable < _USEFUL else ".")
+            )
+        return layered_to(field, mesh, tol ** (1 / power), most_cells(self, degree) / 2)
+
+
+class Screened(Reweighted):
     """γ and w are each a multiple of χΦ at each label, plus a remainder."""
 
     matrices = 4.0
@@ -88,7 +126,7 @@ class Screened(AtPoints):
         return Solved(on.project(values), system, u.values, errors=errors, extra=u)
 
 
-class OnCurve(AtPoints):
+class OnCurve(Reweighted):
     """γ is bounded, and the labels are vertices, so the weighted equation needs nothing subtracted."""
 
     def solve(self, on: Discretisation) -> Solved:

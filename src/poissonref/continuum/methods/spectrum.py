@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Array, format_point
+from ...base.arrays import Array
 from ...base.errors import InputError
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.rim import layered
+from ...problem.posedness import SECOND_ORDER, STEEPEST_POLE, fast_zero
 from ...problem.problem import Problem, fitted_to
 from .. import forms
 from ..adapt.start import most_cells
@@ -83,11 +84,9 @@ class Spectrum(WeakProblem):
         found = Found(pairs, eigenvalues, _stops(eigenvalues))
         left = np.where(pairs.errors > on.accuracy, pairs.errors, 0.0)
         solved = Solved(coefficients, pairs.system, noise=np.append(0.0, left), extra=found)
-        return (
-            solved
-            if on.coarser is None
-            else _matched(on, solved, on.coarser, weight / on.rho ** (2 * self.outer_power))
-        )
+        if on.coarser is None:
+            return solved
+        return _matched(on, solved, on.coarser, weight / on.rho ** (2 * self.outer_power))
 
     def first_mesh(self, mesh: Subdivision, degree: int, tol: float) -> Subdivision:
         most = most_cells(self, degree) / 2
@@ -104,16 +103,18 @@ class Spectrum(WeakProblem):
         least = max(int((eigenvalues <= _BEYOND * eigenvalues[self.count - 1]).sum()), self.count)
         return next(stop for stop in _stops(eigenvalues) if stop >= least) - 1
 
-    def _require_discrete(self) -> None:
-        field = self.problem.density_field
-        if not (field and field.vanishes):
-            return
-        orders = field.zeros.orders * (self.limit.coefficient - self.mass_power)
-        if orders.max() > _NOT_DISCRETE:
+    def _require_mild_zeros(self) -> None:
+        """Modes of low energy pile up where a / ρ^m has a zero of second order."""
+        if place := fast_zero(self.problem, self.limit.coefficient - self.mass_power, SECOND_ORDER):
             raise InputError(
-                f"The density vanishes so fast at {format_point(field.zeros.places[orders.argmax()])} that the limit "
-                "has a continuous spectrum, and the graph's eigenvectors gather there. Use the normalisation "
-                "'random-walk', or add a constant to the density."
+                f"The density vanishes so fast at {place} that the limit has a continuous spectrum, and the graph's "
+                "eigenvectors gather there. Use the normalisation 'random-walk', or add a constant to the density."
+            )
+        if place := fast_zero(self.problem, -self.outer_power, STEEPEST_POLE):
+            raise InputError(
+                f"The density vanishes so fast at {place} that the symmetric eigenfunctions, which have the factor "
+                f"ρ^{self.outer_power:g}, have no integral or hardly one. Use the normalisation 'random-walk', which "
+                "has the same eigenvalues, or add a constant to the density."
             )
 
 

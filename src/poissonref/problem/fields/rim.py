@@ -85,6 +85,15 @@ def layered(
     return _with_layers(mesh, is_steep, at_roots, tol, most) if arguments else mesh
 
 
+def layered_to(field: Field, mesh: Subdivision, thickness: float, most: float) -> Subdivision:
+    """The mesh with layers along the zeros, down to about this thickness."""
+
+    def heights(mesh: Subdivision, touches: Array) -> Array:
+        return np.full(len(mesh), (mesh.volumes / mesh.sizes ** (mesh.dim - 1))[touches].max())
+
+    return _with_layers(mesh, functools.partial(_are_zeros, field), heights, thickness, most)
+
+
 def _with_layers(
     mesh: Subdivision,
     is_singular: Callable[[Array], Array],
