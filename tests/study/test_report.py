@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import poissonref as pr
-from poissonref.study.report.display import latex
 from poissonref.study.report.guides import guides_for
+from poissonref.study.report.latex import latex
 from poissonref.study.report.tables import summarise, trial_table
 
 TITLE = "<script>document.body.remove()</script> 100% & $x_1$"
@@ -80,6 +80,13 @@ def test_latex_accepts_the_tables_and_any_text(study, tmp_path):
     (tmp_path / "paper.tex").write_text(r"\documentclass{article}\begin{document}" + tables + r"\end{document}")
     subprocess.run([program, "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, timeout=120, check=True)
     assert b"Overfull" not in (tmp_path / "paper.log").read_bytes()
+
+
+def test_a_wide_table_goes_on_below_with_its_keys_and_loses_no_cell():
+    cells = {f"figure {column}": [f"0.{column}{row}123456" for row in range(2)] for column in range(20)}
+    text = latex(pd.DataFrame({"n": ["500", "6,000"]} | cells))
+    assert text.count("6,000") == text.count(r"\scriptsize") == 3
+    assert all(text.count(cell) == 1 for column in cells.values() for cell in column)
 
 
 def test_a_study_without_any_result_still_has_a_report(square, tmp_path):

@@ -1,8 +1,6 @@
 """Tables for reading: the same cells go to the terminal, to HTML and to LaTeX."""
 
 import math
-import re
-import textwrap
 
 import pandas as pd
 
@@ -10,12 +8,8 @@ from ...comparison.table import percent
 from .curves import SIZES, SYMBOLS, VIEWS, Curve, show, swept_settings
 from .tables import FAULTS, among
 
-LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # A line may not start with these after \\.
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "ε": r"$\varepsilon$", "α": r"$\alpha$", "−": "$-$", "–": "--"}
-)
+KEY_COLUMNS = (*SYMBOLS.values(), "against", "line")
+"""Those that say what a row is about."""
 
 
 def error_table(summary: pd.DataFrame) -> pd.DataFrame:
@@ -63,20 +57,6 @@ def slope_table(curves: list[Curve]) -> pd.DataFrame:
             rows.append([VIEWS[curve.view].title, curve.label, str(len(curve.fitted())), *cells])
     slopes = ["slope", "last two points", f"slope of {second.replace('_', ' ')}"]
     return pd.DataFrame(rows, columns=["against", "line", "points", *slopes])
-
-
-def latex(table: pd.DataFrame) -> str:
-    """A tabular that needs no package. Intervals go under their values, so that it fits the width of a page."""
-    header, *rows = (" & ".join(map(_latex_cell, cells)) + r" \\" for cells in [table.columns, *table.to_numpy()])
-    opening = r"{\scriptsize\setlength{\tabcolsep}{3pt}\noindent\begin{tabular}{" + "r" * table.shape[1] + "}"
-    return "\n".join([opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}}\par\medskip", ""])
-
-
-def _latex_cell(text: str) -> str:
-    value, bracket, interval = text.partition("[")
-    parts = textwrap.wrap(value, 13, break_long_words=False) + textwrap.wrap(bracket + interval, 22)
-    lines = [re.sub(r"(?<![\w)])-(?=\d)", "−", line).translate(LATEX) for line in parts]
-    return r"\begin{tabular}[t]{@{}r@{}}" + r"\\".join(lines) + r"\end{tabular}" if lines[1:] else "".join(lines)
 
 
 def _interval(form: str, mean: float, low: float = math.nan, high: float = math.nan) -> str:

@@ -12,9 +12,10 @@ import jinja2
 from ...io.files import atomic_write
 from ..folder.store import writing
 from ..result import Study
-from .display import error_table, finding_sentences, latex, slope_table
+from .display import error_table, finding_sentences, slope_table
 from .figures import PREFIXES, Picture, pictures
 from .guides import guides_for
+from .latex import latex
 from .tables import write_csv
 
 
