@@ -6,6 +6,8 @@ import pytest
 import scipy.linalg  # noqa: F401  SciPy's BLAS must be loaded to be found.
 import threadpoolctl
 
+from poissonref.base.compiled import NOTICE
+
 
 def pytest_configure(config):
     """With `-n`, each process starts on its own run of files, so few fixtures are made or loops compiled twice."""
@@ -18,6 +20,12 @@ def serial_blas():
     """After each dense solve of a test, idle BLAS threads would spin on the core that the other process needs."""
     with threadpoolctl.threadpool_limits(1, user_api="blas"):
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_compile_notice():
+    """What a test sees on standard error must not depend on which loops are in the cache."""
+    NOTICE.is_given = True
 
 
 def pytest_collection_finish():

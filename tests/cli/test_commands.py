@@ -246,18 +246,3 @@ def test_a_terminal_without_unicode_gets_the_table():
     result = CliRunner(charset="cp1252").invoke(main, ["compare", "p.toml"], catch_exceptions=False)
     assert result.exit_code == 0
     assert b"fitted amplitude" in result.stdout_bytes and b"\\u03b5 = 0.12" in result.stdout_bytes
-
-
-def test_compiling_is_announced_once(monkeypatch):
-    import numba
-
-    sample = pr.Problem.sample
-
-    def compile_and_sample(*arguments, **options):
-        assert [numba.njit(lambda: 1)() for _ in range(2)] == [1, 1]
-        return sample(*arguments, **options)
-
-    monkeypatch.setattr(pr.Problem, "sample", compile_and_sample)
-    assert run("compare p.toml").stderr.count("compiling") == 1
-    monkeypatch.setattr(pr.Problem, "sample", sample)
-    assert run("compare p.toml").stderr == ""

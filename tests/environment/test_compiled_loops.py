@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 from numba.core import caching, config
 
-from poissonref.base.compiled import UNCOMPILED, compiled
+from poissonref.base.compiled import NOTICE, UNCOMPILED, compiled
+from poissonref.base.progress import showing_progress
 
 pytestmark = pytest.mark.skipif(UNCOMPILED, reason="needs the compiler")
 
@@ -86,3 +87,18 @@ def test_no_folder_at_all_costs_only_time(cache, monkeypatch):
 
     monkeypatch.setattr(os, "makedirs", refuse)
     assert not is_cached() and not is_cached()
+
+
+def test_compiling_is_announced_once_and_only_for_our_own_loops(cache, monkeypatch, capsys):
+    monkeypatch.setattr(NOTICE, "is_given", False)
+    assert compiled(lambda: 1)() == 1
+    assert capsys.readouterr().err == ""
+
+    monkeypatch.setattr(triple, "__module__", "poissonref.base.arrays")
+    with showing_progress(False):
+        assert not is_cached(2)
+    assert is_cached(2)
+    assert capsys.readouterr().err == ""
+
+    assert not is_cached(0.5) and not is_cached(1j)
+    assert capsys.readouterr().err.count("compiling") == 1

@@ -15,11 +15,16 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 
+from .compile_notice import CompileNotice
 from .loop_cache import LoopCache
 
 UNCOMPILED = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
 """Whether NUMBA_DISABLE_JIT makes the loops run as Python, as it does for debuggers and coverage."""
+
+NOTICE = CompileNotice()
+event.register("numba:compile", NOTICE)
 
 _CHUNK = 16384  # For work of some nanoseconds an item, Python's share of the time is then small.
 

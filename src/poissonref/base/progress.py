@@ -25,11 +25,15 @@ def showing_progress(is_wanted: bool) -> Iterator[None]:
         _is_wanted.reset(token)
 
 
+def is_progress_wanted() -> bool:
+    """Worker processes are silent, since they would all write over each other."""
+    return _is_wanted.get() and not multiprocessing.parent_process() and sys.stderr is not None
+
+
 class StatusLine:
     """A context that shows its `text` and the time so far, once it has lasted a while.
 
-    A thread of its own draws it, so the clock runs during a long step. Workers are silent, whether they are processes
-    or threads, since they would all write over each other.
+    A thread of its own draws it, so the clock runs during a long step. Only the main thread shows one.
     """
 
     def __init__(self, text: str) -> None:
@@ -39,8 +43,7 @@ class StatusLine:
         self._painter = threading.Thread(target=self._paint, name="poissonref-progress", daemon=True)
 
     def __enter__(self) -> "StatusLine":
-        is_worker = multiprocessing.parent_process() or threading.current_thread() is not threading.main_thread()
-        if _is_wanted.get() and not is_worker and sys.stderr is not None:
+        if is_progress_wanted() and threading.current_thread() is threading.main_thread():
             self._painter.start()
         return self
 

@@ -20,7 +20,7 @@ from ..problem.files.printed import restored
 from ..problem.graph_settings import SETTINGS
 from ..problem.labels.classes import class_names
 from . import BREAKDOWNS
-from .console import announce_compiling, check_output, report, step, warn
+from .console import check_output, report, step, warn
 from .graphs import Settings, described, given, merged, sampled_graph, unused_by_study
 
 _SAMPLING = ("n", "seed", "include_labels")
@@ -154,7 +154,6 @@ def _check_pictures(plot: Path | None, regions: Path | None, inputs: list[Path |
 
 
 def _load(path: Path | None) -> _Job:
-    announce_compiling()
     if path is None:
         labels = pr.Sources.from_labels([[-0.5, 0], [0.5, 0]], [1, -1])
         return _Job(pr.Problem(pr.Ball([0, 0], 1), labels, density="1 + x/2"), {}, None, ())

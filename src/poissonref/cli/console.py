@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from numba.core import event
 
 from ..base.errors import InputError
 
@@ -26,25 +25,6 @@ def report(result: Any, as_json: bool, **parts: Any) -> None:
         click.echo(json.dumps(figures, indent=2, allow_nan=False))
     else:
         click.echo("\n\n".join(map(str, [result, *parts.values()])))
-
-
-class _CompileNotice(event.Listener):
-    """numba raises this event only when its cache on disk has no answer."""
-
-    said = False
-
-    def on_start(self, _: event.Event) -> None:
-        if not self.said:
-            self.said = True
-            click.echo("First run: compiling the inner loops. Later runs reuse them and start quickly.", err=True)
-
-    def on_end(self, _: event.Event) -> None:
-        """There is nothing to add."""
-
-
-def announce_compiling() -> None:
-    """For the rest of this command."""
-    click.get_current_context().with_resource(event.install_listener("numba:compile", _CompileNotice()))
 
 
 def check_output(path: Path, option: str, suffixes: Sequence[str], inputs: Iterable[Path | None]) -> None:
