@@ -5,14 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.compiled import compiled, in_parallel
-from .periodic import periodic_squares
+from ...base.compiled import bare, compiled, in_parallel
 
 Pairs = tuple[Array, Array, Array]
 """Targets in rising order, points, and the squared distances between them."""
-
-Labels = tuple[Array, Array] | None
-"""One label for each target, and one for each point."""
 
 BLOCK_PAIRS = 2**22
 LEAST_BLOCK = 32
@@ -29,68 +25,37 @@ SCAN_AXES = 8
 
 
 class BruteForce:
-    """Exact searches among points that no tree helps with."""
+    """The exact search for pairs within a distance, among points without a period that no tree helps with."""
 
-    def __init__(self, points: Array, period: Array | None = None) -> None:
+    def __init__(self, points: Array) -> None:
         self._points = points
-        self._period = period
         self._centre = points.mean(axis=0)
         self._centred = points - self._centre
         self._norms = np.einsum("ij,ij->i", self._centred, self._centred)
 
     def within(self, targets: Array, bound: float) -> Pairs:
         """The pairs with a squared distance below `bound`, and some that miss it by rounding."""
-        own, others, squares = map(np.concatenate, zip(*self._candidates(targets, bound, 0), strict=True))
+        own, others, squares = map(np.concatenate, zip(*self._candidates(targets, bound), strict=True))
         return own, others, squares
 
-    def k_nearest(
-        self, targets: Array, k: int, names: Array | None = None, apart: Labels = None
-    ) -> tuple[Array, Array]:
-        """The k nearest points to each target and their distances. Of equals, the lowest index or name comes first.
-
-        With the labels `apart`, only points with another label than the target count.
-        """
-        found = []
-        distances = []
-        for own, others, squares in self._candidates(targets, 0, k, apart):
-            ranked = np.lexsort((others if names is None else names[others], squares, own))
-            first_pairs = np.flatnonzero(np.diff(own, prepend=-1))
-            best = ranked[np.add.outer(first_pairs, np.arange(k))]
-            found.append(others[best])
-            distances.append(np.sqrt(squares[best]))
-        return np.concatenate(found), np.concatenate(distances)
-
-    def _candidates(self, targets: Array, bound: float, k: int, apart: Labels = None) -> Iterator[Pairs]:
-        """For blocks of targets, the pairs that may be within `bound` or among the k nearest."""
+    def _candidates(self, targets: Array, bound: float) -> Iterator[Pairs]:
+        """For blocks of targets, the pairs that may be within `bound`."""
         step = max(LEAST_BLOCK, BLOCK_PAIRS // len(self._points))
         for start in range(0, len(targets), step):
             block = targets[start : start + step]
-            norms, excess = self._rough_squares(block)
-            if apart is not None:
-                target_labels, point_labels = apart
-                excess[target_labels[start : start + step, None] == point_labels] = np.inf
-            limit = np.partition(excess, k - 1, axis=1)[:, k - 1] if k else bound - norms
-            rounding = PRODUCT_ROUNDING * (norms + abs(limit + norms))
-            near = excess <= (limit + rounding)[:, None]
+            centred = block - self._centre
+            norms = np.einsum("ij,ij->i", centred, centred)
+            excess = (-2 * centred) @ self._centred.T  # That of the squared distances over the norms.
+            excess += self._norms
+            near = excess <= (bound - norms + PRODUCT_ROUNDING * (norms + bound))[:, None]
             own, others = np.divmod(np.flatnonzero(near), len(self._points))
-            yield own + start, others, pair_squares(block, self._points, own, others, self._period)
-
-    def _rough_squares(self, targets: Array) -> tuple[Array, Array]:
-        """The squared distances to all points, as a term for each target and the excess over it."""
-        if self._period is not None:
-            return np.zeros(len(targets)), periodic_squares(targets[:, None], self._points, self._period)
-        centred = targets - self._centre
-        excess = (-2 * centred) @ self._centred.T
-        excess += self._norms
-        return np.einsum("ij,ij->i", centred, centred), excess
+            yield own + start, others, pair_squares(block, self._points, own, others, None)
 
 
 def pair_squares(first: Array, second: Array, i: Array, j: Array, period: Array | None) -> Array:
     """|first[i] − second[j]|²."""
-    if period is not None:
-        return periodic_squares(first[i], second[j], period)
     squares = np.empty(len(i))
-    in_parallel(_pair_squares, len(i), _read_only(first), _read_only(second), i, j, squares)
+    in_parallel(_pair_squares, len(i), read_only(first), read_only(second), i, j, as_lengths(period), squares)
     return squares
 
 
@@ -98,26 +63,47 @@ def scan(points: Array, targets: Array, names: Array) -> Array:
     """The name of the nearest point to each of a few targets, and the lowest name of equals."""
     found = np.empty(len(targets), np.intp)
     chunk = 1 + SCAN_VALUES // points.size
-    in_parallel(_scan, len(targets), _read_only(points), _read_only(targets), names, found, chunk=chunk)
+    in_parallel(_scan, len(targets), read_only(points), read_only(targets), names, found, chunk=chunk)
     return found
 
 
-def _read_only(array: Array) -> Array:
+def read_only(array: Array) -> Array:
     """So that one compiled version serves every array."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
 
 
-@compiled(fastmath={"reassoc"})
-def _pair_squares(start: int, stop: int, first: Array, second: Array, i: Array, j: Array, out: Array) -> None:
-    for pair in range(start, stop):
-        a = first[i[pair]]
-        b = second[j[pair]]
-        total = 0.0
+def as_lengths(period: Array | None) -> Array:
+    """A period as the compiled loops take it: empty if there is none."""
+    return read_only(np.empty(0) if period is None else period)
+
+
+@bare(fastmath={"reassoc"})
+def exact_square(a: Array, b: Array, lengths: Array) -> float:
+    """|a − b|², to the nearest copy if there are `lengths` of periods."""
+    total = 0.0
+    if len(lengths) == 0:
         for axis in range(len(a)):
             total += (a[axis] - b[axis]) ** 2
-        out[pair] = total
+    else:
+        for axis in range(len(a)):
+            total += _shortest(a[axis], b[axis], lengths[axis]) ** 2
+    return total
+
+
+@bare(fastmath=False)  # It would inherit its caller's leave to reorder, and subtract the periods first.
+def _shortest(a: float, b: float, length: float) -> float:
+    offset = a - b
+    return offset - length * np.rint(offset / length) if length < np.inf else offset
+
+
+@bare
+def _pair_squares(
+    start: int, stop: int, first: Array, second: Array, i: Array, j: Array, lengths: Array, out: Array
+) -> None:
+    for pair in range(start, stop):
+        out[pair] = exact_square(first[i[pair]], second[j[pair]], lengths)
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import in_parallel
-from ...base.periodic import shortest
+from ...base.periodic import periodic_axes, shortest
 from ..kernels import CONSTANT, Kernel
 from ..memory import require_memory
 from ..rows import NOTHING, Rows
@@ -18,6 +18,7 @@ from .edges import apply_profile
 from .periodic import PeriodicSearch, nearest_periodic
 from .pieces import shortest_steps
 from .reach import Reach
+from .sieve import sieve
 from .tree import Tree
 
 AXES = 10
@@ -36,11 +37,16 @@ PLAIN_BLOCK = 16 * BLOCK
 BLOCK_PAIRS = 2e6
 """A block is smaller if it would have more candidates than this."""
 
-LEAST_BLOCKS = 32
-"""With this many blocks, little work is lost on the first if it shows that the projection does not help."""
+NEAREST_PROBES = 32
+"""The targets on which the work of the tree is counted. So few cost little even where it is of no use."""
 
-HOPELESS = 0.7
-"""If the projection leaves this share of a block's targets undecided, brute force alone is quicker."""
+# The measured costs of a search for the nearest points, in nanoseconds.
+TREE_COST = 80  # For each point in the cube around a target's ball, which grows with the dimension as the work does.
+PERIODIC_TREE_COST = 350
+PAIR_COST = 0.12  # The sieve's, for each pair, and then for each of its coordinates.
+AXIS_COST = 0.011
+HEAP_COST = 700  # The sieve's, for each neighbour that it finds.
+COMPILING_COST = 5e8  # A search this short stays with the tree, which needs no compiled loop.
 
 CROWDED = 20
 """Matrix products are quicker than the tree once it proposes more than one point in this many."""
@@ -89,24 +95,15 @@ class Cloud:
 
     def k_nearest(self, targets: Array, k: int) -> tuple[Array, Array]:
         """The k nearest points to each target, and their distances, nearest first."""
+        if self._is_sieve_quicker(targets, k):
+            return sieve(self.points, targets, k, self.period)
         found = np.empty((len(targets), k), np.int32)
         distances = np.empty((len(targets), k))
-        if self._axes is None:
-            for rows in _blocks(len(targets), PLAIN_BLOCK):
-                distances[rows], found[rows] = self._query(targets[rows], k)
-            return found, distances
-
-        candidate_count = min(self.n, 2 * k + 8)  # The projection mixes up the order, so ask for some to spare.
-        projection_helps = True
-        for rows in _blocks(len(targets), min(BLOCK, 1 + len(targets) // LEAST_BLOCKS)):
-            if projection_helps:
-                lower_bounds, candidates = self._query(self._project(targets[rows]), candidate_count)
-                found[rows], distances[rows] = self._closest(targets[rows], candidates, k)
-                unsure = distances[rows, -1] > lower_bounds[:, -1]
-                projection_helps = unsure.mean() < HOPELESS
-                rows = rows[unsure]
-            if len(rows):
-                found[rows], distances[rows] = self._brute.k_nearest(targets[rows], k)
+        unsure = np.empty(len(targets), bool)
+        for rows in _blocks(len(targets), PLAIN_BLOCK if self._axes is None else BLOCK):
+            found[rows], distances[rows], unsure[rows], _ = self._nearest_by_tree(targets[rows], k)
+        if unsure.any():
+            found[unsure], distances[unsure] = sieve(self.points, targets[unsure], k, self.period)
         return found, distances
 
     def edges(self, kernel: Kernel, reach: Reach, targets: Array | None = None) -> Rows:
@@ -126,7 +123,7 @@ class Cloud:
         return Rows(counts.cumsum(), np.concatenate(columns), np.concatenate(values))
 
     def nearest_foreign(self, nodes: Array, pieces: Array) -> tuple[Array, Array]:
-        """As `Tree.nearest_foreign`. Brute force is left for nodes whose close neighbours decide nothing."""
+        """As `Tree.nearest_foreign`. The sieve is left for nodes whose close neighbours decide nothing."""
         near, lengths = self.k_nearest(self.points[nodes], min(self.n, CLOSE_NEIGHBOURS))
         foreign_lengths = np.where(pieces[near] != pieces[nodes, None], lengths, np.inf)
         found = near[np.arange(len(nodes)), foreign_lengths.argmin(axis=1)]
@@ -134,7 +131,7 @@ class Cloud:
         unsure = np.flatnonzero(lengths[:, -1] < shortest_steps(pieces, nodes, distances))
         if len(unsure):
             labels = pieces[nodes[unsure]], pieces
-            others, gaps = self._brute.k_nearest(self.points[nodes[unsure]], 1, apart=labels)
+            others, gaps = sieve(self.points, self.points[nodes[unsure]], 1, self.period, apart=labels)
             found[unsure] = others[:, 0]
             distances[unsure] = gaps[:, 0]
         return found, distances
@@ -144,6 +141,30 @@ class Cloud:
         from scipy.spatial import KDTree
 
         return Tree(shadows).order if self.coordinates <= 3 else KDTree(shadows).indices
+
+    def _is_sieve_quicker(self, targets: Array, k: int) -> bool:
+        """To judge by the tree's work on a few targets. It is counted and not timed, since ties go by the choice."""
+        if self.coordinates <= 3:
+            return False
+        probes = targets[:: 1 + len(targets) // NEAREST_PROBES]
+        _, _, unsure, radii = self._nearest_by_tree(probes, k)
+        in_cubes = self._tree.query_ball_point(self._project(probes), radii, p=np.inf, return_length=True).mean()
+        axes = self.coordinates + len(periodic_axes(self.period))
+        sieve_cost = self.n * (PAIR_COST + AXIS_COST * axes) + HEAP_COST * k
+        tree_cost = in_cubes * (TREE_COST if self.period is None else PERIODIC_TREE_COST) + unsure.mean() * sieve_cost
+        return bool(tree_cost > sieve_cost and (unsure.any() or tree_cost * len(targets) > COMPILING_COST))
+
+    def _nearest_by_tree(self, targets: Array, k: int) -> tuple[Array, Array, Array, Array]:
+        """As `k_nearest`, and for each target whether the projection leaves it in doubt and how far the tree looked."""
+        if self._axes is None:
+            distances, found = self._query(targets, k)
+            return found, distances, np.zeros(len(targets), bool), distances[:, -1]
+        candidate_count = min(self.n, 2 * k + 8)  # The projection mixes up the order, so ask for some to spare.
+        lower_bounds, candidates = self._query(self._project(targets), candidate_count)
+        found, distances = self._closest(targets, candidates, k)
+        radii = lower_bounds[:, -1]
+        unsure = distances[:, -1] > np.maximum(radii - PROJECTION_ROUNDING * self._extent, 0)
+        return found, distances, unsure, radii
 
     def _plan(self, targets: Array, bound: float) -> tuple[bool, int]:
         """Whether to list edges by brute force, and for how many targets at a time. Too many edges are refused."""
@@ -197,7 +218,7 @@ class Cloud:
 
     @cached_property
     def _brute(self) -> BruteForce:
-        return BruteForce(self.points, self.period)
+        return BruteForce(self.points)
 
 
 def nearest_nodes(nodes: Array, targets: Array, names: Array | None = None, period: Array | None = None) -> Array:
@@ -212,8 +233,8 @@ def nearest_nodes(nodes: Array, targets: Array, names: Array | None = None, peri
         return scan(nodes, targets, names)
     if nodes.shape[1] <= 3:
         return Tree(nodes[np.argsort(names)]).nearest(targets)
-    found, _ = BruteForce(nodes).k_nearest(targets, 1, names)
-    return names[found[:, 0]]
+    found, _ = sieve(nodes, targets, 1, names=names)
+    return found[:, 0].astype(np.intp)
 
 
 def _in_chunks(query: Callable[..., Any], targets: Array, argument: Any) -> list[Any]:
