@@ -45,7 +45,7 @@ TREE_COST = 80  # For each point in the cube around a target's ball, which grows
 PERIODIC_TREE_COST = 350
 PAIR_COST = 0.12  # The sieve's, for each pair, and then for each of its coordinates.
 AXIS_COST = 0.011
-HEAP_COST = 700  # The sieve's, for each neighbour that it finds.
+HEAP_COST = 80  # The sieve's, for each point that is among the k nearest so far when it is met.
 COMPILING_COST = 5e8  # A search this short stays with the tree, which needs no compiled loop.
 
 CROWDED = 20
@@ -150,7 +150,7 @@ class Cloud:
         _, _, unsure, radii = self._nearest_by_tree(probes, k)
         in_cubes = self._tree.query_ball_point(self._project(probes), radii, p=np.inf, return_length=True).mean()
         axes = self.coordinates + len(periodic_axes(self.period))
-        sieve_cost = self.n * (PAIR_COST + AXIS_COST * axes) + HEAP_COST * k
+        sieve_cost = self.n * (PAIR_COST + AXIS_COST * axes) + HEAP_COST * k * (1 + np.log(self.n / k))
         tree_cost = in_cubes * (TREE_COST if self.period is None else PERIODIC_TREE_COST) + unsure.mean() * sieve_cost
         return bool(tree_cost > sieve_cost and (unsure.any() or tree_cost * len(targets) > COMPILING_COST))
 
