@@ -13,30 +13,29 @@ from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
 from ...geometry.meshing.facets import other_corners, pair_facets
 from ..singular.angles import barycentric_gradients
+from .facet_sides import FacetSides
 
 _THINNING = 0.25  # Of each layer against the one before.
 _MOST_LAYERS = 16  # The last is then 1e-9 of its root, and a flatter cell would break the linear solver.
-_INTO_THE_ROOT = 1e-6  # Of the way from a facet to the opposite vertex. There a point is clear of a jump.
-_JUMP = 1e-4  # Of a formula's size. Over that distance, one that is continuous changes by less.
+_JUMP = 1e-4  # Of a formula's size. Between the sides of a facet, one that is continuous changes by less.
 
 
 def facets_at_switches(domain: Domain, formulas: Sequence[Formula]) -> tuple[Array, Array]:
     """(roots, dim + 1) twice: the walls, seams and facets at which a formula switches, and those at which one jumps."""
     roots = domain.mesh
-    size = roots.dim + 1
-    beside = np.zeros((size, 4))
-    beside[:, :size] = np.where(np.eye(size), _INTO_THE_ROOT, (1 - _INTO_THE_ROOT) / roots.dim)
-    points = domain.from_unit(roots.frames_on(np.arange(len(roots)), beside).x)
-
-    switches = np.zeros(len(points), bool)
-    switches[pair_facets(roots.points, roots.cells).boundary] = True
-    jumps = np.zeros(len(points), bool)
-    pairs = pair_facets(roots.points, roots.glued_cells).shared
+    sides = FacetSides(roots)
+    points = domain.from_unit(sides.x)
+    first, second = points[sides.pairs.T]
+    has_switch = np.zeros(len(sides.pairs), bool)
+    has_jump = np.zeros(len(sides.pairs), bool)
     for formula in formulas:
-        switches[pairs[changes_between(formula, points[pairs[:, 0]], points[pairs[:, 1]], domain.scale)]] = True
+        has_switch |= changes_between(formula, first, second, domain.scale)
         values = formula(*points.T)
-        jumps[pairs[np.ptp(values[pairs], axis=1) > _JUMP * abs(values).max()]] = True
-    return switches.reshape(-1, size), (jumps & switches).reshape(-1, size)
+        has_jump |= np.ptp(values[sides.pairs], axis=1) > _JUMP * abs(values).max()
+
+    switches = sides.facets(has_switch)
+    switches.flat[pair_facets(roots.points, roots.cells).boundary] = True
+    return switches, switches & sides.facets(has_jump)
 
 
 def with_layers(mesh: Subdivision, marked: Array, thickness: float, highest: float, most: float) -> Subdivision:

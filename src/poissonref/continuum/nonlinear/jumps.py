@@ -3,29 +3,22 @@
 import numpy as np
 
 from ...base.arrays import Array
-from ...geometry.meshing.facets import pair_facets
+from ..driver.facet_sides import INSIDE, FacetSides
 from ..held.weak_problem import HeldProblem
 
 JUMP = 1e-3
 """Over the short distances that are tried, a density that is continuous changes by less than this share."""
 
-_INSIDE = 1e-6  # Of the way from a facet or a vertex into its cell. There a point is clear of a jump along the facets.
 _SEARCHED_CELLS = 2000
 _HALVINGS = 30
 
 
 def jumping_facets(weak: HeldProblem) -> Array:
     """(roots, dim + 1): the facets across which it does, each by the opposite vertex."""
-    roots = weak.domain.mesh
-    size = roots.dim + 1
-    beside = np.zeros((size, 4))
-    beside[:, :size] = np.where(np.eye(size), _INSIDE, (1 - _INSIDE) / roots.dim)
-    rho = weak.density(roots.frames_on(np.arange(len(roots)), beside).x)
-    pairs = pair_facets(roots.points, roots.glued_cells).shared
-    pairs = pairs[weak.labels.is_free[pairs // size].all(axis=1)]
-    jumps = np.zeros(len(rho), bool)
-    jumps[pairs[np.ptp(rho[pairs], axis=1) > JUMP * rho[pairs].max(axis=1)]] = True
-    return jumps.reshape(-1, size)
+    sides = FacetSides(weak.domain.mesh)
+    rho = weak.density(sides.x)[sides.pairs]
+    is_free = weak.labels.is_free[sides.cells].all(axis=1)
+    return sides.facets(is_free & (np.ptp(rho, axis=1) > JUMP * rho.max(axis=1)))
 
 
 def jumps_within_roots(weak: HeldProblem) -> bool:
@@ -40,7 +33,7 @@ def jumps_within_roots(weak: HeldProblem) -> bool:
     middle = np.eye(4)[:size].mean(axis=0)
 
     def density(shares: Array) -> Array:
-        return weak.density(mesh.frames(cells, middle + (1 - _INSIDE) * shares[:, None] * (vertices - middle)).x)
+        return weak.density(mesh.frames(cells, middle + (1 - INSIDE) * shares[:, None] * (vertices - middle)).x)
 
     starts = np.zeros(len(cells))
     first = density(starts)
