@@ -164,9 +164,11 @@ def test_the_search_climbs_the_flat_summit_of_a_ball():
     assert result.constant == pytest.approx(4 * np.pi**2 / 3, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["laplace", "wnll", "properly", "pwll", "higher-order", "lipschitz"])
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "poisson"])
 def test_a_method_whose_labels_are_not_sources_is_refused_by_name(name):
+    examples = {"p": 3, "data": "x", "tau": 0.1}
+    method = pr.Method(name, **{key: examples[key] for key in METHODS[name].parameters.keys() & examples})
     labels = pr.Sources.from_labels([0.2, 0.9], [1, -1])
-    problem = pr.Problem(INTERVAL, labels, method=name)
-    with pytest.raises(pr.InputError, match=f"labels of {METHODS[name].title} are not sources"):
+    problem = pr.Problem(INTERVAL, labels if method.has_labels else None, method=method)
+    with pytest.raises(pr.InputError, match=f"moving sources, and {method.title} has none"):
         pr.stability(problem, labels)

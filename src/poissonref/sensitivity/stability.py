@@ -261,8 +261,8 @@ def stability(
         raise InputError(f"stability takes a Problem first, not {type(problem).__name__}.")
     if not problem.method.has_sources:
         raise InputError(
-            f"stability measures the effect of moving sources, and the labels of {problem.method.title} are not "
-            "sources. State the problem without a method, which makes it Poisson learning."
+            f"stability measures the effect of moving sources, and {problem.method.title} has none. State the "
+            "problem without a method, which makes it Poisson learning."
         )
     problem.domain.require_mesh("The stability constant", "W₁ is had from wasserstein, and u from solve.")
     if not isinstance(sources, Sources | Measure):
