@@ -303,3 +303,22 @@ def test_bare_weights_have_no_limit_for_the_methods_that_need_the_kernel():
             assert pr.compare(reference, bare, POINTS[:, 0]).error() == 0
     with pytest.raises(pr.InputError, match="Give dim"):
         pr.Graph.from_weights(graph.matrix()).predict([0, 1], [0, 1], pr.Method("game", p=3))
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_the_nearest_class_beyond_a_light_edge_is_right_or_refused(p):
+    """The path a – · – · – b, and a node that hangs from the neighbour of b."""
+
+    def predicted_with(weight):
+        upper = sparse.coo_array(([1, 1, 1, weight], ([0, 1, 2, 2], [1, 2, 3, 4])), shape=(5, 5))
+        return "".join(pr.Graph.from_weights(upper + upper.T).predict([0, 3], ["a", "b"], pr.Method("eikonal", p=p)))
+
+    assert predicted_with(1e-12**p) == "aabbb"
+    with pytest.raises(pr.ConvergenceError, match="Node 4 hangs"):
+        predicted_with(1e-20**p)
+
+
+def test_true_ties_between_distances_go_to_the_first_class():
+    path = pr.Graph(np.arange(5.0), eps=1)
+    assert "".join(path.predict([0, 4], ["a", "b"], "eikonal")) == "aaabb"
+    assert "".join(path.predict([0, 0, 4], ["a", "b", "c"], "eikonal")) == "aaacc"

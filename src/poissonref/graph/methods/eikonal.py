@@ -17,6 +17,12 @@ from .nonlinear.edges import Edges, stored_weights
 from .nonlinear.marching import march
 from .task import Task
 
+BLURRED = 1e-13
+"""Distances that agree to this share may differ by rounding alone."""
+
+TRULY_TIED = 1e-6
+"""A node is midway between two classes if its distances from them agree to this share of the gap between them."""
+
 
 def solve(network: Network, task: Task, tol: float) -> Array:
     p = task.method.parameters["p"]
@@ -41,7 +47,9 @@ def solve(network: Network, task: Task, tol: float) -> Array:
 
 
 def predict(network: Network, task: Task, tol: float) -> Array:
-    return solve(network, task, tol).argmin(axis=1)
+    distances = solve(network, task, tol)
+    _require_told_apart(distances)
+    return distances.argmin(axis=1)
 
 
 def log_scale(network: Network, p: float) -> float:
@@ -80,3 +88,21 @@ def _require_accurate(u: Array, rounding: float, tol: float) -> None:
         )
     if rounding > tol:
         raise ConvergenceError(f"Rounding may leave a relative error of {rounding:.2g}, and not {tol:.2g}. Raise tol.")
+
+
+def _require_told_apart(distances: Array) -> None:
+    """Beyond a very light edge, all distances share one huge term, whose rounding can swallow their differences."""
+    least = distances.min(axis=1)
+    blur = BLURRED * least
+    is_nearest = distances <= (least + blur)[:, None]
+    tied = np.flatnonzero(is_nearest.sum(axis=1) > 1)
+    gaps = np.array([distances[column == column.min()].min(axis=0) for column in distances.T])
+    gaps[gaps == 0] = np.inf  # Classes that share a node are rightly tied beyond it.
+    for nearest, to_others in zip(is_nearest[tied].T, gaps, strict=True):
+        nodes = tied[nearest]
+        is_lost = (is_nearest[nodes] & (blur[nodes, None] > TRULY_TIED * to_others)).any(axis=1)
+        if is_lost.any():
+            raise ConvergenceError(
+                f"Node {nodes[is_lost.argmax()]} hangs by such light edges that rounding hides which class is nearest "
+                "to it. Use a kernel that does not fall so far, or more neighbours."
+            )
