@@ -86,9 +86,8 @@ class PLaplace(HeldProblem):
     def _columns(self, on: Discretisation, slopes: Slopes, is_held: Array, start: Array) -> Minimum:
         """The solutions side by side, and the sum of their tangents."""
         first, tangent = self._column(on, slopes, is_held, start[:, 0])
-        if (
-            start.shape[1] == 2 and (start[is_held].sum(axis=1) == 1).all() and self.problem.sources.classes
-        ):  # Two classes share the whole.
+        has_two_classes = len(self.problem.sources.classes or ()) == 2
+        if has_two_classes and (start[is_held].sum(axis=1) == 1).all():  # They share the whole.
             return Minimum(np.column_stack([first, 1 - first]), tangent)
         columns = [first]
         for column in start.T[1:]:

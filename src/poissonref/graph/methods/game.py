@@ -1,4 +1,4 @@
-"""The game-theoretic p-Laplacian: u = α · (the weighted mean) + (1 − α)(max + min)/2, with u = g on the labelled nodes.
+"""The game-theoretic p-Laplacian: u = θ · (the weighted mean) + (1 − θ)(max + min)/2, with u = g on the labelled nodes.
 
 All three are over the other nodes that x is joined to. Newton's method is here the improvement of both players' moves.
 """
@@ -25,7 +25,7 @@ def solve(network: Network, task: Task, tol: float) -> Array:
 
 
 def share_of_mean(kind: Kind, p: float) -> float:
-    """α = 1 / (1 + σ(p − 2)). The mean moves u by σε²Δu / 2, and the midrange by ε²Δ∞u / 2.
+    """θ = 1 / (1 + σ(p − 2)). The mean moves u by σε²Δu / 2, and the midrange by ε²Δ∞u / 2.
 
     The max and the min lie where the kernel ends, so σ is taken in that unit. Bare weights count as a uniform kernel.
     """
@@ -38,14 +38,14 @@ def share_of_mean(kind: Kind, p: float) -> float:
     return 1 / (1 + sigma * (p - 2))
 
 
-def _tug_of_war(alpha: float, stars: Stars, rises: Array, blur: float, last: Linearised | None) -> Linearised:
-    residual = alpha * stars.sum(stars.shares * rises)
-    coefficients = alpha * stars.shares
-    size = alpha * stars.sum(stars.shares * abs(rises)) + blur
+def _tug_of_war(theta: float, stars: Stars, rises: Array, blur: float, last: Linearised | None) -> Linearised:
+    residual = theta * stars.sum(stars.shares * rises)
+    coefficients = theta * stars.shares
+    size = theta * stars.sum(stars.shares * abs(rises)) + blur
     for player in (1, -1):
         best = player * stars.max(player * rises)
         is_best = rises == stars.spread(best)
-        residual += (1 - alpha) / 2 * best
-        size += (1 - alpha) / 2 * abs(best)
-        coefficients += is_best * stars.spread((1 - alpha) / 2 / stars.sum(is_best.astype(np.int32)))
+        residual += (1 - theta) / 2 * best
+        size += (1 - theta) / 2 * abs(best)
+        coefficients += is_best * stars.spread((1 - theta) / 2 / stars.sum(is_best.astype(np.int32)))
     return Linearised(residual, size, coefficients)

@@ -172,9 +172,8 @@ class _Newton:
             if (sign * state.residual <= -ROUNDING * state.size).all():
                 return float((sign * ((bound.leading - u.leading) + bound.trailing)).max())
             excess = state.residual + strength * state.size
-            excess[abs(excess) <= ROUNDING * state.size] = (
-                0  # Rounding in large terms would drown the rows of small ones.
-            )
+            is_rounding = abs(excess) <= ROUNDING * state.size
+            excess[is_rounding] = 0  # In large terms, it would drown the rows of small ones.
             bound = self._moved(bound, self._linear.solve(state.coefficients, excess, is_like_last=True))
         return np.inf
 
