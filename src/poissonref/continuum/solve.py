@@ -100,7 +100,8 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
     if limit is None:
         raise InputError(
             f"The package cannot compute the limit of {problem.method.title}. If you know it, give the problem an "
-            "`exact` formula, or use Reference.exact."
+            f"`exact` formula, or use Reference.exact. One made for another limit than pr.{problem.limit!r} is not "
+            "used."
         )
     if problem.method != Method() or not is_meshless_shape(problem.domain):
         problem.domain.require_mesh(f"The limit of {problem.method.title}", "If you know it, use Reference.exact.")

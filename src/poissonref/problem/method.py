@@ -47,6 +47,8 @@ class Statement(NamedTuple):
     parameters: Mapping[str, Parameter] = MappingProxyType({})
     spike_power: Callable[[Mapping[str, Any]], float] | None = None
     """If labelled points hold on a graph only while nεᵖ is small, that p, as a function of the parameters."""
+    path_power: Callable[[Mapping[str, Any]], float] | None = None
+    """If the solution follows shortest paths, the q for which an edge counts as its weight times its length^q."""
     is_distance: bool = False
     """Whether the solution is a distance from the labels. The weights' scale then matters, and the least class wins."""
     needs_kernel: bool = False
@@ -139,11 +141,12 @@ METHODS = {
         {"p": Parameter(_as_game_p, is_required=True)},
         needs_kernel=True,
     ),
-    "lipschitz": Statement("Lipschitz learning", "held"),
+    "lipschitz": Statement("Lipschitz learning", "held", path_power=lambda given: 1),
     "eikonal": Statement(
         "the p-eikonal equation",
         "held",
         {"p": Parameter(_as_eikonal_p, default=1.0)},
+        path_power=lambda given: given["p"],
         is_distance=True,
         needs_kernel=True,
     ),
@@ -187,6 +190,7 @@ class Method(Immutable):
         self.needs_kernel = statement.needs_kernel
         self._parameters = tuple(_checked(name, statement, parameters))
         self.spike_power = statement.spike_power(self.parameters) if statement.spike_power else None
+        self.path_power = statement.path_power(self.parameters) if statement.path_power else None
 
     @property
     def parameters(self) -> dict[str, Any]:

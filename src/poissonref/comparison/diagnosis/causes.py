@@ -16,7 +16,7 @@ from ..bandwidth.default import radius_for
 from ..bandwidth.stiffness import Stiffness, stiffness, thinned_stiffness
 from ..scores.norms import ratio
 from ..table import percent
-from . import spikes
+from . import short_cuts, spikes
 from .evidence import LARGE_ERROR, NOTICEABLE, SIGMAS, Evidence
 from .wording import inputs_of
 
@@ -36,6 +36,9 @@ MOSTLY = 0.7
 UNEVEN = 2.0
 """A density that changes by this factor within a ball weakens it as a boundary does."""
 
+SPECK = 0.25
+"""A region with fewer nodes than this share of a ball's acts as a point. In the plane it is under ε wide."""
+
 ROUGH = 1e-4
 """The tolerance of such a trial."""
 
@@ -54,10 +57,15 @@ def far_from_limit(evidence: Evidence, explained: bool) -> Iterator[tuple[str, s
     """The causes, for values that solve their graph. If the error is `explained` already, only the definite ones."""
     graph = evidence.nodes.graph
     error = evidence.graph_error
-    if graph is None or evidence.equation is None or not error > NOTICEABLE:
+    if graph is None or evidence.equation is None or math.isnan(error):
         return
-    if forgotten := _forgotten_labels(evidence, graph):
-        yield "labels", forgotten
+    if cut_short := short_cuts.along_the_boundary(evidence, graph):  # However small the error is, since it will stay.
+        yield "boundary", cut_short
+        explained = True
+    if not error > NOTICEABLE:
+        return
+    if at_labels := _forgotten_labels(evidence, graph) or _late_start(evidence, graph):
+        yield "labels", at_labels
         return
     if error > LARGE_ERROR and (by_chance := _mean_by_chance(evidence)):
         yield "mean", by_chance
@@ -78,7 +86,10 @@ def far_from_limit(evidence: Evidence, explained: bool) -> Iterator[tuple[str, s
 def _forgotten_labels(evidence: Evidence, graph: Graph) -> str | None:
     """A spike of height 1 on one node has the energy 1/(nεᵖ). If that is small, a spike is cheaper than a slope."""
     power = evidence.problem.method.spike_power
-    if power is None or not (jump := spikes.unexpected_jump(evidence)) > NOTICEABLE:
+    if power is None:
+        return None
+    jump = ratio(spikes.unexpected_jump(evidence, evidence.scores.carriers), np.ptp(evidence.solution, axis=0).max())
+    if not jump > NOTICEABLE:
         return None
     opening = (
         f"The graph forgets its labels: from a labelled node to the nodes around it, the solution jumps by "
@@ -91,6 +102,28 @@ def _forgotten_labels(evidence: Evidence, graph: Graph) -> str | None:
         return f"{opening} No connected graph in {dim} dimensions has that. Label regions, or use another method."
     narrower = _trial(evidence, graph, 1 / RESIZE)
     return f"{opening} Use a smaller {graph.kind.size_name}{f': {narrower}' if narrower else ', with more nodes'}."
+
+
+def _late_start(evidence: Evidence, graph: Graph) -> str | None:
+    """Beside a lone labelled node, one edge must fill a sum that is scaled for half a ball, and so rises steeply."""
+    scores = evidence.scores
+    method = evidence.problem.method
+    if not method.is_distance:
+        return None
+    regions = [np.flatnonzero(region.holds(evidence.nodes.points)) for region in evidence.problem.regions]
+    specks = [nodes for nodes in regions if len(nodes) < SPECK * graph.neighbours]
+    offset = spikes.unexpected_jump(evidence, np.concatenate([scores.carriers, *specks]))
+    error_of_a_column = evidence.graph_error * scores.spread / scores.values.shape[1]
+    if not offset > MAIN_CAUSE * error_of_a_column:
+        return None
+    p = method.parameters["p"]
+    narrower = _trial(evidence, graph, 1 / RESIZE)
+    return (
+        f"The graph's own solution is {percent(evidence.graph_error)} off, because the distance starts with a jump: "
+        f"next to a label that only a node or a few carry, it is already {offset:.2g} too long. That offset vanishes "
+        f"only as nε^{evidence.problem.domain.dim + p:g} does, where ε is the length of the edges. Label regions that "
+        f"are at least ε wide{f', or use a smaller {graph.kind.size_name}: {narrower}' if narrower else ''}."
+    )
 
 
 def _mean_by_chance(evidence: Evidence) -> str | None:

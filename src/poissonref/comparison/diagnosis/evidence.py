@@ -143,11 +143,16 @@ class Evidence:
         """The relative ℓ¹ error of the graph's own solution, if the values are that up to a factor and a shift."""
         if self.equation is None or not self.equation.solved:
             return math.nan
-        solution = self.equation.solution
-        if solution is None:
-            solution = self.scores.values / self.equation.factor
-            solution -= self.nodes.mean(solution, self.nodes.degree)
-        return self.distance_from_limit(solution)
+        return self.distance_from_limit(self.solution)
+
+    @cached_property
+    def solution(self) -> Array:
+        """The graph's own solution, for values that solve its equation."""
+        assert self.equation is not None
+        if self.equation.solution is not None:
+            return self.equation.solution
+        solution = self.scores.values / self.equation.factor
+        return solution - self.nodes.mean(solution, self.nodes.degree)
 
     def residual_without(self, is_left_out: Array) -> float:
         """The share of laplacian(values), in ℓ², on the other nodes that have no source, or inf if it is unknown."""

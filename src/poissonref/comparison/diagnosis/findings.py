@@ -24,7 +24,7 @@ UNRELATED = 0.75
 MODEST_ERROR = 0.2
 """Up to this relative ℓ¹ error, a comparison without findings says that nothing looks wrong."""
 
-FAULTS_OF_THE_GRAPH = ("neighbours", "bandwidth", "labels", "gap", "localised", "mean")
+FAULTS_OF_THE_GRAPH = ("neighbours", "bandwidth", "labels", "gap", "boundary", "localised", "mean")
 """The findings that an exact solver gets too, because its graph is far from the limit."""
 
 Findings = Iterator[tuple[str, str | None]]

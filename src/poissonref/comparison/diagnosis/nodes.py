@@ -42,7 +42,7 @@ def few_neighbours(evidence: Evidence) -> str | None:
     if count >= FEW_NEIGHBOURS or graph.masses is not None:
         return None
     effect = f"the size of the solution at any n: the amplitude is {evidence.limit.fit.amplitude:.3g}"
-    if not evidence.problem.method.has_sources:
+    if not evidence.problem.method.has_labels:
         effect = "the scale of the Laplacian at any n"
     worth = f", worth {count:.3g} of equal weight" if count < NEARLY_EQUAL * graph.neighbours else ""
     return (

@@ -105,16 +105,16 @@ def too_tall(evidence: Evidence) -> str | None:
     )
 
 
-def unexpected_jump(evidence: Evidence) -> float:
-    """The most by which the error changes from a labelled point's node to those around it, over the labels' range."""
+def unexpected_jump(evidence: Evidence, labelled: Array) -> float:
+    """The most by which the error of the graph's solution changes from one of these nodes to those around it."""
     scores = evidence.scores
     jumps = [0.0]
     if evidence.nodes.n >= len(scores.labelled) + LEAST_NODES:
-        for node in scores.carriers[:TESTED_LABELS]:
+        for node in labelled[:TESTED_LABELS]:
             rows = np.append(node, _around(evidence, node)[0])
-            errors = scores.values[rows] - scores.exact[rows]
+            errors = evidence.solution[rows] - scores.exact[rows]
             jumps.append(abs(errors[0] - errors[1:].mean(axis=0)).max())
-    return ratio(max(jumps), np.ptp(scores.values, axis=0).max())
+    return max(jumps)
 
 
 def _around(evidence: Evidence, node: int) -> tuple[Array, Array]:
