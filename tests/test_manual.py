@@ -1,24 +1,31 @@
 """Every example in the manual, and every script that builds something, runs."""
 
+import operator
 import os
 import re
 import runpy
 import shlex
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from exports import exports
 
 import poissonref as pr
 from poissonref.cli.main import main
+from poissonref.problem.method import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 SMALLER = {
     "README.md": {"n = [4000, 16000, 64000]": "n = 4000", "toml --regions": "toml --n 5000 --eps 0.2 --regions"},
-    "docs/tutorial-student.md": {"n = [2000, 8000, 32000]": "n = [1000, 4000, 16000]", "trials = 12": "trials = 4"},
+    "docs/tutorials/rate-figure.md": {
+        "n = [2000, 8000, 32000]": "n = [1000, 4000, 16000]",
+        "trials = 12": "trials = 4",
+    },
 }
 """These take up to a minute as they are printed. With POISSONREF_WHOLE_MANUAL set, they run at that size."""
 
@@ -33,7 +40,7 @@ def blocks(page):
 
 
 def case(page):
-    is_slow = page.stem.startswith("tutorial") or page.stem in ("commands", "comparing")
+    is_slow = page.parent.name == "tutorials" or page.stem in ("commands", "comparing")
     return pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * is_slow)
 
 
@@ -59,9 +66,21 @@ def test_links_and_pictures_exist():
     assert len(links) > 20 and not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
 
 
-def test_the_python_page_lists_every_export():
-    text = (ROOT / "docs" / "python.md").read_text("utf-8")
-    assert not [name for name in pr.__all__ if not re.search(rf"`{name}\b", text) or getattr(pr, name) is None]
+def test_the_api_reference_has_every_export():
+    text = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "api").glob("*.md"))
+    documented = [operator.attrgetter(name)(pr) for name in re.findall(r"^::: poissonref\.(\S+)", text, re.M)]
+    assert not [entry for entry in exports() if entry not in documented]
+
+
+def test_the_navigation_of_the_site_has_every_page():
+    navigation = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
+    listed = re.findall(r"[\w/-]+\.md", str(navigation))
+    assert sorted(ROOT / "docs" / name for name in listed) == PAGES[1:]
+
+
+def test_each_method_has_a_row_that_says_what_works():
+    text = (ROOT / "docs" / "what-works.md").read_text("utf-8")
+    assert re.findall(r'^\|[^|]+\| `"([\w-]+)"` \|', text, re.M) == list(METHODS)
 
 
 def test_the_stored_meshes_are_those_of_the_script(tmp_path):

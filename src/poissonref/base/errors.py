@@ -4,10 +4,7 @@
 class InputError(ValueError):
     """The input cannot be used: it is faulty, ambiguous or past a stated limit, or needs more memory than is free.
 
-    Parameters
-    ----------
-    message : str
-        The cause, the offending item and the remedy.
+    The message names the cause, the offending item and the remedy.
 
     Examples
     --------
@@ -25,10 +22,6 @@ class InputError(ValueError):
 class ConvergenceError(RuntimeError):
     """A solver did not bring its error below its tolerance, or did not show its result to be optimal.
 
-    It is raised in place of a value that may be wrong.
-
-    Parameters
-    ----------
-    message : str
-        The accuracy that the solver did reach, and what to change.
+    It is raised in place of a value that may be wrong. The message gives the accuracy that the solver did reach, and
+    says what to change.
     """
