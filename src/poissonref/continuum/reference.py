@@ -40,14 +40,17 @@ _HIGHEST_ORDER = 20  # A solid then has 8,000 points in each cell.
 class Reference(Immutable):
     """The continuum solution u of a problem. It comes from `solve`, `Reference.exact` or `Reference.load`.
 
-    Each parameter is also an attribute.
-
     Parameters
+    ----------
+    problem, radius, profile, tol, error_estimate
+        The attributes of these names.
+    evaluator
+        The source of its values.
+
+    Attributes
     ----------
     problem, radius, profile
         What was solved.
-    evaluator
-        The source of its values.
     tol, error_estimate
         The relative L¹ error that was asked for, and about the most that each column has. Both are 0 if it is exact.
 

@@ -70,6 +70,13 @@ class Problem(Immutable):
     landmarks
         Points at features of a callable density that are too narrow to be found by sampling it.
 
+    Attributes
+    ----------
+    domain, sources, regions, boundary, method, limit, exact
+        What was given, after checking.
+    uniform : bool
+        Whether the density is constant.
+
     Examples
     --------
     >>> problem = pr.Problem(pr.Box([0], [2]), pr.Sources([0.5, 1.5], [1, -1]), density="1 + x")

@@ -121,6 +121,7 @@ _NAMED: dict[str, Callable[..., Convention]] = {
     make.__name__: make for make in (poissonref, paper, unscaled, graphlearning)
 }
 NAMES = tuple(_NAMED)
+"""The names that `named`, `compare` and the commands accept for a convention."""
 
 
 @public
