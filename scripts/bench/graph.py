@@ -1,9 +1,15 @@
-"""Time building a graph and solving on it, beside the best of SciPy CG and pyamg.
+"""Time building a graph and solving on it, beside the best of AMGCL, pyamg and SciPy CG.
 
-    python scripts/bench/graph.py [CASE ...] [--graphlearning]
+    python scripts/bench/graph.py [CASE ...] [--cpu] [--graphlearning] [--without-amgcl]
 
 Each solver runs in a process of its own, after a small run that loads its code. Memory is that process's peak.
 The exit status is 1 if a target is missed.
+
+The peers' matrix is built with SciPy's k-d tree, and that counts towards their time as our build does towards ours.
+AMGCL has no wheel, and so is not in the extra `peers`. With a C++ compiler and Boost's headers (Debian's libboost-dev):
+
+    pip install setuptools wheel pybind11
+    CFLAGS="-O3 -march=native" CXXFLAGS="-O3 -march=native" pip install --no-build-isolation pyamgcl
 """
 
 import argparse
@@ -12,6 +18,7 @@ import multiprocessing
 import resource
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
@@ -29,6 +36,11 @@ class Case(NamedTuple):
     kernel: str = "uniform"
 
 
+class Options(NamedTuple):
+    clock: Callable[[], float]
+    peers: tuple[str, ...]
+
+
 class Run(NamedTuple):
     solver: str
     seconds: float
@@ -40,7 +52,7 @@ class Run(NamedTuple):
 
 
 CASES = {
-    "square-40": Case("square", 200_000, 40, 6),
+    "square-40": Case("square", 200_000, 40, 7),
     "square": Case("square", 200_000, 50, 10),
     "strip": Case("strip", 200_000, 50, 6),
     "clusters": Case("clusters", 200_000, 50, 6),
@@ -56,7 +68,7 @@ def peak_memory():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
-def measure(solver, case, repeats):
+def measure(solver, case, options, repeats):
     """The quickest of some runs. "peers" gives the quickest peer."""
     runs, warm = [], min(2 * case.neighbours, 1000)
     for n in (5000, *[case.n] * repeats):
@@ -67,31 +79,31 @@ def measure(solver, case, repeats):
                 runs.append(Run(name, seconds, peak_memory(), solution[:: 1 + n // 10**5].copy()))
 
         if solver == "peers":
-            names = list(graph_solvers.PRECONDITIONERS)
-            graph_solvers.peers(points, eps, nodes, case.kernel, names[:: 1 if case.neighbours > 500 else -1], report)
+            names = options.peers[:: 1 if case.neighbours > 500 else -1]
+            graph_solvers.peers(points, eps, nodes, case.kernel, names, report, options.clock)
         else:
-            start = time.perf_counter()
+            start = options.clock()
             solution = getattr(graph_solvers, solver)(points, eps, dim, nodes, case.kernel)
-            report(solver, time.perf_counter() - start, solution)
+            report(solver, options.clock() - start, solution)
     return min(runs, key=lambda run: run.seconds)
 
 
 @functools.cache
-def run(solver, case, repeats=1):
+def run(solver, case, options, repeats=1):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, solver, case, repeats).result()
+        return pool.submit(measure, solver, case, options, repeats).result()
 
 
-def beside_peers(case, graphlearning):
+def beside_peers(case, options, graphlearning):
     repeats = 1 if case.neighbours > 500 else 2
-    ours, peer = run("ours", case, repeats), run("peers", case, repeats)
+    ours, peer = run("ours", case, options, repeats), run("peers", case, options, repeats)
     shapes = [(u - u.mean()) / u.std() for u in (ours.solution, peer.solution)]
     if abs(shapes[0] - shapes[1]).max() > 1e-4:
         raise SystemExit(f"The solutions differ on {case}.")
     speedup, share = peer.seconds / ours.seconds, ours.gigabytes / peer.gigabytes
     text = f"{ours}; {peer}; {speedup:.1f} times as fast (target {case.speedup}) in {share:.2f} of the memory"
     if graphlearning and case.neighbours < 500:
-        text += f"; {run('graphlearning', case)}"
+        text += f"; {run('graphlearning', case, options)}"
     return text, speedup >= case.speedup and share < case.memory_share
 
 
@@ -101,16 +113,17 @@ def square_edges(case):
     return case.n**2 * (np.pi * eps**2 - 8 / 3 * eps**3 + eps**4 / 2)
 
 
-def theorem():
+def theorem(options):
     case, small = Case("square", 10**6, np.pi * 0.155**2 * 10**6), CASES["uniform"]
-    ours, peer = run("ours", case), run("peers", small, 1)
+    ours, peer = run("ours", case, options), run("peers", small, options, 1)
     ratio = square_edges(case) / ours.seconds / (square_edges(small) / peer.seconds)
     text = f"{ours}; {ratio:.0f} times the edges a second of {peer} (target 200, in under 1 GB)"
     return text, ratio >= 200 and ours.gigabytes < 1
 
 
-def ten_million():
-    small, large = run("ours", Case("square", 10**6, 50), 2), run("ours", Case("square", 10**7, 50))
+def ten_million(options):
+    small = run("ours", Case("square", 10**6, 50), options, 2)
+    large = run("ours", Case("square", 10**7, 50), options)
     ratio = large.seconds / small.seconds
     text = f"{large}; {ratio:.1f} times a million's {small.seconds:.3g} s (target 15, in under 6 GB)"
     return text, ratio <= 15 and large.gigabytes < 6
@@ -121,9 +134,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join([*CASES, *scaling]))
     parser.add_argument("--graphlearning", action="store_true", help="also time GraphLearning where it fits")
+    parser.add_argument("--cpu", action="store_true", help="measure CPU time, which gives no credit for threads")
+    parser.add_argument("--without-amgcl", action="store_true", help="leave out the strongest peer")
     arguments, missed = parser.parse_args(), False
+    peers = graph_solvers.PRECONDITIONERS if arguments.without_amgcl else graph_solvers.PEERS
+    options = Options(time.process_time if arguments.cpu else time.perf_counter, tuple(peers))
     for name in arguments.cases or [*CASES, *scaling]:
-        text, met = scaling[name]() if name in scaling else beside_peers(CASES[name], arguments.graphlearning)
+        if name in scaling:
+            text, met = scaling[name](options)
+        else:
+            text, met = beside_peers(CASES[name], options, arguments.graphlearning)
         print(f"{name:13} {'met   ' if met else 'MISSED'} {text}", flush=True)
         missed |= not met
     return missed

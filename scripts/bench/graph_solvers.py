@@ -3,7 +3,7 @@
 Each solver returns the solution in the caller's order, up to its scale and a constant.
 """
 
-import time
+import functools
 
 import numpy as np
 
@@ -63,31 +63,58 @@ PRECONDITIONERS = {
 }
 
 
-def peers(points, eps, nodes, kernel, names, report):
+def scipy_cg(preconditioner, laplacian, load, watch):
+    from scipy.sparse.linalg import cg
+
+    solution, failed = cg(laplacian, load, rtol=TOL, M=preconditioner(laplacian), callback=watch)
+    return None if failed else solution
+
+
+def amgcl(coarsening, laplacian, load, watch):
+    """SPAI-0 is its quickest smoother here, and every edge counts as strong. Its own loop cannot be watched."""
+    import pyamgcl
+
+    first = laplacian[0, 0]
+    laplacian[0, 0] = 2 * first  # Grounding one node leaves the solution for a balanced load as it is.
+    settings = {"coarsening.type": coarsening, "coarsening.aggr.eps_strong": 0, "relax.type": "spai0"}
+    hierarchy = pyamgcl.amg(laplacian, settings)
+    laplacian[0, 0] = first
+    solver = pyamgcl.solver(hierarchy, {"type": "cg", "tol": TOL, "maxiter": 300})
+    solution = solver(load)
+    return solution if solver.error <= TOL else None
+
+
+PEERS = {
+    **{name: functools.partial(scipy_cg, preconditioner) for name, preconditioner in PRECONDITIONERS.items()},
+    "AMGCL, smoothed": functools.partial(amgcl, "smoothed_aggregation"),
+    "AMGCL, plain": functools.partial(amgcl, "aggregation"),
+}
+
+
+def peers(points, eps, nodes, kernel, names, report, clock):
     """Call `report(name, seconds, solution)` for each peer. They share one build, whose time counts for each.
 
     A peer that has taken as long as an earlier one is stopped.
     """
-    from scipy.sparse.linalg import cg
-
-    start = time.perf_counter()
+    start = clock()
     laplacian, order = sorted_laplacian(points, eps, kernel)
     load = (order == nodes[0]) * 1.0 - (order == nodes[1])
-    build, best = time.perf_counter() - start, np.inf
+    build, best = clock() - start, np.inf
 
     def watch(_):
-        if time.perf_counter() - start > best:
+        if clock() - start > best:
             raise TimeoutError
 
     for name in names:
-        start, solution = time.perf_counter(), np.empty(len(points))
+        start = clock()
         try:
-            solution[order], failed = cg(laplacian, load, rtol=TOL, M=PRECONDITIONERS[name](laplacian), callback=watch)
+            solution = PEERS[name](laplacian, load, watch)
         except TimeoutError:
             continue
-        if not failed:
-            best = time.perf_counter() - start
-            report(name, build + best, solution)
+        if solution is not None:
+            seconds = clock() - start
+            best = min(best, seconds)
+            report(name, build + seconds, solution[np.argsort(order)])
 
 
 def graphlearning(points, eps, dim, nodes, kernel):

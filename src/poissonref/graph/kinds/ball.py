@@ -18,6 +18,7 @@ from ..neighbours.reach import reach
 from ..neighbours.tree import Tree
 from ..weights.kernel_sums import kernel_sums, search_space, unstored_weights
 from ..weights.marked import MarkedWeights
+from ..weights.packed.weights import packed
 from ..weights.stored import StoredWeights
 from ..weights.unstored import UnstoredWeights
 from ..weights.weights import Weights
@@ -131,6 +132,8 @@ class Ball(Kind):
         else:
             return StoredWeights(space.edges(self.kernel, limits))
         store = self._storage == "stored" or (self._storage == "auto" and weights.is_worth_storing())
+        if store and isinstance(weights, UnstoredWeights):
+            return packed(weights) or weights.store()
         return weights.store() if store else weights
 
     def widened(self, factor: float) -> Kind | None:

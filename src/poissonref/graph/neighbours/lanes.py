@@ -1,7 +1,7 @@
 """A numba type for a fixed number of floats that are worked on at once, as an LLVM vector.
 
 numba vectorises only whole loops. With this type the graph's inner loops treat all points of a leaf in one step, on
-whatever vector registers the processor has. `+`, `-` and `*` take lanes or plain numbers on either side.
+whatever vector registers the processor has. `+`, `-`, `*` and `/` take lanes or plain numbers on either side.
 """
 
 import operator
@@ -89,6 +89,7 @@ def _arithmetic(function: Callable[..., Any], instruction: str) -> None:
 _arithmetic(operator.add, "fadd")
 _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")
 
 
 def _lanewise(result: Any, kinds: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
@@ -225,3 +226,25 @@ def count_bits(typing: Any, word: Any) -> Any:
 def lowest_bit(typing: Any, word: Any) -> Any:
     """The position of the lowest set bit."""
     return types.uint64(types.uint64), lambda c, builder, s, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def where_set(typing: Any, word: Any, a: Any) -> Any:
+    """`a`, or a plain number, in the lanes whose bits are set, and 0 in the others."""
+    lanes = Lanes(WIDTH)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = context.cast(builder, values[0], word, types.uint16)
+        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), WIDTH))
+        nothing = ir.Constant(_vector(lanes), None)
+        spread, _ = _spread(context, builder, lanes(a, lanes), (values[1], nothing))
+        return builder.select(flags, spread, nothing)
+
+    return lanes(word, a), generate
+
+
+@intrinsic
+def in_double(typing: Any, a: Any) -> Any:
+    """Lanes of single precision as doubles."""
+    lanes = Lanes(WIDTH)
+    return lanes(a), lambda c, builder, s, values: builder.fpext(values[0], _vector(lanes))

@@ -60,3 +60,11 @@ def count_bits(word: Any) -> int:
 
 def lowest_bit(word: Any) -> np.uint64:
     return np.uint64((int(word) & -int(word)).bit_length() - 1)
+
+
+def where_set(word: Any, a: Any) -> Array:
+    return np.where(int(word) >> np.arange(WIDTH) & 1, a, 0.0)
+
+
+def in_double(a: Array) -> Array:
+    return a.astype(float)

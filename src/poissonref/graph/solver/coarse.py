@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from ...base.arrays import Array
-from ..rows import Rows
 from ..weights.weights import Coarsening
 from .multigrid import approximate_inverse
 
@@ -17,8 +16,7 @@ class CoarseCorrection:
 
     def __init__(self, level: Coarsening, diagonal: Array, leak: Array | None) -> None:
         self._overcorrection = level.overcorrection
-        self._prolongation = Rows.from_scipy(level.interpolation)
-        self._restriction = Rows.from_scipy(level.interpolation.T.tocsr())
+        self._interpolation = level.interpolation
         self._singular = leak is None
 
         mass = np.bincount(level.aggregates, diagonal)  # D_c.
@@ -36,11 +34,11 @@ class CoarseCorrection:
 
     def __call__(self, residual: Array, out: Array) -> Array:
         """Write the correction to `out`, and return its inner product with the residual."""
-        load = self._restriction.multiply(residual)
+        load = self._interpolation.restrict(residual)
         if self._singular:
             load -= load.sum(axis=1, keepdims=True) * self._share
         correction = np.ascontiguousarray(self._overcorrection * self._solve(load) - load * self._inverse)
         if self._singular:
             correction -= (correction * self._share).sum(axis=1, keepdims=True)
-        self._prolongation.multiply(correction, out)
+        self._interpolation.prolong(correction, out)
         return (correction * load).sum(axis=1)

@@ -16,6 +16,7 @@ from ..neighbours.lanes import WIDTH
 from ..neighbours.periodic import PeriodicTree, pairs_joined_twice
 from ..neighbours.reach import Reach
 from ..neighbours.tree import Tree
+from ..neighbours.tree_marks import list_marks
 from ..rows import Rows
 from .unstored import UnstoredWeights
 from .weights import Entries
@@ -47,6 +48,15 @@ class PeriodicWeights(UnstoredWeights):
             if self._excess.nnz:
                 out -= u @ self._excess.T
         return out
+
+    def marks(self) -> Rows | None:
+        if self._excess.nnz:
+            return None
+        marks = list_marks(self.tree, self.targets, self.reach)
+        if self._seams is None:
+            return marks
+        across = list_marks(self._seams.tree, self.targets, self.reach)
+        return marks.joined(Rows(across.starts, self._owners[across.columns], across.values))
 
     def rows(self, leaves: range) -> Rows:
         rows = super().rows(leaves)

@@ -7,6 +7,7 @@ from ...base.arrays import Array
 from ..memory import require_memory
 from ..rows import Rows
 from .aggregation import aggregate, interpolation, without_uneven
+from .interpolation import SparseInterpolation
 from .weights import Coarsening, Weights, link_aggregates
 
 MATRIX_BYTES = 40.0
@@ -46,4 +47,4 @@ class StoredWeights(Weights):
         aggregates = self.aggregates if factor is None else without_uneven(self.aggregates, factor)
         shares, entries = interpolation(self.rows, 0, aggregates, factor, leak)
         links = link_aggregates([entries], shares.shape[1])
-        return Coarsening(aggregates, links, shares, OVERCORRECTION)
+        return Coarsening(aggregates, links, SparseInterpolation(shares), OVERCORRECTION)

@@ -14,6 +14,7 @@ from ..neighbours.edges import Census, census, list_edges
 from ..neighbours.lanes import WIDTH
 from ..neighbours.reach import Reach, search_between
 from ..neighbours.tree import UPPER, Tree, point_of, squared_distance
+from ..neighbours.tree_marks import list_marks
 from ..rows import Rows
 from .aggregation import interpolation
 from .ball_sums import NO_MOMENTS, aggregate_sums, ball_sums, cell_moments
@@ -103,6 +104,10 @@ class UnstoredWeights(Weights):
         """The rows of some leaves of the targets."""
         chunk = min(self._chunk(True), max(len(leaves) // 4, LEAST_CHUNK))
         return list_edges(self.tree, self.targets, self.kernel, self.reach, chunk, leaves)
+
+    def marks(self) -> Rows | None:
+        """The pairs in reach as `list_marks` gives them, or None if some pair would be marked twice."""
+        return list_marks(self.tree, self.targets, self.reach)
 
     def group_sums(self, target_groups: Array, target_factor: Array, groups: Array, factor: Array) -> list[Entries]:
         """Σ factor · W · factor from each group of targets to each group with a lower number, for a named kernel."""

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ...base.arrays import Array
+from .interpolation import Interpolation, SparseInterpolation
 
 ALWAYS_FACTORISED = 1100
 """A coarse level with up to this many aggregates is cheap to factorise, even if its matrix is full."""
@@ -25,7 +26,7 @@ class Coarsening(NamedTuple):
 
     aggregates: Array
     links: sparse.csr_array
-    interpolation: sparse.csr_array
+    interpolation: Interpolation
     overcorrection: float
 
     @classmethod
@@ -33,7 +34,7 @@ class Coarsening(NamedTuple):
         """The level from which each node takes the value of its own aggregate."""
         index = np.arange(len(aggregates) + 1, dtype=np.int32)
         constants = sparse.csr_array((np.ones(len(aggregates)), aggregates.view(np.int32), index))
-        return cls(aggregates, links, constants, overcorrection)
+        return cls(aggregates, links, SparseInterpolation(constants), overcorrection)
 
 
 class Weights(ABC):
@@ -85,7 +86,7 @@ class Weights(ABC):
         links = self.matrix()
         if factor is not None:
             links.data *= np.repeat(factor, np.diff(links.indptr)) * factor[links.indices]
-        return Coarsening(np.arange(self.n), links, sparse.eye_array(self.n, format="csr"), overcorrection=1)
+        return Coarsening.by_constants(np.arange(self.n, dtype=np.uint32), links, overcorrection=1)
 
     @cached_property
     def _plain_coarsening(self) -> Coarsening:

@@ -81,17 +81,19 @@ class Preconditioner:
         leak = shift * pencil.masses
         weights = pencil.weights
         level = weights.uncoarsened(pencil.factor) if thorough else weights.coarsen(pencil.factor, None)
-        # With √B in the interpolation, the correction takes and gives vectors y.
-        interpolation = level.interpolation.copy()
-        interpolation.data *= np.repeat(pencil.roots, np.diff(interpolation.indptr))
-        level = level._replace(interpolation=interpolation, overcorrection=BOOST * level.overcorrection)
+        level = level._replace(overcorrection=BOOST * level.overcorrection)
         self._coarse = CoarseCorrection(level, pencil.degree + leak, leak)
+        self._roots = None if (pencil.masses == 1).all() else pencil.roots
         self._diagonal = pencil.diagonal + shift
         self._least_diagonal = self._diagonal.min()
 
     def __call__(self, residuals: Array, eigenvalues: Array, out: Array) -> None:
         """Write the correction for each residual to `out`."""
-        self._coarse(residuals, out)
+        if self._roots is None:
+            self._coarse(residuals, out)
+        else:  # With √B on both sides, the correction takes and gives vectors y.
+            self._coarse(residuals * self._roots, out)
+            out *= self._roots
         for residual, eigenvalue, correction in zip(residuals, eigenvalues, out, strict=True):
             divisor = self._diagonal - max(eigenvalue, 0)
             if self._least_diagonal < (1 + CLOSEST_POLE) * eigenvalue:
