@@ -67,3 +67,9 @@ def test_a_problem_of_another_dimension_is_refused(limit):
 def test_unknown_settings_are_refused(options, message):
     with pytest.raises(pr.InputError, match=message):
         pr.Graph.knn(np.arange(9.0), 2, **options)
+
+
+@pytest.mark.parametrize("unit", [1e-160, 1e-200])
+def test_distances_whose_squares_underflow_are_refused(unit):
+    with pytest.raises(pr.InputError, match="underflow"):
+        pr.Graph.knn(unit * np.random.default_rng(0).random((50, 2)), 3)

@@ -30,6 +30,9 @@ TIE = 1e-9
 MOST_TIED = 24
 """The further neighbours that are searched for a tie with the k-th. A cubic lattice often has so many."""
 
+SHORTEST = 1e-150
+"""The squares of shorter distances underflow, and so would all be ties."""
+
 PLAIN_BYTES = 40.0
 WEIGHTED_BYTES = 100.0
 """What each of the nk directed edges takes while the graph is built, with weights of 1 and with others."""
@@ -99,6 +102,8 @@ class Nearest(Kind):
         cloud = Cloud(points, self.period)
         neighbours, distances = _other_points(cloud, k)
         radii = distances[:, -1].copy()  # A view would keep all the distances alive.
+        if radii.max() < SHORTEST and (radii.any() or 0 < np.ptp(points, axis=0).max() < SHORTEST):
+            raise InputError("The nodes have distances below 1e-150, whose squares underflow. Use smaller units.")
         values = np.ones(n * k, bool) if plain else self._directed_weights(neighbours, distances).ravel()
         del distances  # They take more memory than the graph will.
         starts = np.arange(0, n * k + 1, k, dtype=index_type(2 * n * k))
