@@ -1,6 +1,7 @@
 """What a Reference can do: values, gradients, norms and files."""
 
 import json
+import math
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from exact import ORACLES, unit_ball, unit_sphere
 from scipy.integrate import quad
 
 import poissonref as pr
+from poissonref.geometry.meshing.orienting import oriented
 
 PROBLEM = pr.Problem(pr.Ball([0, 0], 1), pr.Sources([[-0.5, 0], [0.4, 0.6]], [1, -1]))
 
@@ -139,6 +141,35 @@ def test_vtu_holds_finite_values_under_the_class_names(tmp_path):
     x, values = grid.points[:, :2], grid.point_data["u_<b>"]
     assert set(grid.point_data) == {'u_"é"', "u_<b>", "density"} and np.isfinite(values).all()
     assert values[x.any(axis=1)] == pytest.approx(unit_ball(x[x.any(axis=1)], problem.sources)[:, 1], abs=1e-4)
+
+
+def vtu_of(domain, folder, density=None):
+    """The file of a reference that needs no solve."""
+    problem = pr.Problem(domain, density=density, method=pr.Method("regression", data="1", tau=1), exact="1")
+    pr.solve(problem).save(folder / "u.vtu")
+    return meshio.read(folder / "u.vtu")
+
+
+@pytest.mark.parametrize(("centre", "measure"), [([5, 0], np.pi), ([0, 5, 0], 4 * np.pi / 3)])
+def test_vtu_of_a_closed_curve_or_surface_faces_outwards(centre, measure, tmp_path):
+    grid = vtu_of(pr.Sphere(centre, 1), tmp_path)
+    cones = np.linalg.det(grid.points[grid.cells[0].data, : len(centre)] - centre) / math.factorial(len(centre))
+    assert cones.min() > 0 and cones.sum() == pytest.approx(measure, rel=1e-3)
+
+
+def test_a_band_with_one_side_is_oriented_up_to_one_seam():
+    cells = np.sort((np.arange(9)[:, None] + [0, 1, 2]) % 9)  # A strip of an odd number of triangles has a twist.
+    turned = oriented(np.random.default_rng(0).random((9, 3)), cells)
+    edges = turned[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    assert len(edges) - len(np.unique(edges, axis=0)) == 1
+
+
+def test_vtu_lies_in_the_plane_of_its_mesh_and_has_clean_jumps(tmp_path):
+    plate = pr.Mesh([[0, 0, 7], [1, 0, 7], [1, 1, 7], [0, 1, 7]], {"quad": [[0, 1, 2, 3]]})
+    grid = vtu_of(plate, tmp_path, "where(x < 0.5, 3, 1)")
+    centres = grid.points[grid.cells[0].data].mean(axis=1)
+    assert (grid.points[:, 2] == 7).all()
+    assert grid.cell_data["cell_density"][0] == pytest.approx(np.where(centres[:, 0] < 0.5, 1.5, 0.5))
 
 
 def solved_values(_):

@@ -4,10 +4,10 @@ import html
 
 import numpy as np
 
-from ...base.arrays import Array
 from ...geometry.charts.simplex import padded
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.domain import Domain
+from ...geometry.meshing.orienting import oriented
 from ...io.files import PathLike, atomic_write
 from ...problem.problem import Problem
 from ..evaluation.evaluator import Evaluator
@@ -32,8 +32,12 @@ def write_vtu(path: PathLike, problem: Problem, evaluator: Evaluator) -> None:
 
     data = dict(zip(_column_names(problem), values.T.copy(), strict=True))
     data["density"] = problem.density(points)
-    cells = _oriented(points, mesh.cells) if domain.dim == domain.ambient else mesh.cells
-    grid = meshio.Mesh(padded(points, 3), [(_CELL_TYPES[domain.dim - 1], cells)], point_data=data)
+    # A vertex on a jump of ρ gets the value of either side, so only the cells show a clean edge.
+    on_cells = {"cell_density": [problem.density(domain.from_unit(mesh.centres))]}
+
+    in_space = padded(np.hstack([points, np.tile(domain.dropped, (len(points), 1))]), 3)
+    cells = [(_CELL_TYPES[domain.dim - 1], oriented(points, mesh.cells))]
+    grid = meshio.Mesh(in_space, cells, point_data=data, cell_data=on_cells)
     with atomic_write(path) as draft:
         grid.write(draft, file_format="vtu")
 
@@ -52,11 +56,3 @@ def _column_names(problem: Problem) -> list[str]:
         return ["u"]
     names = [f"u_{name}" for name in sources.classes or range(sources.weights.shape[1])]
     return [html.escape(name).encode("ascii", "xmlcharrefreplace").decode() for name in names]
-
-
-def _oriented(points: Array, cells: Array) -> Array:
-    """The cells with positive volumes, since ParaView integrates signed ones."""
-    is_flipped = np.linalg.det(points[cells[:, 1:]] - points[cells[:, :1]]) < 0
-    cells = cells.copy()
-    cells[is_flipped, :2] = cells[is_flipped, 1::-1]
-    return cells
