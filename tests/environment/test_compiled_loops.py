@@ -10,6 +10,7 @@ import environment_tour
 import numpy as np
 import pytest
 from numba.core import caching, config
+from tqdm import tqdm
 
 from poissonref.base.compiled import NOTICE, UNCOMPILED, compiled
 from poissonref.base.progress import showing_progress
@@ -100,5 +101,7 @@ def test_compiling_is_announced_once_and_only_for_our_own_loops(cache, monkeypat
     assert is_cached(2)
     assert capsys.readouterr().err == ""
 
-    assert not is_cached(0.5) and not is_cached(1j)
-    assert capsys.readouterr().err.count("compiling") == 1
+    with tqdm(desc="trials", bar_format="{desc}"):
+        assert not is_cached(0.5) and not is_cached(1j)
+    said = capsys.readouterr().err
+    assert said.count("compiling") == 1 and "trialspoissonref" not in said

@@ -237,7 +237,7 @@ def test_a_cut_within_the_last_number_of_a_fixed_format_is_seen(saved):
 
 
 def test_columns_for_other_classes_are_refused(saved):
-    with pytest.raises(InputError, match="classes cat, dog"):
+    with pytest.raises(InputError, match=r"classes cat, dog, but they are not all among column 2 \(dog\)"):
         read_solution(saved("x,dog,cow\n1,2,3\n"), 1, ["cat", "dog"])
 
 

@@ -19,8 +19,10 @@ class CompileNotice(event.Listener):
         module = compilation.data["dispatcher"].py_func.__module__ or ""
         is_ours = module.partition(".")[0] == _PACKAGE
         if is_ours and not self.is_given and is_progress_wanted():
+            from tqdm import tqdm
+
             self.is_given = True
-            print(_TEXT, file=sys.stderr, flush=True)
+            tqdm.write(_TEXT, file=sys.stderr)  # A plain print would run on from the end of a progress bar.
 
     def on_end(self, compilation: event.Event) -> None:
         """There is nothing to add."""

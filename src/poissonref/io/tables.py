@@ -107,8 +107,8 @@ def _class_columns(axes: list[Column], others: list[Column], classes: Sequence[A
     else:
         wanted = ", ".join(map(tidy, classes[:_LISTED_CLASSES]))
         raise InputError(
-            f"{axes[0].file} needs one column for each of the classes {wanted}, but has none that match"
-            f"{listed(others)}. Name the columns for their classes."
+            f"{axes[0].file} needs one column for each of the classes {wanted}, but they are not all"
+            f"{listed(others) or ' there'}. Name the columns for their classes."
         )
     require_equal_lengths([*axes, *columns])
     return columns

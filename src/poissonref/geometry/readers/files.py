@@ -145,6 +145,6 @@ def _require_no_sign_of_a_cut(mesh: RawMesh) -> None:
         used[block] = True
     if used.any() and not used.all():
         raise InputError(
-            f"There is no telling whether the file is whole or was cut short: {mesh.open_end}, and it has "
-            f"{(~used).sum()} points that are in no cell. If it is whole, add that end."
+            f"There is no telling whether the file is whole or was cut short: {mesh.open_end}, and "
+            f"its cells leave out {(~used).sum()} of its points. If it is whole, add that end."
         )
