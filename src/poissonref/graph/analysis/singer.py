@@ -14,7 +14,7 @@ from ...base.public import public
 from ..graph import Graph
 from ..kernels import UNTRUNCATED, Kernel
 from ..nodes.places import as_indices, as_nodes
-from ..weights.kernel_sums import kernel_sums, search_space
+from ..weights.kernel_sums import kernel_sums, search_space, sums_at_own_points
 
 ISOLATED = 1e-6
 """Without the self term, the degree is a difference from 1. Below this, fewer than ten of its digits are left."""
@@ -72,7 +72,12 @@ def singer_operator(
 
     centred = (f - f.mean(axis=0)).T  # A large constant would only add rounding.
     one_and_f = np.vstack([np.ones(len(f)), centred])
-    sums = kernel_sums(search_space(points, period), points[rows], Kernel("untruncated", 1), _reach(eps), one_and_f)
+    space = search_space(points, period)
+    kernel = Kernel("untruncated", 1)
+    if nodes is None:
+        sums = sums_at_own_points(space, kernel, _reach(eps), one_and_f)
+    else:
+        sums = kernel_sums(space, points[rows], kernel, _reach(eps), one_and_f)
     degree = sums[0] if self_term else sums[0] - 1
     if (degree < ISOLATED).any():
         raise InputError(

@@ -19,6 +19,7 @@ from ..neighbours.tree import Tree
 from ..weights.kernel_sums import kernel_sums, search_space, unstored_weights
 from ..weights.marked import MarkedWeights
 from ..weights.packed.weights import packed
+from ..weights.smooth.quick import quickened
 from ..weights.stored import StoredWeights
 from ..weights.unstored import UnstoredWeights
 from ..weights.weights import Weights
@@ -127,6 +128,8 @@ class Ball(Kind):
         weights: UnstoredWeights | MarkedWeights
         if isinstance(space, Tree):
             weights = unstored_weights(space, self.kernel, limits)
+            if self._storage != "stored" and (quick := quickened(weights)) is not None:
+                return quick
         elif isinstance(space, BoxTree):
             weights = MarkedWeights(space, self.kernel, limits)
         else:

@@ -180,6 +180,12 @@ def absolute(typing: Any, a: Any) -> Any:
 
 
 @intrinsic
+def square_root(typing: Any, a: Any) -> Any:
+    """√a."""
+    return _lanewise(a, (a,), lambda builder, vector: _call(builder, "sqrt", vector))
+
+
+@intrinsic
 def total(typing: Any, a: Any) -> Any:
     """The sum of the lanes, by adding one half to the other until one is left."""
 

@@ -42,6 +42,10 @@ def absolute(a: Array) -> Array:
     return abs(a)
 
 
+def square_root(a: Array) -> Array:
+    return np.sqrt(a)
+
+
 def total(a: Array) -> float:
     return a.sum()
 

@@ -50,6 +50,10 @@ class Tree:
         """The lower and the upper corner of all the points, with three coordinates each."""
         return self.boxes[0].reshape(2, UPPER)[:, :3]
 
+    def sorted_points(self) -> Array:
+        """The points in the tree's order, with three coordinates each."""
+        return self.leaves.transpose(0, 2, 1).reshape(-1, 3)[: self.n]
+
     def nearest(self, points: Array) -> Array:
         """The index of the nearest point to each of `points`, the lowest of several that are equally near."""
         targets = np.zeros((len(points), 3))

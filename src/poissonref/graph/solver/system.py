@@ -32,14 +32,21 @@ class System:
     """
 
     def __init__(self, weights: Weights, names: Array, factor: Array | None = None, leak: Array | None = None) -> None:
-        self._weights = weights
         self._names = names
         self._factor = factor
         self._leak = leak
+        self._take(weights.for_solving(factor))
+        if self.weak_cut is not None and self._weights is not weights:  # Estimated links can make a cut seem weak.
+            self._take(weights)
+
+    def _take(self, weights: Weights) -> None:
+        """Use these weights, with their degrees, their coarse level and its weakest cut."""
+        factor = self._factor
+        self._weights = weights
         self._degree = weights.row_sums if factor is None else factor * weights.multiply(factor[None])[0]
         with serial_blas:
-            self._level = weights.coarsen(factor, leak)
-        self.weak_cut: WeakCut | None = weakest_cut(self._level, self._degree, leak, names)
+            self._level = weights.coarsen(factor, self._leak)
+        self.weak_cut: WeakCut | None = weakest_cut(self._level, self._degree, self._leak, self._names)
 
     def solve(self, load: Array, tol: float) -> tuple[Array, int]:
         """u with A u = load for each row of `load`, and the number of iterations.

@@ -11,6 +11,7 @@ from ..neighbours.reach import Reach, reach
 from ..neighbours.tree import Tree
 from .marked import MarkedWeights
 from .periodic import PeriodicWeights
+from .smooth.quick import quickened
 from .unstored import UnstoredWeights
 
 
@@ -29,6 +30,16 @@ def kernel_sums(space: Tree | Cloud, targets: Array, kernel: Kernel, eps: float,
     else:
         tree = _tree(targets, space.period)
         sums[:, tree.order] = unstored_weights(space, kernel, limits, tree).multiply(u)
+    return sums
+
+
+def sums_at_own_points(space: Tree | Cloud, kernel: Kernel, eps: float, u: Array) -> Array:
+    """`kernel_sums` at all the points of the space itself, which is quicker for a wide smooth kernel."""
+    weights = quickened(unstored_weights(space, kernel, reach(kernel, eps, space))) if isinstance(space, Tree) else None
+    if weights is None:
+        return kernel_sums(space, space.given, kernel, eps, u)
+    sums = kernel.profile(0.0) * u
+    sums[:, space.order] += weights.multiply(u.take(space.order, axis=1))
     return sums
 
 

@@ -69,6 +69,17 @@ class PeriodicWeights(UnstoredWeights):
         first = leaves.start * WIDTH
         return Rows.from_scipy(rows.to_scipy(self.tree.n) - self._excess[first : first + rows.n])
 
+    def unfolded(self) -> tuple[Tree, Array, Array] | None:
+        """The nodes and their images. There is no such tree if a pair is joined both ways round."""
+        if self._seams is None:
+            return super().unfolded()
+        if self._excess.nnz:
+            return None
+        points = np.vstack([self.tree.sorted_points(), self._seams.tree.sorted_points()])
+        tree = Tree(points[:, : self.tree.coordinates])
+        owners = np.concatenate([np.arange(self.n), self._owners])
+        return tree, owners[tree.order], np.argsort(tree.order)[: self.n]
+
     def _links(self, factor: Array | None) -> list[Entries]:
         links = super()._links(factor)
         if self._seams is None or self.kernel.shape == OTHER:

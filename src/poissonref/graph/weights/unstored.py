@@ -127,6 +127,11 @@ class UnstoredWeights(Weights):
 
         return in_parallel(entries, len(self.targets.cells), chunk=self._chunk(self.kernel.shape == BELL))
 
+    def unfolded(self) -> tuple[Tree, Array, Array] | None:
+        """A tree in which plain distances give every edge, the node that each point is, and where the nodes are."""
+        nodes = np.arange(self.n)
+        return self.tree, nodes, nodes
+
     def forecast_entries(self) -> float:
         return self.n * self.census.neighbours
 

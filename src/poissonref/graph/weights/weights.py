@@ -81,6 +81,10 @@ class Weights(ABC):
         """The coarse level for the weights factor(x) W_xy factor(y), and a `leak` on the diagonal."""
         return self._plain_coarsening if factor is None and leak is None else self._coarsen(factor, leak)
 
+    def for_solving(self, factor: Array | None) -> "Weights":
+        """Weights that give the same solutions with this factor, and may be quicker. They serve no other factor."""
+        return self
+
     def uncoarsened(self, factor: Array | None) -> Coarsening:
         """The level on which every node is an aggregate of its own."""
         links = self.matrix()

@@ -34,6 +34,7 @@ class Pencil:
     """
 
     def __init__(self, weights: Weights, names: Array, factor: Array | None, masses: Array) -> None:
+        weights = weights.for_solving(factor)
         self.n = weights.n
         self.weights = weights
         self.names = names

@@ -1,0 +1,1 @@
+"""Quick products for wide kernels that are smooth, and the checks that decide where they may be used."""
