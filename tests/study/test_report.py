@@ -35,7 +35,7 @@ def test_the_page_stands_alone_and_the_figures_are_files_too(study, page):
     for name in ("error-n", "error-eps", "shape-n"):
         assert (study.folder / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
         assert b"/Type3" not in (study.folder / f"figures/{name}.pdf").read_bytes()
-    assert str(study.fit()) in page
+    assert str(study.fit()) in re.sub("</?span>", "", page)
     assert "line turns" not in page
     assert f"$-${-study.fit().slope:.3f}" in (study.folder / "table.tex").read_text()
 
@@ -76,7 +76,9 @@ def test_a_browser_shows_the_pictures_and_the_title_as_text(study, page, tmp_pat
 def test_latex_accepts_the_tables_and_any_text(study, tmp_path):
     program = shutil.which("pdflatex") or pytest.skip("needs pdflatex")
     awkward = latex(pd.DataFrame({"ε": ["[1] * n^2 % _ # {", r"\undefined & ~ $"]}))
-    tables = (study.folder / "table.tex").read_text() + awkward
+    long = latex(pd.DataFrame({"n": list(map(str, range(100))), "error": "0.2 [0.1, 0.3]"}))
+    assert all(long.count(f"\n{n} & ") == 1 for n in range(100))
+    tables = "These words fill most of the line before it. " + (study.folder / "table.tex").read_text() + awkward + long
     (tmp_path / "paper.tex").write_text(r"\documentclass{article}\begin{document}" + tables + r"\end{document}")
     subprocess.run([program, "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, timeout=120, check=True)
     assert b"Overfull" not in (tmp_path / "paper.log").read_bytes()
@@ -87,6 +89,10 @@ def test_a_wide_table_goes_on_below_with_its_keys_and_loses_no_cell():
     text = latex(pd.DataFrame({"n": ["500", "6,000"]} | cells))
     assert text.count("6,000") == text.count(r"\scriptsize") == 3
     assert all(text.count(cell) == 1 for column in cells.values() for cell in column)
+
+
+def test_latex_keeps_a_formula_on_one_line():
+    assert r"kNN graph,\\k = 2.5 {*} sqrt(n)" in latex(pd.DataFrame({"line": ["kNN graph, k = 2.5 * sqrt(n)"]}))
 
 
 def test_a_study_without_any_result_still_has_a_report(square, tmp_path):

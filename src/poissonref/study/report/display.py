@@ -40,7 +40,7 @@ def finding_sentences(findings: pd.DataFrame) -> list[str]:
     several = findings["graph"].nunique() > 1
     return [
         f"“{row.finding}” was found in {row.trials:,} trial{'s' * (row.trials != 1)}"
-        f"{f' on the {row.graph}' * several}, up to n = {row.largest_n:,}. There: {row.example}"
+        f"{f' on the {row.graph}' * several}, up to n = {row.largest_n:,}. At that size, one trial says: {row.example}"
         for row in findings.itertuples()
     ]
 

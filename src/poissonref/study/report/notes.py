@@ -36,6 +36,9 @@ def notes_on(rows: list[Row], repeats: int) -> Iterator[str]:
             "the error measured, and no tighter reference could be had. See the column reference_error."
         )
     if undiagnosed := sum("diagnosis" not in row for row in graphs):
-        yield f"{undiagnosed} of {total} trials were stored by release 0.1.0, which recorded no findings."
+        yield (
+            f"{undiagnosed} of {total} trials were stored by release 0.1.0, which recorded no findings or predicted "
+            "classes. The columns for those cover only the other trials."
+        )
     if repeats < FEW_TRIALS:
         yield "One trial gives no intervals." if repeats == 1 else "Two trials give very rough intervals."
