@@ -175,6 +175,20 @@ def smoothed_profile(domain, tau, power, step=None):
     return Case(problem, lambda points: np.mean([first_order(points[:, 0], k).real for k in rates], axis=0))
 
 
+def smoothed_beside_a_zero(domain):
+    """With ρ = 3x² on a box with 0 ≤ x ≤ 1 and measure 1, u + Lu = x has u = x^μ / 11μ − x / 11, where μ = 0.107."""
+    mu = (math.sqrt(9 + 4 / 3) - 3) / 2
+    return Case(regression(domain, "x", 1, 1, "x^2"), lambda points: (points[:, 0] ** mu / mu - points[:, 0]) / 11)
+
+
+def error_beside_a_zero(case, reference):
+    """The relative L¹ error along a line that leaves the wall x = 0, by a rule that is graded towards that."""
+    x = np.geomspace(1e-16, 1, 4000)
+    points = np.column_stack([x, np.full((len(x), case.problem.domain.dim - 1), 0.37)])
+    truth = case.truth(points)
+    return np.trapezoid(abs(reference(points) - truth), x) / np.trapezoid(abs(truth), x)
+
+
 def smoothed_mode(domain, formula, function, eigenvalue, tau, power):
     """With a uniform density, L is −Δ over the domain's measure."""
     factor = 1 / (1 + tau * (eigenvalue / domain.measure) ** power)

@@ -6,6 +6,7 @@ import math
 import numpy as np
 from method_cases import INTERVAL, Case
 from scipy import special
+from scipy.integrate import cumulative_trapezoid
 
 import poissonref as pr
 
@@ -102,6 +103,21 @@ def pwll_beside_a_zero(order):
     between = stops[(places[0] <= stops) & (stops <= places[1])]
     resistance = primitive(lambda x: 1 / ((heights(x) + shift) * x**order) ** 2, between)
     return Case(problem, lambda points: 1 - 2 * resistance(points[:, 0].clip(*places)) / resistance(places[1]))
+
+
+def higher_order_beside_a_zero(order, power):
+    """The same labels and density. Each power of L is undone by two integrals, from the wall and towards it."""
+    places = np.array([0.4, 0.9])
+    problem = labelled(INTERVAL, places, [1, -1], "higher-order", f"x^{order}", power=power)
+    x = np.unique([*np.geomspace(1e-20, 1, 40_000), *np.linspace(0.01, 1, 20_000), *places])
+    rho = x**order
+    u = x.clip(*places) ** (1 - 2 * order)
+    for _ in range(power - 1):
+        u -= np.trapezoid(rho * u, x) / np.trapezoid(rho, x)
+        slopes = cumulative_trapezoid(rho * u, x, initial=0) / rho**2
+        u = cumulative_trapezoid(slopes[::-1], x[::-1], initial=0)[::-1]
+    first, last = np.interp(places, x, u)
+    return Case(problem, lambda points: 1 - 2 * (np.interp(points[:, 0], x, u) - first) / (last - first))
 
 
 def antipodes(name, axis=(0.0, 0.0, 1.0), rate=0.0, power=2.0, **parameters):

@@ -5,8 +5,16 @@ import pickle
 import numpy as np
 import pytest
 from exact import ORACLES, oracle, relative_l1
-from method_cases import CUBE, INTERVAL, SQUARE
-from point_cases import antipodes, higher_order_in_box, higher_order_on_sphere, interval, labelled, pwll_beside_a_zero
+from method_cases import CUBE, INTERVAL, SQUARE, error_beside_a_zero
+from point_cases import (
+    antipodes,
+    higher_order_beside_a_zero,
+    higher_order_in_box,
+    higher_order_on_sphere,
+    interval,
+    labelled,
+    pwll_beside_a_zero,
+)
 from pytest import approx
 
 import poissonref as pr
@@ -70,6 +78,13 @@ def test_properly_weighted_between_antipodes(options):
 
 def test_pwll_has_a_layer_where_gamma_is_least_along_a_curve():
     check(antipodes("pwll"), 3e-2, near=1e-3)
+
+
+@pytest.mark.parametrize(("order", "power", "tol"), [(2, 6, 1e-4), (2.7, 2, 1e-2), (2.1, 6, 0.1)])
+def test_higher_order_has_a_pole_at_a_fast_zero_of_the_density(order, power, tol):
+    case = higher_order_beside_a_zero(order, power)
+    reference = pr.solve(case.problem, tol)
+    assert error_beside_a_zero(case, reference) < reference.error_estimate <= tol
 
 
 def test_higher_order_on_a_sphere():

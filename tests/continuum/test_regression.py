@@ -10,8 +10,10 @@ from method_cases import (
     SQUARE,
     Case,
     assert_honest,
+    error_beside_a_zero,
     oracle,
     regression,
+    smoothed_beside_a_zero,
     smoothed_mode,
     smoothed_profile,
 )
@@ -40,6 +42,12 @@ def test_layers_in_the_plane(tau, power, step, tol):
 @pytest.mark.parametrize("tau", [1e20, 1e300])
 def test_a_huge_tau_leaves_the_mean(tau):
     assert_honest(Case(regression(SQUARE, "x*y", tau, 1, "1 + x"), lambda p: np.full(len(p), 5 / 18)), 1e-9)
+
+
+def test_a_low_power_beside_a_zero_of_the_density():
+    case = smoothed_beside_a_zero(CUBE)
+    reference = pr.solve(case.problem, 3e-3)
+    assert error_beside_a_zero(case, reference) < reference.error_estimate <= 3e-3
 
 
 def test_a_layer_that_both_degrees_would_miss(monkeypatch):

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.ties import TINY
+from ...problem.fields.rim import rim_of
 from ..adapt.attempt import Attempt
 from ..adapt.goals import Goals
 from ..adapt.means import Bound
@@ -16,6 +17,8 @@ from .weak_problem import WeakProblem
 _LOWER_ACCURACY = 4.0  # The lower degree iterates this much less accurately, so that what is left undone shows.
 _ROUNDING = 5e-14  # What is left of the difference of two degrees that are both exact.
 _NEGLIGIBLE = 0.01  # A part of the estimate below this share of tol is not worth a dual solve.
+_MILD_RIM = 0.9  # From this power of the distance on, the difference of two degrees covers the error at a wall.
+_RIM_RATE = 0.6  # The share of the rate at such a wall that is counted on, since logarithms go with the power.
 _LOCAL = 1e-3  # Each cell is blamed for at least this share of the error in itself, as where all unknowns are held.
 
 
@@ -55,7 +58,16 @@ class WeakAttempt(Attempt):
         cells, powers = super()._slow_cells()
         at, rate, _ = self.setting.foci
         holders = self.mesh.descend(at.roots, at.points)[0]
-        return np.append(cells, holders), np.append(powers, np.full(len(holders), rate / 2))
+        cells = np.append(cells, holders)
+        powers = np.append(powers, np.full(len(holders), rate / 2))
+
+        field = self.setting.problem.density_field
+        if field and self.setting.rim_power < _MILD_RIM:
+            # Polynomials miss distance^μ within degree^−2 of the wall, so their error falls like degree^−2(μ + 1).
+            rim = np.flatnonzero(rim_of(field, self.mesh))
+            cells = np.append(cells, rim)
+            powers = np.append(powers, np.full(len(rim), _RIM_RATE * (self.setting.rim_power + 1) / 2))
+        return cells, powers
 
     def _examine_source(self) -> None:
         before = self._misplaced.copy()

@@ -1,6 +1,7 @@
 """What a method states."""
 
 import abc
+import math
 
 from ..setting import Setting
 from .discretisation import Discretisation, Solved
@@ -17,6 +18,9 @@ class WeakProblem(Setting, abc.ABC):
     energy_blame = 0.0
     """The share of the blame that goes by the energy of the error, where the dual solution misses one of its paths."""
 
+    rim_power = math.inf
+    """The least μ for which u varies like distance^μ beside a zero of the density."""
+
     @abc.abstractmethod
     def solve(self, on: Discretisation) -> Solved:
         """The solution on one space. The stiffness must be made of `on.a`, which the estimate may vary."""
@@ -28,3 +32,8 @@ class WeakProblem(Setting, abc.ABC):
     def laplacian_unit(self, power: float = 1.0) -> float:
         """−div(ρ^α ∇u) / ρ^power in the user's units, over the same in unit coordinates. In both, ∫ρ = 1."""
         return self.domain.scale ** (-2 - self.domain.dim * (self.limit.coefficient - power))
+
+    def order_of_zeros(self, power: float) -> float:
+        """The greatest order to which ρ^power vanishes on the boundary, or 0."""
+        field = self.problem.density_field
+        return float((power * field.zeros.orders).max(initial=0)) if field and field.vanishes else 0.0

@@ -44,6 +44,12 @@ def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Refe
 class HigherOrder(Interpolation):
     """Each Gⱼ is a multiple of χΦⱼ at each label, plus a remainder."""
 
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        gain = 2 - self.order_of_zeros(self.limit.coefficient - 1)  # Of each Gⱼ₊₁ on Gⱼ, as a power of the distance.
+        if levels := problem.method.parameters["power"] - 1:
+            self.rim_power = min(gain, levels * gain)
+
     def potentials(self, on: Discretisation, charges: Array) -> Potentials:
         rho = self.rho_on(on)
 

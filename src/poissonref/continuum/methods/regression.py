@@ -43,6 +43,7 @@ class Regression(WeakProblem):
         self.power: int = given.method.parameters["power"]
         problem, fitted = fitted_to(given, formulas=self.data.formulas)
         super().__init__(problem, columns=len(self.data.formulas))
+        self.rim_power = max(2 - self.order_of_zeros(self.limit.coefficient - 1), 0.0)
         self.facet_error = fitted.formula_error
         for formula in filter(lambda formula: formula.used, self.data.formulas):
             field = Field(given.domain, formula.text, "The data", positive=False)

@@ -60,6 +60,8 @@ class Spectrum(WeakProblem):
         if self.domain.dim == 2:
             self.least_degree = _PLANAR_DEGREE
         self._require_mild_zeros()
+        of_u = 2 - self.order_of_zeros(self.limit.coefficient - self.mass_power)
+        self.rim_power = -self.order_of_zeros(-self.outer_power) or of_u
 
     def solve(self, on: Discretisation) -> Solved:
         weight = on.rho**self.mass_power
