@@ -114,8 +114,6 @@ def solve_limit(problem: Problem, tol: float | None, radius: float, profile: Pro
 
 
 def _checked_tolerance(problem: Problem, tol: float | None, limit: ModuleType | None) -> float:
-    if tol is None and (own := getattr(limit, "DEFAULT_TOLERANCE", None)):
-        return float(own)
     if tol is None:
         usual = DEFAULT_TOLERANCE_IN_SPACE if problem.domain.ambient == 3 else DEFAULT_TOLERANCE
         return max(usual, getattr(limit, "DEFAULT_TOLERANCES", {}).get(problem.domain.dim, 0.0))

@@ -9,9 +9,9 @@ from ...problem.problem import Problem
 from ..nonlinear.jumps import jumping_facets, jumps_within_roots
 from ..reference import Reference
 from ..singular.profile import Profile
-from .p_laplace import DEFAULT_TOLERANCE, obstacle, solve_stated, stated
+from .p_laplace import DEFAULT_TOLERANCES, obstacle, solve_stated, stated
 
-__all__ = ["DEFAULT_TOLERANCE", "obstacle", "solve"]
+__all__ = ["DEFAULT_TOLERANCES", "obstacle", "solve"]
 
 
 def solve(problem: Problem, tol: float, radius: float, profile: Profile) -> Reference:

@@ -23,8 +23,8 @@ from ..reference import Reference
 from ..singular.profile import Profile
 from .laplace import Laplace, without_points
 
-DEFAULT_TOLERANCE = 1e-4
-"""The solution is not smooth where its gradient vanishes, so each further digit is dear."""
+DEFAULT_TOLERANCES = {1: 1e-4, 2: 1e-4, 3: 1e-4}
+"""By dimension. The solution is not smooth where its gradient vanishes, so each further digit is dear."""
 
 P_RANGE = (1.5, 10.0)
 """Beyond it, the weights |∇u|^(p−2) within one cell differ by more digits than a float has."""
