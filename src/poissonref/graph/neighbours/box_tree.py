@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.lanes import WIDTH
 from ...base.periodic import periodic_axes, shortest
 from .cloud import Cloud
-from .lanes import WIDTH
 
 MOST_COORDINATES = 10
 """Past this many, boxes rule out next to nothing, and the matrix products of a `Cloud` test pairs faster."""

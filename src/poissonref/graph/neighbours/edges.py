@@ -11,9 +11,9 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import compiled, in_parallel, inner
+from ...base.lanes import WIDTH, below, count_bits, load, lowest_bit, store, zeros
 from ..kernels import CONSTANT, OTHER, Kernel
 from ..rows import NOTHING, Rows
-from .lanes import WIDTH, below, count_bits, load, lowest_bit, store, zeros
 from .reach import INSIDE, RIM, Reach, Search, leaf_lanes, search_between, squared_distances, walk, weights
 from .tree import Tree, point_of, squared_distance
 

@@ -12,12 +12,12 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.compiled import compiled, inner
 from ...base.errors import InputError
+from ...base.lanes import WIDTH, absolute, below, choose, load, lowest_bit, multiply_add, store, zeros_like
 from ...base.rounding import to_single
 from ..kernels import CONSTANT, Kernel
 from ..rows import NOTHING, Rows
 from .box_tree import Boxes, BoxTree
 from .edges import apply_profile
-from .lanes import WIDTH, absolute, below, choose, load, lowest_bit, multiply_add, store, zeros_like
 from .reach import Reach
 
 FARTHEST = 1e30

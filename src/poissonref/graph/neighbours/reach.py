@@ -8,8 +8,8 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from ...base.arrays import Array
 from ...base.compiled import inner
+from ...base.lanes import WIDTH, choose, load, multiply_add
 from ..kernels import CONSTANT, PARABOLA, Kernel
-from .lanes import WIDTH, choose, load, multiply_add
 from .ties import single_slack
 from .tree import UPPER, Tree, second_child
 

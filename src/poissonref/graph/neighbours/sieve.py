@@ -12,10 +12,10 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import bare, in_parallel, inner, serial_blas
+from ...base.lanes import WIDTH, below, load, lowest_bit
 from ...base.periodic import periodic_axes
 from .brute import as_lengths, exact_square, read_only
 from .heaps import Heaps, offer
-from .lanes import WIDTH, below, load, lowest_bit
 from .periodic import SEARCH_ROUNDING
 
 TILE = 512

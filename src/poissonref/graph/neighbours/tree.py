@@ -4,7 +4,7 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import compiled, in_parallel, inner
-from .lanes import WIDTH, choose, load_four, store
+from ...base.lanes import WIDTH, choose, load_four, store
 
 UPPER = 4
 """Where the upper corner starts in a box. Each corner is padded to four numbers, which are loaded at once."""

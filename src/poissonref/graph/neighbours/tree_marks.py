@@ -4,8 +4,8 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import compiled, in_parallel
+from ...base.lanes import WIDTH, below
 from ..rows import Rows
-from .lanes import WIDTH, below
 from .reach import RIM, Reach, Search, leaf_lanes, search_between, squared_distances, walk
 from .tree import Tree, point_of
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import compiled, inner
+from ...base.lanes import WIDTH, load, multiply_add, store, zeros
 from ..kernels import CONSTANT, PARABOLA
-from ..neighbours.lanes import WIDTH, load, multiply_add, store, zeros
 from ..neighbours.reach import INSIDE, RIM, Reach, Search, leaf_lanes, squared_distances, walk, weights
 from ..neighbours.tree import point_of, second_child
 

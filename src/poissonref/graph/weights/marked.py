@@ -12,11 +12,11 @@ from scipy import sparse
 
 from ...base.arrays import Array
 from ...base.compiled import in_parallel
+from ...base.lanes import WIDTH
 from ...base.memory import available_memory
 from ..kernels import CONSTANT, OTHER, Kernel, strong_length
 from ..memory import fits, require_memory
 from ..neighbours.box_tree import BoxTree
-from ..neighbours.lanes import WIDTH
 from ..neighbours.marks import Marks, as_rows, box_search, gather, mark
 from ..neighbours.reach import Reach
 from ..rows import Rows

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.compiled import compiled, inner
+from ...base.lanes import WIDTH, load, load_halves, multiply_add, store, total, zeros
 from ..kernels import CONSTANT
-from ..neighbours.lanes import WIDTH, load, load_halves, multiply_add, store, total, zeros
 from ..neighbours.marks import BoxSearch, Marks, squares_to
 from ..neighbours.reach import weights
 

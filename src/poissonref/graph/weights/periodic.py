@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from ...base.arrays import Array
+from ...base.lanes import WIDTH
 from ..kernels import OTHER, Kernel
 from ..neighbours.edges import Census
-from ..neighbours.lanes import WIDTH
 from ..neighbours.periodic import PeriodicTree, pairs_joined_twice
 from ..neighbours.reach import Reach
 from ..neighbours.tree import Tree

@@ -8,10 +8,10 @@ from scipy import sparse
 from ...base.arrays import Array
 from ...base.compiled import compiled, in_parallel, inner
 from ...base.errors import InputError
+from ...base.lanes import WIDTH
 from ..kernels import BELL, CONSTANT, OTHER, PARABOLA, Kernel, strong_length
 from ..memory import fits, require_memory
 from ..neighbours.edges import Census, census, list_edges
-from ..neighbours.lanes import WIDTH
 from ..neighbours.reach import Reach, search_between
 from ..neighbours.tree import UPPER, Tree, point_of, squared_distance
 from ..neighbours.tree_marks import list_marks

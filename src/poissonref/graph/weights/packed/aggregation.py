@@ -6,7 +6,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....base.compiled import compiled, in_parallel, inner
-from ...neighbours.lanes import WIDTH, below, choose, load, lowest_bit, store, where_set, zeros
+from ....base.lanes import WIDTH, below, choose, load, lowest_bit, store, where_set, zeros
 from ...neighbours.marks import Marks
 from ...rows import NOTHING
 from ..aggregation import FREE_TO_TAKEN

@@ -4,7 +4,7 @@ from typing import Any
 
 from ....base.arrays import Array
 from ....base.compiled import inner
-from ...neighbours.lanes import WIDTH, load, store, zeros
+from ....base.lanes import WIDTH, load, store, zeros
 
 
 @inner

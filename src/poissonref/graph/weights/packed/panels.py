@@ -4,7 +4,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....base.compiled import compiled, in_parallel, inner
-from ...neighbours.lanes import WIDTH, choose, in_double, load, multiply_add, store, total, where_set, zeros
+from ....base.lanes import WIDTH, choose, in_double, load, multiply_add, store, total, where_set, zeros
 from ...neighbours.marks import Marks
 from ...rows import NOTHING, Rows
 from ..aggregation import LEAST_POSITIVE

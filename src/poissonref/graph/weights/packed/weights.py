@@ -9,9 +9,9 @@ from scipy import sparse
 
 from ....base.arrays import Array
 from ....base.compiled import compiled, in_parallel
+from ....base.lanes import WIDTH, where_set, zeros
 from ...kernels import CONSTANT
 from ...memory import require_memory
-from ...neighbours.lanes import WIDTH, where_set, zeros
 from ...neighbours.marks import Marks
 from ...rows import Rows
 from ..aggregation import without_uneven

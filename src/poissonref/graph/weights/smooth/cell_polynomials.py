@@ -10,7 +10,7 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....base.compiled import compiled, in_parallel, inner
-from ...neighbours.lanes import WIDTH, choose, load, multiply_add, store, total, zeros
+from ....base.lanes import WIDTH, choose, load, multiply_add, store, total, zeros
 from ...neighbours.reach import Search, leaf_lanes
 from ...neighbours.tree import UPPER
 

@@ -13,8 +13,8 @@ from numpy.polynomial import polynomial
 
 from ....base.arrays import Array
 from ....base.compiled import compiled, in_parallel, inner, thread_count
+from ....base.lanes import WIDTH, load, multiply_add, store, total, zeros
 from ...kernels import Profile
-from ...neighbours.lanes import WIDTH, load, multiply_add, store, total, zeros
 from .series import probes
 
 SPILL = WIDTH * math.sqrt(2)

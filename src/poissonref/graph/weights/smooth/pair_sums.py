@@ -7,7 +7,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from ....base.arrays import Array
 from ....base.compiled import compiled, in_parallel, inner
-from ...neighbours.lanes import WIDTH, below, choose, load, multiply_add, square_root, store, total, zeros
+from ....base.lanes import WIDTH, below, choose, load, multiply_add, square_root, store, total, zeros
 from ...neighbours.reach import (
     BOX_MARGIN,
     INSIDE,

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from ....base.arrays import Array
 from ....base.compiled import serial_blas
+from ....base.lanes import WIDTH
 from ...kernels import BELL, OTHER, strong_length
-from ...neighbours.lanes import WIDTH
 from ..unstored import OVERCORRECTION, WEAK_WEIGHT, UnstoredWeights
 from ..weights import Coarsening, Weights
 from .links import Neighbourhoods

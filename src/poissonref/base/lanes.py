@@ -1,6 +1,6 @@
 """A numba type for a fixed number of floats that are worked on at once, as an LLVM vector.
 
-numba vectorises only whole loops. With this type the graph's inner loops treat all points of a leaf in one step, on
+numba vectorises only whole loops. With this type an inner loop treats all points of a leaf, say, in one step, on
 whatever vector registers the processor has. `+`, `-`, `*` and `/` take lanes or plain numbers on either side.
 """
 
@@ -13,8 +13,8 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from ...base.compiled import UNCOMPILED
 from . import plain_lanes
+from .compiled import UNCOMPILED
 from .plain_lanes import WIDTH as WIDTH
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.arrays import Array
+from .arrays import Array
 
 WIDTH = 16
 """The lanes fill two to eight vector registers, which keeps the processor busy while each result is on its way."""
