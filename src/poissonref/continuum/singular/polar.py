@@ -129,7 +129,7 @@ def _fill(
     """Write rules to work[dim] until it is full, and return how many fitted. work[k] holds a rule on a k-face."""
     tiny = min(_TINY_OF_ACCURACY * demands.accuracy, _TINY_OF_FLOOR * demands.floor if demands.floor else 1.0)
     tiny = max(tiny, _ROUNDING)
-    filled = 0
+    filled = np.intp(0)  # A literal would have `add_ray` compiled a second time.
     for pair in range(len(cells)):
         index = cells[pair]
         source = vector(centres, pair)
@@ -153,7 +153,7 @@ def _fill(
             for level in range(1, chart.dim + 1):
                 face |= 1 << flags[flag, level]
                 apex = barycentric(apexes, face)
-                end = filled if level == chart.dim else 0
+                end = filled * (level == chart.dim)
                 for base in range(count):
                     end = add_ray(chart, corners, cell, demands, gauss, apex, level, base, work, end)
                     if end < 0:

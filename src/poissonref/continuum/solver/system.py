@@ -1,10 +1,11 @@
-"""Conjugate gradients on the cells' matrices, preconditioned by `Condensation`.
+"""Conjugate gradients on the cells' matrices, preconditioned by `Panels` on triangles and else by `Condensation`.
 
-What that leaves is factorised, or given to multigrid when it is large. SciPy's method would stop by the residual, and
-take one column at a time.
+What the latter leaves is factorised, or given to multigrid when it is large. SciPy's method would stop by the residual,
+and take one column at a time.
 """
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -17,11 +18,15 @@ from .clusters import find_pins, released
 from .condensation import Condensation
 from .matrices import CellMatrices
 from .multigrid import multigrid
+from .panels import Panels
 from .thin_cells import faces_to_keep
+
+Solver = Callable[[Array], Array]
 
 ROUGHLY = 1e-3  # The accuracy of the solves that only weigh errors.
 
 _DIRECT = (np.inf, 150_000, 9_000)  # For each dimension, the size up to which factorising is quicker for one column.
+_PANEL_DEGREE = 4  # Below it, the graph of vertices and edges is nearly as large as that of the unknowns.
 _AFFORDABLE = 10  # Up to so many times that size, factorising is the way out when multigrid fails.
 _DECADES = 16  # Of stiffness. Conjugate gradients do not see a part that is weaker, so multigrid would leave it wrong.
 _STEPS = 400  # A few dozen are usual.
@@ -47,23 +52,38 @@ class System:
         self.matrix = CellMatrices(space, stiffness, leaks)
         self._is_floating = leaks is None
         self._measures = space.add_up(np.repeat(measures / space.Nbfun, space.Nbfun, axis=0)).T.copy()
+        vertices = space.mesh.nvertices
+        diagonals = np.einsum("cii->ci", stiffness)
+        most_direct = _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
+        is_high_and_planar = space.dim == 2 and space.degree >= _PANEL_DEGREE
+        if is_high_and_planar and space.N - space.interior_dofs.size <= most_direct:
+            strengths = space.add_up(diagonals)[:vertices, 0]
+            self._tie(strengths, diagonals, load)
+            self._in_panels: Solver | None = self._factorised_in_panels()
+            self._is_direct = True
+            return
+
+        self._in_panels = None
         kept_faces = faces_to_keep(space)
         self._condensed = Condensation(space, stiffness, kept_faces, leaks)
         matrix = self._condensed.matrix
-
-        vertices = space.mesh.nvertices
-        anchor = int(abs(load[:vertices]).sum(axis=1).argmax())
-        of_cells = np.inf if self._is_floating else np.einsum("cii->ci", stiffness).max(axis=1)
-        self.pins = find_pins(space.mesh.t.T, matrix.diagonal()[:vertices], anchor, of_cells)
-        self._pin = self.pins[0]
-        self._spring = matrix[self._pin, self._pin] if self._is_floating else 0.0
+        strengths = matrix.diagonal()[:vertices]
+        self._tie(strengths, diagonals, load)
         matrix[self._pin, self._pin] += self._spring
 
-        is_small = self._condensed.size <= _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
-        self._is_direct = is_small or kept_faces is not None
-        if np.ptp(np.log10(matrix.diagonal()[:vertices])) > _DECADES:
+        self._is_direct = self._condensed.size <= most_direct or kept_faces is not None
+        if np.ptp(np.log10(strengths)) > _DECADES:
             self._is_direct |= self._condensed.size < _AFFORDABLE * _DIRECT[space.dim - 1]
         self._solve_kept = None if self._is_direct else multigrid(matrix, space, self._condensed.rows)
+
+    def _tie(self, strengths: Array, diagonals: Array, load: Array) -> None:
+        """Choose the pins, and springs that are as stiff as their vertices."""
+        anchor = int(abs(load[: len(strengths)]).sum(axis=1).argmax())
+        of_cells = np.inf if self._is_floating else diagonals.max(axis=1)
+        self.pins = find_pins(self.space.mesh.t.T, strengths, anchor, of_cells)
+        self._springs = strengths[self.pins]
+        self._pin = self.pins[0]
+        self._spring = self._springs[0] if self._is_floating else 0.0
 
     def solve(self, load: Array, accuracy: float, guess: Array | None = None) -> Array:
         """A solution for each balanced column of `load`, to this relative accuracy in L¹.
@@ -106,30 +126,43 @@ class System:
 
     def precondition(self, residual: Array) -> Array:
         """A rough solution. Outside solids it is usually exact."""
+        if self._in_panels:
+            return self._in_panels(residual)
         if self._solve_kept is None:  # Only now, since another thread may have assembled the system.
             self._solve_kept = self._factorised()
         return self._condensed.solve(residual, self._solve_kept)
 
-    def _factorised(self) -> Callable[[Array], Array]:
-        matrix = self._condensed.matrix
-        if not self._is_floating:
-            springs = matrix.diagonal()[self.pins]
-            tied = matrix + sparse.csr_array((springs, (self.pins, self.pins)), matrix.shape)
-            return released(_inverse(tied), self._condensed.size, self.pins, springs, self._condensed.leaks)
-        if len(self.pins) == 1:
-            return _inverse(matrix)
-        others = self.pins[1:]
-        springs = matrix.diagonal()[others]
-        tied = matrix + sparse.csr_array((springs, (others, others)), matrix.shape)
-        return released(_inverse(tied), self._condensed.size, self.pins, np.append(self._spring, springs))
+    def _factorised_in_panels(self) -> Solver:
+        space = self.space
+        leaks = None if self.matrix.leaks is None else space.add_up(self.matrix.leaks)[:, 0]
+        tied = np.zeros(space.N) if leaks is None else leaks.copy()
+        tied[self.pins] += self._springs
+        with _refusing_singular():
+            return self._released(Panels(space, self.matrix.entries, tied).solve, space.N, leaks)
+
+    def _factorised(self) -> Solver:
+        condensed = self._condensed
+        tied = condensed.matrix
+        untied = slice(1 if self._is_floating else 0, None)
+        if len(pins := self.pins[untied]):
+            tied = tied + sparse.csr_array((self._springs[untied], (pins, pins)), tied.shape)
+        with _refusing_singular():
+            return self._released(factorise(tied).solve, condensed.size, condensed.leaks)
+
+    def _released(self, solve_tied: Solver, size: int, leaks: Array | None) -> Solver:
+        """From a solver with a spring at each pin, the solver for this system."""
+        if self._is_floating and len(self.pins) == 1:
+            return solve_tied
+        return released(solve_tied, size, self.pins, self._springs, leaks)
 
     def norms(self, x: Array) -> Array:
         """About the L¹ distance of each column from the functions without energy, by each measure."""
         return np.array([measure @ abs(x - measure @ x if self._is_floating else x) for measure in self._measures])
 
 
-def _inverse(matrix: sparse.csr_array) -> Callable[[Array], Array]:
+@contextlib.contextmanager
+def _refusing_singular() -> Iterator[None]:
     try:
-        return factorise(matrix).solve
+        yield
     except SingularMatrix:
         raise Breakdown("the matrix is singular to rounding: the density's range is too extreme") from None

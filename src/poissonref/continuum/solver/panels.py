@@ -1,0 +1,221 @@
+"""A = Uᵀ D⁻¹ U for elements of high degree on triangles, straight from the cells' matrices.
+
+The unknowns of an edge all have the same neighbours. So SuperLU finds the order and the fill on the small graph of
+vertices and edges, and the rows of U come in dense panels. SuperLU on the unknowns themselves takes four times as long.
+
+The ground is one more unknown, which takes up what a row leaks, and is never eliminated. Each row then adds up to zero,
+which gives its pivot. That keeps the energy of constants exact, however much the cells differ in stiffness.
+"""
+
+import weakref
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...base.arrays import Array
+from ...base.compiled import bare
+from ...base.factorising import SingularMatrix, factorise
+from ...geometry.charts.subdivision import Subdivision
+from ..elements.space import Space
+
+_SHIFT = 1e-3  # It makes the graph's Laplacian definite. With much more, far entries of its factors could underflow.
+
+
+class _Pattern(NamedTuple):
+    """The panels of a factor. Panel p has the rows firsts[p] to firsts[p + 1], by their places in the order."""
+
+    places: Array  # Of each node or unknown, in the order of elimination.
+    firsts: Array
+    starts: Array  # The range of `columns` of each panel.
+    columns: Array  # Ascending in each panel, from its own rows on.
+
+
+_PATTERNS: weakref.WeakKeyDictionary[Subdivision, _Pattern] = weakref.WeakKeyDictionary()  # For every degree.
+
+
+class Panels:
+    """The factors of the sum of the cells' matrices `stiffness`, with the row sums `leaks` (unknowns,)."""
+
+    def __init__(self, space: Space, stiffness: Array, leaks: Array) -> None:
+        self._pattern = pattern = _of_unknowns(space)
+        heights = np.diff(pattern.firsts)
+        widths = np.diff(pattern.starts)
+        self._offsets = np.append(0, np.cumsum(heights * widths))
+        self._entries = np.zeros(self._offsets[-1])
+        self._inverse_pivots = np.empty(space.N)
+        self._widest = widths.max()
+
+        panels = np.repeat(np.arange(len(heights)), heights)
+        row_starts = self._offsets[panels] + (np.arange(space.N) - pattern.firsts[panels]) * widths[panels]
+        self._entries[(row_starts + widths[panels] - 1)[pattern.places]] = -leaks
+        in_order = np.argsort(pattern.places[space.cell_dofs], axis=1)
+        work = (np.empty(self._widest), np.empty(self._widest, np.uintp))
+        _factorise(*pattern[1:], panels, row_starts, stiffness, in_order, *work, self._entries, self._inverse_pivots)
+        if not np.isfinite(self._inverse_pivots).all():
+            raise SingularMatrix("a pivot is zero")
+
+    def solve(self, load: Array) -> Array:
+        """A⁻¹ load, for any number of columns."""
+        places, *panels = self._pattern
+        x = np.zeros((load.shape[1], len(places) + 1))
+        x[:, places] = load.T
+        _substitute(*panels, self._offsets, self._entries, self._inverse_pivots, np.empty(self._widest), x)
+        return x.T.take(places, axis=0)
+
+
+def _of_nodes(space: Space) -> _Pattern:
+    """The pattern for one unknown on each vertex and edge."""
+    mesh = space.mesh
+    nodes = np.vstack([mesh.t, mesh.nvertices + mesh.t2f]).T.astype(np.int32)
+    count = mesh.nvertices + mesh.nfacets
+    laplacian = np.tile(((6 + _SHIFT) * np.eye(6) - 1).ravel(), len(nodes))
+    pairs = (np.repeat(nodes, 6, axis=1).ravel(), np.tile(nodes, 6).ravel())
+    factors = factorise(sparse.csc_array((laplacian, pairs), (count, count)))
+    lower = factors.L
+    lower.sort_indices()
+
+    # A node joins the panel of the one before, if it is that one's first neighbour and brings no others.
+    lengths = np.diff(lower.indptr)
+    joins = (lower.indices[lower.indptr[:-2] + 1] == np.arange(1, count)) & (lengths[1:] == lengths[:-1] - 1)
+    firsts = np.flatnonzero(np.append(True, ~joins))
+    columns = lower.indices[_ranges(lower.indptr[firsts], lengths[firsts])]
+    return _Pattern(factors.perm_c.copy(), np.append(firsts, count), np.append(0, np.cumsum(lengths[firsts])), columns)
+
+
+def _of_unknowns(space: Space) -> _Pattern:
+    """First comes a panel for the inside of each cell, and then those of the nodes. Each ends with the ground."""
+    if space.subdivision not in _PATTERNS:
+        _PATTERNS[space.subdivision] = _of_nodes(space)
+    nodes = _PATTERNS[space.subdivision]
+    inside = space.interior_dofs.T
+    cells, height = inside.shape
+
+    is_vertex = np.argsort(nodes.places) < space.mesh.nvertices
+    sizes = np.append(np.where(is_vertex, 1, space.degree - 1), 1)  # The ground is the last node.
+    leaders = inside.size + np.cumsum(sizes) - sizes
+    places = np.empty(space.N, np.int64)
+    places[inside] = np.arange(inside.size).reshape(inside.shape)
+    places[space.nodal_dofs] = leaders[nodes.places[: space.mesh.nvertices]]
+    places[space.facet_dofs] = leaders[nodes.places[space.mesh.nvertices :]] + np.arange(space.degree - 1)[:, None]
+
+    of_cells = np.column_stack([np.sort(places[space.cell_dofs], axis=1), np.full(cells, space.N)])
+    grounded = np.insert(nodes.columns, nodes.starts[1:], len(is_vertex))
+    ends = np.cumsum(sizes[grounded])[grounded == len(is_vertex)]
+    return _Pattern(
+        places,
+        firsts=np.append(height * np.arange(cells), leaders[nodes.firsts]),
+        starts=np.append(of_cells.shape[1] * np.arange(cells + 1), of_cells.size + ends),
+        columns=np.append(of_cells, _ranges(leaders[grounded], sizes[grounded])),
+    )
+
+
+def _ranges(starts: Array, lengths: Array) -> Array:
+    """The ranges with these starts and lengths, one after another."""
+    ends = np.cumsum(lengths)
+    return np.arange(ends[-1]) + np.repeat(starts - (ends - lengths), lengths)
+
+
+@bare(fastmath={"contract", "reassoc"})
+def _factorise(
+    firsts: Array,
+    starts: Array,
+    columns: Array,
+    panels: Array,
+    row_starts: Array,
+    stiffness: Array,
+    in_order: Array,
+    row: Array,
+    targets: Array,
+    entries: Array,
+    inverse_pivots: Array,
+) -> None:
+    """Add to each row, right of the diagonal, its part of each cell's matrix and of each earlier panel's −Uᵀ D⁻¹ U.
+
+    Unsigned indices need no test of sign, so the loops over j use the processor's vectors.
+    """
+    for panel in range(len(firsts) - 1):
+        first = firsts[panel]
+        height = firsts[panel + 1] - first
+        start = starts[panel]
+        width = np.uintp(starts[panel + 1] - start)
+        receiver = -1
+        for i in range(starts[panel + 1] - start - 1):
+            right = np.uintp(i + 1)
+            for j in range(right, width):
+                row[j] = 0.0
+            if panel < len(stiffness):
+                for j in range(right, np.uintp(in_order.shape[1])):
+                    row[j] = stiffness[panel, in_order[panel, i], np.uintp(in_order[panel, j])]
+
+            # Four earlier rows at a time. Past the last, it stands in with a factor of zero.
+            last = min(i, height) - 1
+            for k in range(0, last + 1, 4):
+                k_b, k_c, k_d = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+                a, b = np.uintp(row_starts[first + k]), np.uintp(row_starts[first + k_b])
+                c, d = np.uintp(row_starts[first + k_c]), np.uintp(row_starts[first + k_d])
+                of_a = entries[a + np.uintp(i)] * inverse_pivots[first + k]
+                of_b = entries[b + np.uintp(i)] * inverse_pivots[first + k_b] * (k_b - k)
+                of_c = entries[c + np.uintp(i)] * inverse_pivots[first + k_c] * (k_c - k_b)
+                of_d = entries[d + np.uintp(i)] * inverse_pivots[first + k_d] * (k_d - k_c)
+                for j in range(right, width):
+                    row[j] -= (
+                        of_a * entries[a + j] + of_b * entries[b + j] + of_c * entries[c + j] + of_d * entries[d + j]
+                    )
+
+            unknown = columns[start + i]
+            own = np.uintp(row_starts[unknown])
+            if i < height:  # The row is complete.
+                total = 0.0
+                for j in range(right, width):
+                    entries[own + j] += row[j]
+                    total += entries[own + j]
+                inverse_pivots[unknown] = -1 / total
+                continue
+            if panels[unknown] != receiver:  # It has all the columns that are left here.
+                receiver = panels[unknown]
+                target = starts[receiver]
+                for j in range(right, width):
+                    while columns[np.uintp(target)] < columns[np.uintp(start) + j]:
+                        target += 1
+                    targets[j] = target - starts[receiver]
+            for j in range(right, width):
+                entries[own + targets[j]] += row[j]
+
+
+@bare(fastmath={"contract", "reassoc"})
+def _substitute(
+    firsts: Array,
+    starts: Array,
+    columns: Array,
+    offsets: Array,
+    entries: Array,
+    inverse_pivots: Array,
+    part: Array,
+    x: Array,
+) -> None:
+    """Turn each row of x from a load into its solution: down the panels with Uᵀ, and up again with U."""
+    count = len(firsts) - 1
+    for step in range(2 * count):
+        panel = min(step, 2 * count - 1 - step)
+        height = firsts[panel + 1] - firsts[panel]
+        start = np.uintp(starts[panel])
+        width = np.uintp(starts[panel + 1]) - start
+        for load in range(len(x)):
+            for j in range(width):
+                part[j] = x[load, np.uintp(columns[start + j])]
+            if step < count:
+                for i in range(height):
+                    own = np.uintp(offsets[panel]) + np.uintp(i) * width
+                    factor = part[i] * inverse_pivots[firsts[panel] + i]
+                    for j in range(np.uintp(i + 1), width - np.uintp(1)):  # The ground stays at zero.
+                        part[j] -= factor * entries[own + j]
+            else:
+                for i in range(height - 1, -1, -1):
+                    own = np.uintp(offsets[panel]) + np.uintp(i) * width
+                    total = 0.0
+                    for j in range(np.uintp(i + 1), width):
+                        total += entries[own + j] * part[j]
+                    part[i] = (part[i] - total) * inverse_pivots[firsts[panel] + i]
+            for j in range(width):
+                x[load, np.uintp(columns[start + j])] = part[j]
