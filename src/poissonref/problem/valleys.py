@@ -5,7 +5,6 @@ size would be thousands, where a few rows of long ones do. Curved rows gain noth
 """
 
 import ast
-import copy
 
 import numpy as np
 
@@ -36,7 +35,7 @@ def valley_rows(density: Field) -> list[Formula]:
     points = density.domain.scattered(_POINTS)
     rows = []
     for term in squared:
-        across = Formula(ast.unparse(_Replacing(term).visit(copy.deepcopy(tree))))
+        across = Formula(ast.unparse(_Replacing(term).visit(parse(density.text))))
         offsets = _offsets(across, Formula(term), points, density.domain.scale)
         rows += [Formula(f"({term}) < {offset!r}") for offset in offsets]
     return rows

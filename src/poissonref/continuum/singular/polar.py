@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.compiled import bare, inner
+from ...base.compiled import bare, inner, unexposed
 from ...geometry.charts.chart import Chart, project
 from ...geometry.charts.subdivision import Subdivision
 from ...geometry.charts.vectors import Barycentric, barycentric, closest, combine, distance, dot, vector, vertex
@@ -164,7 +164,7 @@ def _fill(
     return len(cells)
 
 
-@bare
+@unexposed
 def _choose_apexes(cell: CellAndSource, dim: int, radius: float, apexes: Array) -> None:
     """For each face, its closest point, or the apex of a smaller face if that is nearly as good: it saves cones."""
     for face in range(1, 2 << dim):

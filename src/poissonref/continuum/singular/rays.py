@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.compiled import bare, inner
+from ...base.compiled import inner, unexposed
 from ...geometry.charts.chart import Chart, frame
 from ...geometry.charts.vectors import Barycentric, Simplex, Vector, between, combine, distance, dot, plus
 
@@ -69,7 +69,7 @@ def put(work: Array, level: int, row: int, at: Barycentric, weight: float) -> No
     work[level, row, _WEIGHT] = weight
 
 
-@bare
+@unexposed
 def add_ray(
     chart: Chart,
     corners: Array,
@@ -140,7 +140,7 @@ def add_ray(
     return row
 
 
-@bare
+@unexposed
 def _curved_rim(
     chart: Chart, corners: Array, cell: CellAndSource, radius: float, apex: Barycentric, tip: Barycentric, guess: float
 ) -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Array
-from ...base.compiled import bare, inner
+from ...base.compiled import bare, inner, unexposed
 from .simplex import elevation, to_bernstein, to_powers
 from .vectors import (
     ZERO,
@@ -149,7 +149,7 @@ def _bent_edge(y: Vector, t: float, edge: Vector, rise: float) -> Vector:
     return plus(times(1 + s * excess, edge), change, y)
 
 
-@bare(fastmath={"contract"})
+@unexposed(fastmath={"contract"})
 def _curved_frame(chart: Chart, root: int, at: Barycentric, flat: Simplex) -> Simplex:
     """`root_frame` of a curved root, from that of its flat simplex."""
     if len(chart.planes):
@@ -214,7 +214,7 @@ def _edge(corners: Array, cell: int, corner: int) -> Barycentric:
     )
 
 
-@bare(forceinline=True)
+@unexposed(forceinline=True)
 def frame(chart: Chart, root: int, corners: Array, cell: int, at: Barycentric) -> Simplex:
     """`root_frame` for a cell, whose vertices have the barycentric coordinates `corners[cell]` in the root."""
     edges = (_edge(corners, cell, np.intp(1)), _edge(corners, cell, np.intp(2)), _edge(corners, cell, np.intp(3)))
@@ -225,7 +225,7 @@ def frame(chart: Chart, root: int, corners: Array, cell: int, at: Barycentric) -
     return of_root[0], combine(edges[0], of_root), combine(edges[1], of_root), combine(edges[2], of_root)
 
 
-@bare
+@unexposed
 def project(
     chart: Chart, root: int, corners: Array, cell: int, x: Vector, at: Barycentric, reach: float
 ) -> tuple[Barycentric, Simplex]:
@@ -259,7 +259,7 @@ def project(
     return foot, tangent
 
 
-@bare(fastmath={"contract"})
+@unexposed(fastmath={"contract"})
 def invert_in_plane(chart: Chart, root: int, x: Vector, at: Barycentric) -> tuple[Barycentric, bool]:
     """The coordinates of x in a polynomial root of the plane, by Newton from `at`, and whether that converged.
 
@@ -345,5 +345,5 @@ def _frames(chart: Chart, roots: Array, corners: Array, cells: Array, points: Ar
 def frames(chart: Chart, roots: Array, corners: Array, cells: Array, points: Array) -> Frames:
     """The geometry at barycentric `points` of `cells`."""
     out = Frames(np.empty((len(cells), 3)), np.empty((len(cells), 3, 3)), np.empty(len(cells)))
-    _frames(chart, roots, corners, cells, points, out)
+    _frames(chart, roots, corners, np.ascontiguousarray(cells), points, out)  # A strided one would compile it again.
     return out

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ...base.arrays import Array
-from ...base.compiled import bare, inner
+from ...base.compiled import bare, inner, unexposed
 from ...base.ties import TINY
 from .chart import Chart, flat_simplex, frames, invert_in_plane, project, straighten
 from .simplex import elevation, to_powers
@@ -154,7 +154,7 @@ def _coordinate(affine: Array, root: int, row: int, offset: Vector) -> float:
     return dot((affine[root, row, 0], affine[root, row, 1], affine[root, row, 2]), offset) + affine[root, row, 3]
 
 
-@bare(forceinline=True)
+@unexposed(forceinline=True)
 def _try_root(
     chart: Chart, tree: _Tree, whole: Array, root: int, x: Vector, reach: float, in_plane: bool | None
 ) -> tuple[Barycentric, Vector, float]:
@@ -195,7 +195,7 @@ def _try_root(
     return at, gap, math.sqrt(dot(gap, gap))
 
 
-@bare
+@unexposed
 def _search(
     chart: Chart, tree: _Tree, whole: Array, stack: Array, x: Vector, reach: float, in_plane: bool | None
 ) -> tuple[int, Barycentric, Vector]:

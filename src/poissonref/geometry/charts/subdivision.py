@@ -21,6 +21,7 @@ HALVING = 0.6  # Asking for this share of a cell's size halves its long edges on
 _NEARLY_LARGEST = 0.8  # Above 1/√2, so the halves of a right triangle wait for the cells that are still whole.
 _JUST_BELOW = 0.999  # Of a cell's size: only its longest edges are longer.
 _POINTS_IN_CACHE = 16384  # Their frames take under 2 MB.
+_VERTICES = np.eye(4)  # In barycentric coordinates.
 _CURVED_ORDER = 3  # Of the Gauss rule that gives a curved cell's measure to a few digits.
 
 
@@ -209,15 +210,15 @@ class Subdivision:
             edge = middles.argmin(axis=1)
             a, b = edges_of(self.dim)[edge].T
             new = middles[each, edge]
-            place = (1 - t) * np.eye(4)[a] + t * np.eye(4)[b]
+            place = (1 - t) * _VERTICES[a] + t * _VERTICES[b]
             points[new] = frames(self.chart, self.roots[cells.parents], cells.corners, each, place).x
 
             # Its leaf of the tree gets two children, which meet where t λ_a = (1 − t) λ_b.
             first_children = len(children) + 2 * each
             children[cells.nodes] = first_children
             planes[cells.nodes] = t * cells.inverses[each, a] - (1 - t) * cells.inverses[each, b]
-            children = np.pad(children, (0, 2 * len(each)))
-            planes = np.pad(planes, ((0, 2 * len(each)), (0, 0)))
+            children = np.concatenate([children, np.zeros(2 * len(each), np.int64)])
+            planes = np.concatenate([planes, np.zeros((2 * len(each), 4))])
 
             cells = halves(cells, a, b, t, new, first_children)
             middles = on_halves(middles, a, b, self.dim)

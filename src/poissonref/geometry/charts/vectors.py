@@ -3,7 +3,7 @@
 import math
 
 from ...base.arrays import Array
-from ...base.compiled import bare, inner
+from ...base.compiled import inner, unexposed
 
 Vector = tuple[float, float, float]
 Barycentric = tuple[float, float, float, float]
@@ -68,7 +68,7 @@ def combine(at: Barycentric, simplex: Simplex) -> Vector:
     return plus(plus(plus(times(at[0], simplex[0]), at[1], simplex[1]), at[2], simplex[2]), at[3], simplex[3])
 
 
-@bare
+@unexposed
 def _foot(simplex: Simplex, face: int) -> Barycentric:
     """The point closest to the origin in the span of a face, by Gram–Schmidt. Bit i of `face` selects vertex i.
 
@@ -113,7 +113,7 @@ def _shifted(a: Barycentric, factor: float, b: Barycentric) -> Barycentric:
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2], a[3] + factor * b[3]
 
 
-@bare
+@unexposed
 def closest(simplex: Simplex, face: int) -> Barycentric:
     """The point of a face that is closest to the origin. Bit i of `face` selects vertex i.
 
