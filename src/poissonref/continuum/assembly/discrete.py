@@ -12,6 +12,7 @@ from ..equation import Equation
 from ..singular.polar import near
 from ..singular.potential import Patches, jets_at
 from .atoms import atom_load
+from .crowds import add_crowds, in_crowds
 from .kernels import cell_flux, cell_stiffness
 from .lines import line_rule
 from .near_sources import near_sources
@@ -67,7 +68,9 @@ def weak_form(equation: Equation, space: Space, patches: Patches, accuracy: floa
         return b_dx @ jets[:, 0]
 
     far_mean = sum(mesh.in_chunks(on_cells, len(weights)))
-    close_load, close_mean = near_sources(equation, space, patches, is_close, demands)
+    is_crowded = in_crowds(space, terms, patches, is_close, demands)
+    crowd_mean = add_crowds(equation, space, patches.only(is_crowded), cell_loads)
+    close_load, close_mean = near_sources(equation, space, patches, is_close & ~is_crowded, demands)
     centring, masses = space.add_up(integrals).T
 
     load = space.add_up(cell_loads) + close_load
@@ -83,7 +86,7 @@ def weak_form(equation: Equation, space: Space, patches: Patches, accuracy: floa
         load=load,
         centring=centring,
         cell_centring=integrals[:, :, 0].sum(axis=1),
-        singular_mean=far_mean + close_mean,
+        singular_mean=far_mean + crowd_mean + close_mean,
         mass=float(masses.sum()),
         shares=shares / shares.sum(axis=(0, 2), keepdims=True),
     )

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from ...base.arrays import Array
 from ...base.compiled import bare
+from ...base.lanes import WIDTH, load, multiply_add, store, zeros
 from ...geometry.charts.simplex import bernstein_at_gauss, derivatives, lattice, multinomials, position_in_lattice
 from ..elements.space import Space
 
@@ -26,11 +27,12 @@ def cell_stiffness(space: Space, duals: Array, a_dx: Array, out: Array) -> None:
     _metric(duals, a_dx, dim, metric)
 
     products = bernstein_at_gauss(dim, 2 * space.degree - 2, space.order)
-    moments = metric.reshape(-1, len(products)) @ products
-    moments = moments.reshape(len(metric), cells, -1).transpose(0, 2, 1).reshape(-1, cells)
+    moments = np.zeros(len(metric) * products.shape[1] * cells + WIDTH)  # The last lanes run on past the last cell.
+    by_cell = metric.reshape(len(metric), cells, -1)
+    np.matmul(products.T, by_cell.mT, out=moments[:-WIDTH].reshape(len(metric), -1, cells))
 
-    upper_halves = np.ascontiguousarray((_upper_half_from_moments(dim, space.degree) @ moments).T)
-    np.take(upper_halves, _mirror(space.Nbfun), axis=1, out=out, mode="clip")  # That mode writes without a buffer.
+    table = _upper_half_from_moments(dim, space.degree)
+    _from_moments(table.indptr, table.indices, table.data, moments, np.empty(WIDTH), out)
 
 
 def cell_mass(space: Space, c_dx: Array, out: Array) -> None:
@@ -41,12 +43,15 @@ def cell_mass(space: Space, c_dx: Array, out: Array) -> None:
     np.multiply(moments[:, from_moments.indices], from_moments.data, out=out.reshape(len(out), -1))
 
 
-def cell_flux(space: Space, duals: Array, a_dx: Array, jets: Array) -> Array:
-    """∫ a ∇(χS)·∇v = Σᵢ ∫ (a ∇λᵢ·∇(χS)) ∂ᵢv, with the shape (cells, N, columns), from the jets of χS."""
+def cell_flux(space: Space, duals: Array, a_dx: Array, jets: Array, order: int | None = None) -> Array:
+    """∫ a ∇(χS)·∇v = Σᵢ ∫ (a ∇λᵢ·∇(χS)) ∂ᵢv, with the shape (cells, N, columns), from the jets of χS.
+
+    The Gauss rule is that of the space, unless it has another `order`.
+    """
     columns = jets.shape[2]
     flux = np.empty((columns, len(a_dx), space.dim))
-    reference_flux(duals, jets, a_dx, space.dim, flux)
-    slopes = _slopes(space.dim, space.degree, space.order)
+    reference_flux(duals, jets.T, a_dx, space.dim, flux)
+    slopes = _slopes(space.dim, space.degree, order or space.order)
     vectors = flux.reshape(-1, len(slopes)) @ slopes
     return vectors.reshape(columns, -1, space.Nbfun).transpose(1, 2, 0)
 
@@ -64,15 +69,30 @@ def _metric(duals: Array, a_dx: Array, dim: int, out: Array) -> None:
 
 
 @bare
+def _from_moments(starts: Array, indices: Array, factors: Array, moments: Array, entry: Array, out: Array) -> None:
+    """Each entry of the upper half is a row of a sparse table times the moments, which have a column for each cell."""
+    cells, size, _ = out.shape
+    for first in range(0, cells, WIDTH):
+        row = 0
+        for i in range(np.uintp(size)):
+            for j in range(i, np.uintp(size)):
+                in_lanes = zeros()
+                for k in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+                    in_lanes = multiply_add(factors[k], load(moments, indices[k] * cells + first), in_lanes)
+                store(entry, 0, in_lanes)
+                for lane in range(np.uintp(min(WIDTH, cells - first))):
+                    out[np.uintp(first) + lane, i, j] = out[np.uintp(first) + lane, j, i] = entry[lane]
+                row += 1
+
+
+@bare
 def reference_flux(duals: Array, jets: Array, a_dx: Array, dim: int, out: Array) -> None:
-    """out[column, n, i − 1] = a ∇λᵢ·∇(χS)."""
-    for n in range(len(a_dx)):
+    """out[column, n, i − 1] = a ∇λᵢ·∇(χS), from `jets` (columns, 4, n)."""
+    for column in range(len(out)):
         for i in range(dim):
-            x = a_dx[n] * duals[n, i, 0]
-            y = a_dx[n] * duals[n, i, 1]
-            z = a_dx[n] * duals[n, i, 2]
-            for column in range(len(out)):
-                out[column, n, i] = x * jets[n, 1, column] + y * jets[n, 2, column] + z * jets[n, 3, column]
+            for n in range(np.uintp(len(a_dx))):
+                product = duals[n, i, 0] * jets[column, 1, n] + duals[n, i, 1] * jets[column, 2, n]
+                out[column, n, i] = a_dx[n] * (product + duals[n, i, 2] * jets[column, 3, n])
 
 
 @functools.cache
@@ -107,12 +127,3 @@ def _products(dim: int, degree: int) -> sparse.csr_array:
     doubled = multinomials(dim, 2 * degree)
     entries = np.outer(factors, factors).ravel() / doubled[sums]
     return sparse.csr_array((entries, sums, np.arange(len(sums) + 1)), (len(sums), len(doubled)))
-
-
-@functools.cache
-def _mirror(size: int) -> Array:
-    """For each entry of a symmetric matrix, its place in the upper half."""
-    rows, columns = np.triu_indices(size)
-    places = np.empty((size, size), np.intp)
-    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
-    return places

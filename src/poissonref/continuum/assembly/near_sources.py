@@ -5,6 +5,7 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.compiled import bare, in_parallel
 from ...geometry.charts.simplex import derivatives, elevation, lattice, multinomials, padded
+from ...geometry.charts.subdivision import Subdivision
 from ..elements.space import Space
 from ..equation import Equation
 from ..singular.copies import originals
@@ -16,7 +17,7 @@ from .kernels import reference_flux
 
 _MOLLIFIER = 3  # Its place among the four integrands. The flux has the first `dim`.
 _BLOCK = 128  # The powers of so many points fit in the fastest cache.
-_PAIRS_A_CHUNK = (4096, 64, 16)  # By dimension, about a millisecond of work from degree 4 on.
+_PAIRS_A_CHUNK = (4096, 64, 64)  # By dimension, some milliseconds of work from degree 4 on.
 
 
 def near_sources(
@@ -28,10 +29,10 @@ def near_sources(
     terms = equation.terms
     cells = patches.cells[is_close]
     owners = patches.terms[is_close]
-    moments, means = _moments(equation, space, cells, owners, patches.masks[is_close], demands)
+    tested = degree if terms.radius else degree - 1  # A mollifier's load needs v itself, and the flux only ∂ᵢv.
+    moments, means = _moments(equation, space.subdivision, tested, cells, owners, patches.masks[is_close], demands)
 
-    # The moments are against the basis, so ∂ᵢv is raised to its degree.
-    slopes = (elevation(dim, degree - 1, degree) @ derivatives(dim, degree)).reshape(-1, space.Nbfun)
+    slopes = (elevation(dim, degree - 1, tested) @ derivatives(dim, degree)).reshape(-1, space.Nbfun)
     fluxes = moments[:, :dim].reshape(len(cells), len(slopes)) @ slopes
     load = weighted_sum(space, cells, -fluxes, terms.weights[owners])
 
@@ -46,14 +47,13 @@ def near_sources(
 
 
 def _moments(
-    equation: Equation, space: Space, cells: Array, owners: Array, masks: Array, demands: Demands
+    equation: Equation, mesh: Subdivision, degree: int, cells: Array, owners: Array, masks: Array, demands: Demands
 ) -> tuple[Array, Array]:
-    """For each pair, with a term of weight 1: the integrals (pairs, 4, N) of the integrands times v, and ∫ b χS."""
-    mesh = space.subdivision
+    """For each pair, with a term of weight 1: the integrands' moments (pairs, 4, N) of this degree, and ∫ b χS."""
     limit = equation.limit
     terms = equation.terms._replace(weights=np.ones((len(equation.terms.weights), 1)))
     one_term_each = Patches(np.arange(len(cells) + 1), owners, masks)
-    moments = np.zeros((len(cells), 4, space.Nbfun))
+    moments = np.zeros((len(cells), 4, len(lattice(mesh.dim, degree))))
     means = np.zeros(len(cells))
 
     def on_pairs(start: int, stop: int) -> None:
@@ -65,24 +65,24 @@ def _moments(
             jets = jets_at(terms, one_term_each, pairs, rule.points, x, duals)
 
             integrands = np.zeros((len(x), 4))
-            reference_flux(duals, jets, dx * rho**limit.coefficient, space.dim, integrands[None])
+            reference_flux(duals, jets.T, dx * rho**limit.coefficient, mesh.dim, integrands[None])
             if terms.radius:
                 integrands[:, _MOLLIFIER] = dx * mollifier(terms, x - terms.centres[owners[pairs]])
 
             done = slice(start + rule.first, start + rule.first + len(rule.starts) - 1)
-            moments[done] = bernstein_moments(space, rule, integrands)
+            moments[done] = bernstein_moments(mesh.dim, degree, rule, integrands)
             means[done] = np.add.reduceat(dx * rho**limit.centring * jets[:, 0, 0], rule.starts[:-1])
 
-    in_parallel(on_pairs, len(cells), chunk=_PAIRS_A_CHUNK[space.dim - 1] * max(1, 16 // space.degree**2))
+    in_parallel(on_pairs, len(cells), chunk=_PAIRS_A_CHUNK[mesh.dim - 1] * max(1, 16 // (degree + 1) ** 2))
     return moments, means
 
 
-def bernstein_moments(space: Space, rule: Rule, integrands: Array) -> Array:
+def bernstein_moments(dim: int, degree: int, rule: Rule, integrands: Array) -> Array:
     """(pairs, 4, N): the sums of four weighted integrands (n, 4) times each basis function, for each pair of a rule."""
-    indices = padded(lattice(space.dim, space.degree)).astype(np.int64)
-    moments = np.zeros((len(rule.starts) - 1, 4, space.Nbfun))
-    _add_moments(indices, rule.starts, rule.points, integrands, np.empty((4, space.degree + 2, _BLOCK)), moments)
-    return moments * multinomials(space.dim, space.degree)
+    indices = padded(lattice(dim, degree)).astype(np.int64)
+    moments = np.zeros((len(rule.starts) - 1, 4, len(indices)))
+    _add_moments(indices, rule.starts, rule.points, integrands, np.empty((4, degree + 2, _BLOCK)), moments)
+    return moments * multinomials(dim, degree)
 
 
 @bare(fastmath={"contract", "reassoc"})

@@ -87,7 +87,8 @@ def radial_loads(
     close = np.flatnonzero(is_close)
     for rule in polar_rules(mesh, cells[close], places.copies[copies[close]], demands):
         done = close[rule.first : rule.first + len(rule.starts) - 1]
-        moments[done] = bernstein_moments(space, rule, integrands(close[rule.pairs], rule.points, rule.weights))
+        values = integrands(close[rule.pairs], rule.points, rule.weights)
+        moments[done] = bernstein_moments(space.dim, space.degree, rule, values)
 
     # The Gauss rule takes the other cells, and in these only the changes of the coefficient.
     points, weights = gauss_rule(dim, space.order)

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ...base.arrays import Array
-from ...base.compiled import bare, inner
+from ...base.compiled import bare, inner, unexposed
 from ...base.errors import ConvergenceError
 from ...geometry.charts.seams import Seams
 from ...geometry.charts.subdivision import Subdivision
@@ -23,6 +23,7 @@ _TOO_CLOSE = 1.6  # In cell sizes. A cut-off that came closer to its source woul
 _EVERYWHERE = 8.0  # In unit coordinates no two points are so far apart.
 _WITHIN_PERIOD = 0.99  # Along a periodic axis, a cut-off ends at this share of the period.
 _UNTIED = 1 + math.pi / 1000  # No regular mesh has a vertex at such a multiple of a distance that it knows.
+_RUN = 128  # The jets of so many points fit in the fastest cache, in ten columns.
 _PROFILE_POINTS = 30  # Beyond a third of its Chebyshev degree, or beyond so many, a profile gains nothing from more.
 
 
@@ -118,9 +119,9 @@ def demands_of_load(terms: Terms, accuracy: float, order: int) -> Demands:
 
 def jets_at(terms: Terms, patches: Patches, cells: Array, points: Array, x: Array, duals: Array) -> Array:
     """χS and the three components of its gradient, (n, 4, columns). The arguments are as for `add_values`."""
-    jets = np.zeros((len(x), 4, terms.weights.shape[1]))
-    _add_jets(terms, patches, cells, points, x, duals, jets)
-    return jets
+    jets = np.zeros((terms.weights.shape[1], 4, len(x)))
+    _add_jets(terms, patches, cells, points, x, duals, np.empty((4, _RUN)), jets)
+    return jets.T
 
 
 def mollifier(terms: Terms, offsets: Array) -> Array:
@@ -131,7 +132,7 @@ def mollifier(terms: Terms, offsets: Array) -> Array:
     return values
 
 
-@bare
+@unexposed
 def _clenshaw(table: Array, row: int, t: float) -> float:
     """A Chebyshev series on [0, 1]."""
     x = 2 * t - 1
@@ -190,7 +191,7 @@ def _cut_off(mask: int, points: Array, i: int) -> float:
 def add_values(terms: Terms, patches: Patches, cells: Array, points: Array, x: Array, out: Array) -> None:
     """Add χS to `out` (n, columns). The points have barycentric coordinates `points` in `cells`, and positions x."""
     every_vertex = (2 << terms.dim) - 1
-    for i in range(len(cells)):
+    for i in range(np.uintp(len(cells))):
         for pair in range(patches.starts[cells[i]], patches.starts[cells[i] + 1]):
             term = np.uintp(patches.terms[np.uintp(pair)])
             mask = patches.masks[np.uintp(pair)]
@@ -204,28 +205,41 @@ def add_values(terms: Terms, patches: Patches, cells: Array, points: Array, x: A
 
 
 @bare(fastmath={"contract"})
-def _add_jets(terms: Terms, patches: Patches, cells: Array, points: Array, x: Array, duals: Array, out: Array) -> None:
+def _add_jets(
+    terms: Terms, patches: Patches, cells: Array, points: Array, x: Array, duals: Array, jet: Array, out: Array
+) -> None:
+    """Add to out[column, :, i]. A term's `jet` is found on a run of points in a cell, and goes to each column."""
     every_vertex = (2 << terms.dim) - 1
-    for i in range(len(cells)):
-        for pair in range(patches.starts[cells[i]], patches.starts[cells[i] + 1]):
-            term = np.uintp(patches.terms[np.uintp(pair)])
-            mask = patches.masks[np.uintp(pair)]
-            offset = plus(vector(x, i), -1.0, vector(terms.centres, term))
-            radial, slope = _fundamental(terms, dot(offset, offset))
-            factor, rise = _quadratic(terms.taylor, term, offset)
-            value = radial * factor
-            gradient = plus(times(radial, rise), slope * factor, offset)
-            if mask != every_vertex:
-                cut = _cut_off(mask, points, i)
-                gradient = times(cut, gradient)
-                for row in range(terms.dim):  # S ∇χ
-                    step = (mask >> (row + 1) & 1) - (mask & 1)
-                    gradient = plus(gradient, step * value, (duals[i, row, 0], duals[i, row, 1], duals[i, row, 2]))
-                value *= cut
-            for column in range(out.shape[2]):
+    first = np.uintp(0)
+    while first < len(cells):
+        cell = cells[first]
+        count = np.uintp(1)
+        while count < jet.shape[1] and first + count < len(cells) and cells[first + count] == cell:
+            count += np.uintp(1)
+
+        for pair in range(patches.starts[cell], patches.starts[cell + 1]):
+            term = np.uintp(patches.terms[pair])
+            mask = patches.masks[pair]
+            for j in range(count):
+                i = first + j
+                offset = plus(vector(x, i), -1.0, vector(terms.centres, term))
+                radial, slope = _fundamental(terms, dot(offset, offset))
+                factor, rise = _quadratic(terms.taylor, term, offset)
+                value = radial * factor
+                gradient = plus(times(radial, rise), slope * factor, offset)
+                if mask != every_vertex:
+                    cut = _cut_off(mask, points, i)
+                    gradient = times(cut, gradient)
+                    for row in range(3):  # S ∇χ. The duals beyond the dimension are zero.
+                        step = (mask >> (row + 1) & 1) - (mask & 1)
+                        gradient = plus(gradient, step * value, (duals[i, row, 0], duals[i, row, 1], duals[i, row, 2]))
+                    value *= cut
+                jet[0, j] = value
+                jet[1, j], jet[2, j], jet[3, j] = gradient
+
+            for column in range(len(out)):
                 weight = terms.weights[term, column]
-                if weight != 0:
-                    out[i, 0, column] += weight * value
-                    out[i, 1, column] += weight * gradient[0]
-                    out[i, 2, column] += weight * gradient[1]
-                    out[i, 3, column] += weight * gradient[2]
+                for row in range(len(jet) * (weight != 0)):  # The jet is infinite on the source.
+                    for j in range(count):
+                        out[column, row, first + j] += weight * jet[row, j]
+        first += count

@@ -16,10 +16,12 @@ from scipy import sparse
 from ...base.arrays import Array
 from ...base.compiled import bare
 from ...base.factorising import SingularMatrix, factorise
+from ...base.lanes import WIDTH, load, multiply_add, store, total, zeros
 from ...geometry.charts.subdivision import Subdivision
 from ..elements.space import Space
 
-_SHIFT = 1e-3  # It makes the graph's Laplacian definite. With much more, far entries of its factors could underflow.
+_SHIFT = 1e-9  # It makes the graph's Laplacian definite. With much more, far entries of its factors would fade away.
+_FAINTEST = 1e-150  # SciPy leaves out an entry that underflows, and no product of two that are above this does.
 
 
 class _Pattern(NamedTuple):
@@ -42,7 +44,7 @@ class Panels:
         heights = np.diff(pattern.firsts)
         widths = np.diff(pattern.starts)
         self._offsets = np.append(0, np.cumsum(heights * widths))
-        self._entries = np.zeros(self._offsets[-1])
+        self._entries = np.zeros(self._offsets[-1] + WIDTH)
         self._inverse_pivots = np.empty(space.N)
         self._widest = widths.max()
 
@@ -50,17 +52,17 @@ class Panels:
         row_starts = self._offsets[panels] + (np.arange(space.N) - pattern.firsts[panels]) * widths[panels]
         self._entries[(row_starts + widths[panels] - 1)[pattern.places]] = -leaks
         in_order = np.argsort(pattern.places[space.cell_dofs], axis=1)
-        work = (np.empty(self._widest), np.empty(self._widest, np.uintp))
+        work = (np.empty(self._widest + WIDTH), np.empty(self._widest, np.uintp))
         _factorise(*pattern[1:], panels, row_starts, stiffness, in_order, *work, self._entries, self._inverse_pivots)
         if not np.isfinite(self._inverse_pivots).all():
             raise SingularMatrix("a pivot is zero")
 
-    def solve(self, load: Array) -> Array:
-        """A⁻¹ load, for any number of columns."""
+    def solve(self, loads: Array) -> Array:
+        """A⁻¹ loads, for any number of columns."""
         places, *panels = self._pattern
-        x = np.zeros((load.shape[1], len(places) + 1))
-        x[:, places] = load.T
-        _substitute(*panels, self._offsets, self._entries, self._inverse_pivots, np.empty(self._widest), x)
+        x = np.zeros((loads.shape[1], len(places)))
+        x[:, places] = loads.T
+        _substitute(*panels, self._offsets, self._entries, self._inverse_pivots, np.empty(self._widest + WIDTH), x)
         return x.T.take(places, axis=0)
 
 
@@ -74,6 +76,8 @@ def _of_nodes(space: Space) -> _Pattern:
     factors = factorise(sparse.csc_array((laplacian, pairs), (count, count)))
     lower = factors.L
     lower.sort_indices()
+    if abs(lower.data).min() < _FAINTEST:
+        raise SingularMatrix("the pattern of the factors may be incomplete")
 
     # A node joins the panel of the one before, if it is that one's first neighbour and brings no others.
     lengths = np.diff(lower.indptr)
@@ -116,7 +120,7 @@ def _ranges(starts: Array, lengths: Array) -> Array:
     return np.arange(ends[-1]) + np.repeat(starts - (ends - lengths), lengths)
 
 
-@bare(fastmath={"contract", "reassoc"})
+@bare
 def _factorise(
     firsts: Array,
     starts: Array,
@@ -130,60 +134,47 @@ def _factorise(
     entries: Array,
     inverse_pivots: Array,
 ) -> None:
-    """Add to each row, right of the diagonal, its part of each cell's matrix and of each earlier panel's −Uᵀ D⁻¹ U.
+    """Add to each row, right of the diagonal, its part of each panel's −Uᵀ D⁻¹ U and of each cell's matrix.
 
-    Unsigned indices need no test of sign, so the loops over j use the processor's vectors.
+    Lanes run on past the end of a row, and what they find there is not used. Unsigned indices need no test of sign.
     """
     for panel in range(len(firsts) - 1):
         first = firsts[panel]
         height = firsts[panel + 1] - first
         start = starts[panel]
-        width = np.uintp(starts[panel + 1] - start)
+        width = starts[panel + 1] - start
         receiver = -1
-        for i in range(starts[panel + 1] - start - 1):
-            right = np.uintp(i + 1)
-            for j in range(right, width):
-                row[j] = 0.0
+        for i in range(width - 1):
+            for j in range(i + 1, width, WIDTH):
+                update = zeros()
+                above = row_starts[first]
+                for k in range(np.uintp(first), np.uintp(first + min(i, height))):
+                    factor = -entries[np.uintp(above + i)] * inverse_pivots[k]
+                    update = multiply_add(factor, load(entries, above + j), update)
+                    above += width
+                store(row, j, update)
             if panel < len(stiffness):
-                for j in range(right, np.uintp(in_order.shape[1])):
-                    row[j] = stiffness[panel, in_order[panel, i], np.uintp(in_order[panel, j])]
-
-            # Four earlier rows at a time. Past the last, it stands in with a factor of zero.
-            last = min(i, height) - 1
-            for k in range(0, last + 1, 4):
-                k_b, k_c, k_d = min(k + 1, last), min(k + 2, last), min(k + 3, last)
-                a, b = np.uintp(row_starts[first + k]), np.uintp(row_starts[first + k_b])
-                c, d = np.uintp(row_starts[first + k_c]), np.uintp(row_starts[first + k_d])
-                of_a = entries[a + np.uintp(i)] * inverse_pivots[first + k]
-                of_b = entries[b + np.uintp(i)] * inverse_pivots[first + k_b] * (k_b - k)
-                of_c = entries[c + np.uintp(i)] * inverse_pivots[first + k_c] * (k_c - k_b)
-                of_d = entries[d + np.uintp(i)] * inverse_pivots[first + k_d] * (k_d - k_c)
-                for j in range(right, width):
-                    row[j] -= (
-                        of_a * entries[a + j] + of_b * entries[b + j] + of_c * entries[c + j] + of_d * entries[d + j]
-                    )
+                for j in range(np.uintp(i + 1), np.uintp(width - 1)):
+                    row[j] += stiffness[panel, in_order[panel, i], np.uintp(in_order[panel, j])]
 
             unknown = columns[start + i]
-            own = np.uintp(row_starts[unknown])
-            if i < height:  # The row is complete.
-                total = 0.0
-                for j in range(right, width):
-                    entries[own + j] += row[j]
-                    total += entries[own + j]
-                inverse_pivots[unknown] = -1 / total
-                continue
-            if panels[unknown] != receiver:  # It has all the columns that are left here.
+            if panels[unknown] != receiver:  # The panel that holds this row has all the columns that are left here.
                 receiver = panels[unknown]
                 target = starts[receiver]
-                for j in range(right, width):
+                for j in range(np.uintp(i + 1), np.uintp(width)):
                     while columns[np.uintp(target)] < columns[np.uintp(start) + j]:
                         target += 1
                     targets[j] = target - starts[receiver]
-            for j in range(right, width):
-                entries[own + targets[j]] += row[j]
+            own = np.uintp(row_starts[unknown])
+            row_sum = 0.0
+            for j in range(np.uintp(i + 1), np.uintp(width)):
+                entry = entries[own + targets[j]] + row[j]
+                entries[own + targets[j]] = entry
+                row_sum += entry
+            inverse_pivots[unknown] = -1 / row_sum  # The last to write this is the row's own panel.
 
 
-@bare(fastmath={"contract", "reassoc"})
+@bare
 def _substitute(
     firsts: Array,
     starts: Array,
@@ -194,28 +185,33 @@ def _substitute(
     part: Array,
     x: Array,
 ) -> None:
-    """Turn each row of x from a load into its solution: down the panels with Uᵀ, and up again with U."""
+    """Turn each row of x from a load into its solution: down the panels with Uᵀ, and up again with U.
+
+    Lanes may start left of the diagonal, since the entries are zero there.
+    """
     count = len(firsts) - 1
     for step in range(2 * count):
         panel = min(step, 2 * count - 1 - step)
-        height = firsts[panel + 1] - firsts[panel]
+        first = firsts[panel]
+        height = firsts[panel + 1] - first
         start = np.uintp(starts[panel])
-        width = np.uintp(starts[panel + 1]) - start
-        for load in range(len(x)):
-            for j in range(width):
-                part[j] = x[load, np.uintp(columns[start + j])]
+        width = starts[panel + 1] - starts[panel]
+        for column in range(len(x)):
+            for j in range(np.uintp(width - 1)):
+                part[j] = x[column, np.uintp(columns[start + j])]
+            store(part, width - 1, zeros())  # The ground, and what lies past the end.
             if step < count:
                 for i in range(height):
-                    own = np.uintp(offsets[panel]) + np.uintp(i) * width
-                    factor = part[i] * inverse_pivots[firsts[panel] + i]
-                    for j in range(np.uintp(i + 1), width - np.uintp(1)):  # The ground stays at zero.
-                        part[j] -= factor * entries[own + j]
+                    factor = -part[i] * inverse_pivots[first + i]
+                    own = offsets[panel] + i * width
+                    for j in range(i - i % WIDTH, width, WIDTH):
+                        store(part, j, multiply_add(factor, load(entries, own + j), load(part, j)))
             else:
                 for i in range(height - 1, -1, -1):
-                    own = np.uintp(offsets[panel]) + np.uintp(i) * width
-                    total = 0.0
-                    for j in range(np.uintp(i + 1), width):
-                        total += entries[own + j] * part[j]
-                    part[i] = (part[i] - total) * inverse_pivots[firsts[panel] + i]
-            for j in range(width):
-                x[load, np.uintp(columns[start + j])] = part[j]
+                    known = zeros()
+                    own = offsets[panel] + i * width
+                    for j in range(i - i % WIDTH, width, WIDTH):
+                        known = multiply_add(load(entries, own + j), load(part, j), known)
+                    part[i] = (part[i] - total(known)) * inverse_pivots[first + i]
+            for j in range(np.uintp(width - 1)):
+                x[column, np.uintp(columns[start + j])] = part[j]
