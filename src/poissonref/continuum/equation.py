@@ -2,19 +2,34 @@
 
 import math
 
+import numpy as np
+
 from ..base.arrays import Array, net_weights
 from ..geometry.charts.locate import Located
+from ..geometry.charts.subdivision import Subdivision
 from ..problem.labels.measure import Measure
 from ..problem.problem import Problem
 from .setting import Foci, Setting
+from .singular.angles import ON
 from .singular.potential import demands_of_load
 from .singular.profile import Profile, profile_table
 from .singular.rays import Demands
-from .singular.subtraction import choose_terms
+from .singular.subtraction import choose_terms, reaches_among_many
 
 _CANCELLED = 1e-15  # Atoms in one place whose weights add up to this share of them cancel, but for rounding.
 _THIN = 0.1  # A measure in unit coordinates, as of a strip of 40 × 1. In a stouter one the rules have digits to spare.
 _ROUNDING = 1e-15
+
+# The L¹ error of the cell at an atom falls like a power of its size.
+_CLEAR_RATE = 5.0  # Where the density is smooth, the term leaves a remainder like r³ Φ.
+_WALL_RATE = 4.0  # At a wall it is like r Φ, which gives 3, but rings of cells mostly go further than asked.
+_DIPOLE_RATE = 1.0  # The mirror image in a curved wall leaves a dipole.
+_CLEAR_OF_WALL = 4.0  # A cell of up to this many times the atom's depth no longer feels the wall.
+
+# The first mesh.
+_CELLS_AN_ATOM = 5  # These cost about half of what the atom's polar rules do, and often save a round.
+_AMPLE_CELLS = 1500  # So many resolve a smooth density to the default tolerance.
+_OF_REACH = 1.5  # A cell that is up to this many times as large as the terms reach has few of them.
 
 
 class Equation(Setting):
@@ -46,6 +61,25 @@ class Equation(Setting):
         """
         thinness = min(float(self.domain.mesh.volumes.sum()) / _THIN, 1.0)
         return demands_of_load(self.terms, max(thinness * accuracy, _ROUNDING), order)
+
+    def sizes_at_foci(self, sizes: Array, excess: Array) -> Array:
+        """Only a wall or a jump makes the error at an atom fall slowly."""
+        domain = self.domain
+        field = self.problem.density_field
+        if not len(sizes) or domain.dim < domain.ambient or domain.dim == 1 or (field and field.may_jump):
+            return super().sizes_at_foci(sizes, excess)
+        walls = domain.find_boundary(self.atoms.x, sizes.max())
+        depths = np.where(walls.roots >= 0, walls.distance, np.inf)
+        is_dipole = (domain.mesh.chart.bulge[self.atoms.roots] > 0) & (depths > ON)
+        slowly = sizes * excess ** (-1 / np.where(is_dipole, _DIPOLE_RATE, _WALL_RATE))
+        return np.minimum(sizes * excess ** (-1 / _CLEAR_RATE), np.maximum(slowly, _CLEAR_OF_WALL * depths))
+
+    def spread_for_sources(self, mesh: Subdivision, most: float) -> Subdivision:
+        """With many atoms a round is dear on any mesh, and dearest on one whose cells are near them all."""
+        atoms = self.atoms
+        mesh = mesh.even(int(min(_CELLS_AN_ATOM * len(atoms.x), _AMPLE_CELLS, most / 2)))
+        reaches = np.maximum(reaches_among_many(self.domain, atoms.x), self.reaches[: len(atoms.x)])
+        return mesh.refined(foci=(atoms.roots, atoms.points, _OF_REACH * reaches), most=most)
 
     def _merged_atoms(self) -> tuple[Located, Array]:
         """The distinct atoms that carry any weight, and their weights (atoms, columns)."""

@@ -77,6 +77,14 @@ class Setting:
             return field.mass(mesh, degree + 1, tol) / self.coefficient.typical
         return by_gauss_rule
 
+    def sizes_at_foci(self, sizes: Array, excess: Array) -> Array:
+        """The sizes that the cells at the foci need, if at these sizes their errors are `excess` times too large."""
+        return sizes * excess ** (-1 / self.foci.rate)
+
+    def spread_for_sources(self, mesh: Subdivision, most: float) -> Subdivision:
+        """The mesh, refined up to about `most` cells where that saves work on the sources."""
+        return mesh
+
     def first_mesh(self, mesh: Subdivision, degree: int, tol: float) -> Subdivision:
         """A mesh that shows the density, refined for any feature of the solution that both degrees could miss."""
         return mesh

@@ -208,6 +208,8 @@ class Attempt(abc.ABC):
         # Once the worst cells are mended, each cell is left with its own part that the lower degree cannot follow.
         table = _above(self.mesh.dim, self.lower, self.degree, self._high.space.order)
         own = np.linalg.norm(table @ self._difference[:, :, goals], axis=1) * self._high.cell_shares[:, measures]
+        if self.mesh.dim == 2:  # There the factor for the corners will enlarge that part too.
+            own *= self._at_corners[:, None]
         shares = np.maximum(shares, _OWN * own * regions / self.goals.norms[measures, goals])
 
         rough = scaled_to(self._change_shares[:, goals], self._changes[measures, goals]) + self._misplaced[:, None]

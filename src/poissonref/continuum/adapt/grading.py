@@ -16,6 +16,8 @@ _SHARP_JUNCTION = 0.6
 _FEW_CELLS = 300  # In a solid with fewer, the cells at a sharp edge are also bisected, as they are still long.
 _ONE_BISECTION = 0.99  # A cell that has to shrink to this share has only its longest edge split.
 _BESIDE_RINGS = 0.7  # A planar cell at a corner shrinks to no less, since the rings make it far smaller anyway.
+_STEEP_POWER = 0.4  # With a lower λ the errors of the rings hardly fall inwards, so those of steep ones would add up.
+_RING_SAFETY = 8.0  # The cells of a steep ring are to have this many times less error than they may.
 
 
 class _Pace(NamedTuple):
@@ -25,14 +27,15 @@ class _Pace(NamedTuple):
     ignored: float  # A cell waits if its excess is below this share of the greatest.
     shrinking: float  # The least ratio of a cell's new size to its old one.
     halvings: int  # The most times that the cells at a corner are halved.
-    steep_degree: int  # From this degree on, the inner rings around a corner shrink by 4 and not by 2.
+    steep_degree: int  # From this degree on, the inner rings around a corner shrink by 4 or more, and not by 2.
     outer_rings: int  # These matter most, and only halve.
+    steepest: int  # The most halvings that one ring stands for.
 
 
 # In the plane, cells cost less than rounds.
-_PLANAR = _Pace(overshoot=4, ignored=0, shrinking=0.3, halvings=24, steep_degree=7, outer_rings=3)
+_PLANAR = _Pace(overshoot=2, ignored=0, shrinking=0.3, halvings=24, steep_degree=7, outer_rings=2, steepest=5)
 # In a solid, halving multiplies the cells by 8, and each ring around an edge has more cells than the one before.
-_SOLID = _Pace(overshoot=1, ignored=1e-4, shrinking=0.55, halvings=5, steep_degree=4, outer_rings=1)
+_SOLID = _Pace(overshoot=1, ignored=1e-4, shrinking=0.55, halvings=5, steep_degree=4, outer_rings=1, steepest=2)
 
 
 def finer(
@@ -48,10 +51,10 @@ def finer(
     marked = excess > max(1.0, pace.ignored * excess.max())
     sizes = np.where(marked, mesh.sizes * np.clip(excess ** (-1 / rates), pace.shrinking, _ONE_BISECTION), math.inf)
 
-    at, rate, least_size = setting.foci
+    at = setting.foci.points
     holders = mesh.descend(at.roots, at.points)[0]
-    shrunk = mesh.sizes[holders] * (pace.overshoot * excess[holders]) ** (-1 / rate)
-    foci = (at.roots, at.points, np.where(marked[holders], np.maximum(shrunk, least_size), math.inf))
+    shrunk = setting.sizes_at_foci(mesh.sizes[holders], pace.overshoot * excess[holders])
+    foci = (at.roots, at.points, np.where(marked[holders], np.maximum(shrunk, setting.foci.least), math.inf))
 
     gradings = []
     for base, ends, powers, sharp in [
@@ -69,7 +72,7 @@ def finer(
 
     mesh = mesh.refined(sizes, foci, most)
     for grading in gradings:
-        mesh = grading.apply(mesh, pace.outer_rings if degree >= pace.steep_degree else math.inf, most)
+        mesh = grading.apply(mesh, pace, degree, most)
     return mesh
 
 
@@ -100,11 +103,10 @@ class _Grading:
         np.minimum(halvings, most, out=halvings)
         return cells
 
-    def apply(self, mesh: Subdivision, gentle: float, most: float) -> Subdivision:
+    def apply(self, mesh: Subdivision, pace: _Pace, degree: int, most: float) -> Subdivision:
         """Add the rings, by splitting the edges that leave each hinge and not those along it.
 
         In a solid this makes long thin cells, which follow the singularity with far fewer unknowns than round ones.
-        The first `gentle` rings halve those edges, and the others leave a quarter.
         """
         first, second = edges_of(mesh.dim).T
         done = 0
@@ -116,10 +118,26 @@ class _Grading:
             if not marked.any():
                 break
             # After the outer rings, a corner is the lower end of each of its edges.
-            steps = 2 if done >= gentle else 1
+            is_gentle = done < pace.outer_rings or degree < pace.steep_degree
+            steps = 1 if is_gentle else self._steepness(done, pace, degree)
             mesh = mesh.split(marked, 0.5**steps, keep_shapes=done == 0 and mesh.dim == 2)[0]
             done += steps
         return mesh
+
+    def _steepness(self, done: int, pace: _Pace, degree: int) -> int:
+        """The halvings for which the next inner ring stands. The less error is left, the steeper it may be.
+
+        A ring whose radii have the ratio σ keeps the share ((1 − √σ) / (1 + √σ))^2p of it, at the check's degree p.
+        """
+        left = self._halvings[:-1] - done
+        excess = (2.0 ** (2 * self._powers * left.clip(0))).max()
+        if (self._powers[left > 0] < _STEEP_POWER).any():
+            return 2
+        for steps in range(min(pace.steepest, math.ceil(left.max())), 2, -1):
+            root = 0.5 ** (steps / 2)
+            if _RING_SAFETY * excess * ((1 - root) / (1 + root)) ** (2 * degree - 4) <= 1:
+                return steps
+        return 2
 
     def _supports(self, mesh: Subdivision) -> tuple[Array, Array]:
         """The vertices of the base cell that holds each cell, and which of them each of the cell's vertices needs."""

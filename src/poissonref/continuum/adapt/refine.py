@@ -38,6 +38,8 @@ _FAR_OFF_GAIN = 30.0  # A round then aims only to lower the estimate by this fac
 _WORST_PLACES = 0.03  # With an estimate above 1, only cells with this share of the greatest error are refined.
 _CHEAP = 100_000  # Below this many cells times degree^dim, and outside solids, cells cost less than rounds,
 _OVERSHOOT = 2.0  # so errors are taken to be this much larger than they are.
+# By dimension. A cell's error falls like size^(degree + 1), but bisection in the plane mostly goes further than asked.
+_RATE_ABOVE_DEGREE = (1, 3, 1)
 _CUT = 0.3  # A cell with this share of its error from roughness converges as slowly as one that a jump cuts.
 _CROWDED = 0.3  # If this share of the cells needs refining, a higher degree is cheaper.
 _RETREAT = (3.0, 3.0, 1.5)  # By dimension. A mesh that would not fit is made again for errors this much smaller,
@@ -110,7 +112,8 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
         return mesh, _higher(attempt, top)
     cheap = mesh.dim < 3 and len(mesh) * degree**mesh.dim < _CHEAP
     excess = (_OVERSHOOT if cheap else 1) * shares / level
-    rates = np.full(len(mesh), (attempt.lower + 1) / (2 if late else 1))
+    rate = (attempt.lower + 1) / 2 if late else attempt.lower + _RATE_ABOVE_DEGREE[mesh.dim - 1]
+    rates = np.full(len(mesh), float(rate))
     cut = rough > _CUT * shares
     if cut.any():
         part = max(shares[cut].sum() / shares.sum(), _CUT)

@@ -78,6 +78,7 @@ def start(setting: Setting, tol: float) -> Start:
             "fewer columns at a time."
         )
     mesh = mesh.even(_MORE_SOLID_CELLS if dim == 3 and digits >= _MANY_DIGITS else _FIRST_CELLS[dim - 1])
+    mesh = setting.spread_for_sources(mesh, most_cells(setting, degree) / 4)
     unfollowed = []
     for field in filter(None, [setting.problem.density_field, *setting.source_fields]):
         if field.is_linear_on_roots and not field.vanishes:  # The roots show all of it.

@@ -18,6 +18,8 @@ ON = 1e-13  # A source this close to a facet lies on it.
 _WITHIN = 1e-10  # So far into a cell, a point is clear of a jump along its facet.
 _CONTINUOUS = 1e-6  # Over that distance a smooth coefficient changes by less than this share.
 _NEARLY_WHOLE = 0.08  # r^λ with λ this close to a whole number is so nearly a polynomial that it needs no grading.
+_BLUNT = 0.005  # In the plane more digits are asked for, and even a corner that turns by 1° costs a round without it,
+_FEW_BLUNT = 64  # unless there are more than this many. Then the cells at them are small already.
 
 
 def barycentric_gradients(mesh: Subdivision, cells: Array, points: Array) -> Array:
@@ -98,9 +100,9 @@ def hinges(mesh: Subdivision, rim: Array, surface: bool) -> Hinges:
     return Hinges(cells, vertices[cells, sides], number, np.where(is_on_rim[cells, sides], 0.5, 1.0) / shares)
 
 
-def is_marked(powers: Array) -> Array:
+def is_marked(powers: Array, nearly_whole: float = _NEARLY_WHOLE) -> Array:
     """Whether each r^λ is singular enough to need grading."""
-    return (abs(powers - np.round(powers)) > _NEARLY_WHOLE) | (powers < 0.5)
+    return (abs(powers - np.round(powers)) > nearly_whole) | (powers < 0.5)
 
 
 def singular_hinges(domain: Domain) -> tuple[Array, Array]:
@@ -109,4 +111,7 @@ def singular_hinges(domain: Domain) -> tuple[Array, Array]:
         return np.zeros((0, 2), int), np.zeros(0)
     _, vertices, _, powers = hinges(domain.mesh, domain.boundary_vertices, domain.dim < domain.ambient)
     marked = is_marked(powers)
+    if domain.ambient == 2:
+        is_blunt = is_marked(powers, _BLUNT) & ~marked
+        marked |= is_blunt & (len(np.unique(vertices[is_blunt])) <= _FEW_BLUNT)
     return vertices[marked][:, [0, -1]], powers[marked]

@@ -63,12 +63,18 @@ def choose_terms(
     return terms._replace(centres=centres, taylor=taylor[origins], weights=strengths[origins]), reaches[origins]
 
 
+def reaches_among_many(domain: Domain, x: Array) -> Array:
+    """How far the terms of atoms at x may reach for the sake of the work."""
+    if len(x) <= _MANY:
+        return np.full(len(x), math.inf)
+    return periodic_tree(x, domain.unit_period).query(x, [_NEIGHBOURS])[0][:, 0]
+
+
 def _reaches(domain: Domain, coefficient: Coefficient, x: Array, taylor: Array, radius: float) -> Array:
     slope = np.linalg.norm(taylor[:, :3], axis=1)
     curvature = abs(taylor[:, 3:]).max(axis=1)
     reaches = _MODERATE / np.maximum(np.maximum(slope, np.sqrt(curvature)), _FLAT)
-    if len(x) > _MANY:
-        reaches = np.minimum(reaches, periodic_tree(x, domain.unit_period).query(x, [_NEIGHBOURS])[0][:, 0])
+    reaches = np.minimum(reaches, reaches_among_many(domain, x))
     reaches = np.minimum(reaches, half_period(domain.unit_period))  # Beyond that, a copy is closer.
     reaches = _short_of_denser_parts(domain, coefficient, x, reaches)
     reaches = np.maximum(reaches, _AROUND_BALL * radius)

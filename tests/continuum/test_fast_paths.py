@@ -1,0 +1,78 @@
+"""The factorisation in panels, the shared rule near many sources, and the rounds that refinement takes."""
+
+import numpy as np
+import pytest
+from exact import relative_l1, unit_ball
+
+import poissonref as pr
+from poissonref.continuum.adapt.subtracting import SubtractingAttempt
+from poissonref.continuum.assembly import crowds
+from poissonref.continuum.assembly.discrete import weak_form
+from poissonref.continuum.elements.mapping import Geometry
+from poissonref.continuum.elements.mesh import exact_mesh
+from poissonref.continuum.elements.space import Space
+from poissonref.continuum.equation import Equation
+from poissonref.continuum.singular.potential import make_patches
+from poissonref.continuum.solver.panels import Panels
+
+DOMAINS = {
+    "disk": pr.Ball([0, 0], 1),
+    "sphere": pr.Sphere([0, 0, 0], 1),
+    "torus": pr.Box([0, 0], [1, 1], periodic=True),
+    "hole": pr.Polygon([[0, 0], [2, 0], [2, 1], [0, 1]], holes=[[[0.5, 0.3], [1.2, 0.4], [0.9, 0.7]]]),
+}
+
+
+def space_on(domain, cells, degree):
+    return Space.of_degree(exact_mesh(Geometry(domain, domain.mesh.even(cells), in_unit_coordinates=True)), degree)
+
+
+@pytest.mark.parametrize("degree", [4, 7])
+@pytest.mark.parametrize("name", DOMAINS)
+def test_panels_invert_the_sum_of_any_cell_matrices(name, degree):
+    """No conjugate gradients follow here, which would hide a wrong factor."""
+    rng = np.random.default_rng(degree)
+    space = space_on(DOMAINS[name], 30, degree)
+    roots = rng.normal(size=(space.nelems, 2 * space.Nbfun, space.Nbfun))
+    roots -= roots.mean(axis=2, keepdims=True)
+    stiffness = 10 ** rng.uniform(-2, 2, (space.nelems, 1, 1)) * roots.mT @ roots
+    leaks = rng.random(space.N) * (rng.random(space.N) < 0.1)
+    x = rng.normal(size=(space.N, 3))
+    loads = space.add_up(stiffness @ x[space.cell_dofs]) + leaks[:, None] * x
+    assert Panels(space, stiffness, leaks).solve(loads) == pytest.approx(x, abs=1e-9)
+
+
+@pytest.mark.parametrize(("dim", "count", "accuracy"), [(2, 100, 1e-9), (3, 8, 1e-5)])
+def test_the_shared_rule_gives_the_load_of_the_polar_rules(dim, count, accuracy, monkeypatch):
+    rng = np.random.default_rng(dim)
+    sources = pr.Sources.from_classes(rng.random((count, dim)), np.arange(count) % 3)
+    equation = Equation(pr.Problem(pr.Box([0] * dim, [1] * dim), sources, "exp(x - y)"), 0, "biweight")
+    space = space_on(equation.domain, 48, 4)
+    patches = make_patches(space.subdivision, equation.terms.centres, equation.reaches)
+    shared = weak_form(equation, space, patches, accuracy)
+    monkeypatch.setattr(crowds, "_CROWD", np.inf)
+    polar = weak_form(equation, space, patches, accuracy)
+    assert 0 < abs(shared.load - polar.load).max() < 10 * accuracy
+    assert shared.singular_mean == pytest.approx(polar.singular_mean, abs=10 * accuracy)
+
+
+@pytest.fixture
+def rounds(monkeypatch):
+    made = []
+    solve = SubtractingAttempt._solve
+    monkeypatch.setattr(SubtractingAttempt, "_solve", lambda *given: made.append(1) or solve(*given))
+    return made
+
+
+def test_an_atom_just_inside_a_curved_wall_takes_two_rounds(rounds):
+    problem = pr.Problem(DOMAINS["disk"], pr.Sources([[0.5988, -0.7984], [-0.2, 0.3]], [1, -1]))
+    x = problem.sample(2000)
+    assert relative_l1(pr.solve(problem, 1e-8)(x), unit_ball(x, problem.sources)) < 1e-8
+    assert len(rounds) == 2
+
+
+def test_blunt_corners_take_two_rounds(rounds):
+    turns = 2 * np.pi * np.arange(32) / 32
+    polygon = pr.Polygon(np.column_stack([np.cos(turns), np.sin(turns)]))
+    pr.solve(pr.Problem(polygon, pr.Sources([[0.3, 0.1], [-0.4, -0.2]], [1, -1])), 1e-7)
+    assert len(rounds) == 2
