@@ -70,6 +70,13 @@ def test_values_may_vanish_on_the_boundary():
     assert distance(problem, "1 - x^2 - y^2", domain=disk) < 1e-6
 
 
+def test_a_tiff_of_counts_holds_values_however_small_they_are():
+    Image.fromarray(np.array([[1, 200], [1, 200]], np.int32)).save("counts.tif")
+    assert pr.GridDensity.read("counts.tif", [0, 0], [1, 1])([[0.25, 0.5], [0.75, 0.5]]) == pytest.approx([1, 200])
+    with pytest.raises(pr.InputError, match="values themselves"):
+        pr.GridDensity.read("counts.tif", [0, 0], [1, 1], black=1, white=2)
+
+
 def test_an_image_of_a_smooth_function_is_within_its_rounding():
     x, y = pixel_centres(256)
     Image.fromarray(np.rint(255 * (1 + np.sin(3 * x + y**2)) / 2).astype(np.uint8)).save("rho.png")

@@ -127,7 +127,8 @@ class GridDensity(Immutable):
         lower, upper
             The corners of the box.
         black, white
-            The density at those two shades, which an image needs unless its pixels are floats.
+            The density at those two shades, which an image needs unless its pixels are floats, or signed or 32-bit
+            integers. Those are the density's values.
         **options
             As for `GridDensity`.
 

@@ -25,7 +25,7 @@ def read_array(file: Path) -> Array:
 
 
 def read_image(file: Path) -> tuple[Array, int | None]:
-    """The grey of each pixel as it is shown, in rows from the top, and that of white. An image of floats has none."""
+    """The grey of each pixel as it is shown, in rows from the top, and that of white. An image of values has none."""
     from PIL import Image, ImageOps
 
     try:
@@ -33,7 +33,7 @@ def read_image(file: Path) -> tuple[Array, int | None]:
             _require_size(raw.width * raw.height)
             if getattr(raw, "n_frames", 1) > 1:
                 raise InputError(f"It has {raw.n_frames} frames. Save one of them, or all as a .npy array.")  # type: ignore[attr-defined]
-            return _grey(ImageOps.exif_transpose(raw))
+            return _grey(ImageOps.exif_transpose(raw), raw.format)
     except InputError:
         raise
     except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
@@ -42,8 +42,9 @@ def read_image(file: Path) -> tuple[Array, int | None]:
         ) from None
 
 
-def _grey(image: Any) -> tuple[Array, int | None]:
-    if image.mode == "F" or (image.mode == "I" and image.getextrema()[1] >= 2**16):
+def _grey(image: Any, file_format: str | None) -> tuple[Array, int | None]:
+    # Pillow's mode I stands for the 16-bit shades of a PNG or PGM, and otherwise for signed or 32-bit numbers.
+    if image.mode == "F" or (image.mode == "I" and file_format not in ("PNG", "PPM")):
         return np.asarray(image, float), None
     if image.mode.startswith("I"):
         return np.asarray(image, float), 2**16 - 1
