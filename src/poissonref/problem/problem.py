@@ -314,7 +314,7 @@ class Problem(Immutable):
         n
             The number of points.
         seed
-            A whole number or a `numpy.random.Generator`.
+            A whole number or a `numpy.random.Generator`. Another version of NumPy may draw another sample from it.
         include_labels
             Whether the labelled points take the place of the first of the n.
 
