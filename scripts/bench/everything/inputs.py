@@ -43,8 +43,9 @@ def signs(points):
 
 def labelled(domain, labels, density=None, **others):
     """The problem with this many labels, at random places."""
-    places = domain.quadrature(1000, 1)[0] if domain.ambient <= 3 else pr.Problem(domain).sample(1000)
-    return pr.Problem(domain, signs(np.random.default_rng(labels).permutation(places)[:labels]), density, **others)
+    rng = np.random.default_rng(labels)
+    places = domain.quadrature(1000, 1)[0] if domain.ambient <= 3 else domain.uniform_points(1000, rng)
+    return pr.Problem(domain, signs(rng.permutation(places)[:labels]), density, **others)
 
 
 def cube(dim, periodic=False):
