@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
@@ -15,7 +16,15 @@ from .curves import VIEWS, Curve
 from .rates import draw_rates
 
 MOST_LINES = 20
-STYLE = {"font.size": 10, "legend.fontsize": 8.5, "pdf.fonttype": 42, "text.parse_math": True, "text.usetex": False}
+DPI = 200  # The layout is made at that of the PNG, so that each formula is typeset once for both.
+STYLE = {
+    "font.size": 10,
+    "legend.fontsize": 8.5,
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,  # The PDF writer reads this too. With 3 it embeds each font twice, which takes most of its time.
+    "text.parse_math": True,
+    "text.usetex": False,
+}
 
 _drawing = threading.Lock()  # Matplotlib's settings are global.
 
@@ -78,7 +87,8 @@ def without_norm(curve: Curve) -> Curve:
 
 def _figure(lines: list[Curve], measures: tuple[str, ...], problem: Problem) -> Figure:
     """The panels side by side, over one legend. The figure grows to hold that."""
-    figure = Figure(figsize=(5.6, 3.9) if len(measures) == 1 else (8.4, 3.4), layout="constrained")
+    figure = Figure(figsize=(5.6, 3.9) if len(measures) == 1 else (8.4, 3.4), dpi=DPI, layout="constrained")
+    FigureCanvasAgg(figure)  # It keeps one renderer, and with it the sizes of the texts.
     for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
         draw_rates(axes, lines, measure, problem)
     legend = figure.legend(*figure.axes[-1].get_legend_handles_labels(), loc="outside lower center", frameon=False)
@@ -92,6 +102,6 @@ def _rendered(figure: Figure) -> tuple[bytes, bytes]:
     ConstrainedLayoutEngine().execute(figure)
     figure.set_layout_engine(None)  # With an engine, each savefig would draw the figure twice.
     png, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=200, pil_kwargs={"compress_level": 3})
+    figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue()
