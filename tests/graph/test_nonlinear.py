@@ -10,7 +10,7 @@ from scipy.integrate import quad
 
 import poissonref as pr
 from poissonref.graph import memory
-from poissonref.graph.methods.nonlinear import newton
+from poissonref.graph.methods.nonlinear import newton, steps
 from poissonref.problem.labels.classes import class_of_labels, has_classes, predicted
 
 SQUARE = pr.Box([0, 0], [1, 1])
@@ -161,9 +161,9 @@ def test_sparse_graphs_with_ties_dead_ends_and_plateaus(seed):
         assert_solves(equation(method, off_diagonal(graph), u), u)
 
 
-@pytest.mark.parametrize(("n", "dim", "k"), [(3000, 2, 40), (1300, 10, 8)])
+@pytest.mark.parametrize(("n", "dim", "k"), [(3000, 2, 40), (3000, 2, 60), (1300, 10, 8)])
 def test_multigrid_gives_the_solution_too(n, dim, k):
-    """The first graph has narrow cuts, and the second has none."""
+    """The first graph has narrow cuts, the second has long rows too, and the third has no narrow cuts."""
     points = np.random.default_rng(3).random((n, dim))
     graph = pr.Graph.knn(points, k)
     weights = graph.matrix()
@@ -176,6 +176,25 @@ def test_multigrid_gives_the_solution_too(n, dim, k):
 
 
 @pytest.mark.slow
+def test_classical_multigrid_takes_over_where_aggregates_are_too_slow(monkeypatch):
+    points = np.random.default_rng(3).random((3000, 2))
+    graph = pr.Graph.knn(points, 60)
+    problem = problem_of(pr.Method("game", p=3), points[:HELD])
+    expected = graph.solve(problem)
+    kinds = []
+    multigrid = steps._multigrid
+
+    def useless_aggregates(matrix, is_classical):
+        kinds.append(is_classical)
+        return multigrid(matrix, True) if is_classical else np.copy
+
+    monkeypatch.setattr(steps, "_multigrid", useless_aggregates)
+    monkeypatch.setattr(steps, "ITERATIONS", 20)
+    assert_close(graph.solve(problem), expected, 2e-8)
+    assert kinds[:2] == [False, True]
+    assert all(kinds[1:])
+
+
 def test_they_agree_with_graphlearning_run_to_convergence():
     graphlearning = pytest.importorskip("graphlearning")
     nodes = np.arange(HELD)

@@ -21,6 +21,9 @@ STALE_ITERATIONS = 25
 STRONG = 0.05
 """Multigrid follows the steps with this share of a row's likeliest. The usual 0.25 sees only the game's max and min."""
 
+LONG_ROWS = 60
+"""With more entries a row, as in a dense cluster, classical multigrid costs far more to set up than to use."""
+
 NEGLIGIBLE = 1e-17
 """A step that is less likely than this is lost in the rounding of its row."""
 
@@ -40,7 +43,9 @@ class Steps:
     def __init__(self, stars: Stars, is_symmetric: bool) -> None:
         self._stars = stars
         self._is_symmetric = is_symmetric
-        self._shape = shape_of(self._matrix(stars.shares))
+        pattern = self._matrix(stars.shares)
+        self._shape = shape_of(pattern)
+        self._is_classical = self._shape is Shape.NARROW and pattern.nnz <= LONG_ROWS * pattern.shape[0]
         self._inverse: Operator | None = None
 
     def solve(self, coefficients: Array, load: Array, is_like_last: bool) -> Array:
@@ -55,9 +60,7 @@ class Steps:
             v, has_converged = _iterate(matrix.dot, self._inverse, load / sums, STALE_ITERATIONS)
             if has_converged:
                 return v
-        self._inverse = None  # Frees its memory for the next.
-        self._inverse = _approximate_inverse(matrix, self._shape)
-        return _iterate(matrix.dot, self._inverse, load / sums, ITERATIONS)[0]
+        return self._solve_afresh(matrix, matrix.dot, load / sums)
 
     def _solve_symmetric(self, coefficients: Array, load: Array) -> Array:
         """Clusters can be so stiff that the matrix loses their links to rounding. Sums of fluxes do not."""
@@ -67,8 +70,17 @@ class Steps:
         def outflow(v: Array) -> Array:
             return -stars.sum(conductances * stars.rises(stars.extended(v)))
 
-        inverse = _approximate_inverse(self._matrix(conductances), self._shape)
-        return _iterate(outflow, inverse, load * stars.totals, ITERATIONS)[0]
+        return self._solve_afresh(self._matrix(conductances), outflow, load * stars.totals)
+
+    def _solve_afresh(self, matrix: sparse.csr_array, product: Operator, load: Array) -> Array:
+        """With a new preconditioner. Where aggregates converge too slowly, classical multigrid takes over for good."""
+        self._inverse = None  # Frees its memory for the next.
+        self._inverse = _factorised(matrix) if self._shape is Shape.SMALL else _multigrid(matrix, self._is_classical)
+        v, has_converged = _iterate(product, self._inverse, load, ITERATIONS)
+        if has_converged or self._is_classical or self._shape is not Shape.NARROW:
+            return v
+        self._is_classical = True
+        return self._solve_afresh(matrix, product, load)
 
     def _matrix(self, links: Array) -> sparse.csr_array:
         diagonal = (1 + LEAK) * self._stars.sum(links)
@@ -80,14 +92,11 @@ def _factorised(matrix: sparse.csr_array) -> Operator:
     return factorise(matrix.tocsc()).solve
 
 
-def _approximate_inverse(matrix: sparse.csr_array, shape: Shape) -> Operator:
-    if shape is Shape.SMALL:
-        return _factorised(matrix)
-
+def _multigrid(matrix: sparse.csr_array, is_classical: bool) -> Operator:
     import pyamg
 
     fine = sparse.csr_array((matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)))
-    if shape is Shape.NARROW:
+    if is_classical:
         strength = ("classical", {"theta": STRONG})
         splitting = ("RS", {"second_pass": True})
         hierarchy = pyamg.ruge_stuben_solver(fine, strength, splitting, interpolation="direct", max_coarse=COARSEST)
