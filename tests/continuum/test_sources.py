@@ -134,3 +134,11 @@ def test_labels_that_coincide_cancel_or_weigh_nothing():
 def test_bad_arguments(arguments, words):
     with pytest.raises(pr.InputError, match=words):
         pr.solve(pr.Problem(SQUARE, PAIR), **arguments)
+
+
+def test_a_dipole_midway_between_two_walls_takes_no_more_cells_than_one_beside_it():
+    def cells(y):
+        dipole = pr.Sources([[0, y], [0, y + 0.001]], [1, -1])
+        return len(pr.solve(pr.Problem(pr.Box([0, 0], [10, 1]), dipole, "1 + 3*x*x"), 1e-3).evaluator.mesh)
+
+    assert cells(0.4995) < 2 * cells(0.35)

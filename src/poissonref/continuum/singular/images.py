@@ -14,6 +14,7 @@ _CLOSE_IN_CELL = 0.3  # and than this share of its root's size. From further awa
 _PAST = 1.01  # A step of this many reaches takes a point out of reach of a wall.
 _SQUARELY = 0.99  # The cosine from which a point lies in front of a wall, and not beside its end.
 _PERPENDICULAR = 1e-6  # The cosine up to which two walls make a right angle.
+_ROOM = 1.4  # In gaps to the wall. If the opposite wall is nearer, one image without the other would do no good.
 _CLEAR = 0.8  # An image must be outside by this share of its distance from the walls, or it is in or near another part.
 
 
@@ -51,6 +52,12 @@ def _walls(domain: Domain, x: Array, reach: Array) -> tuple[Array, Array]:
         is_wall = is_facing & is_perpendicular
         normals[wall, seen[is_wall]] = normal[is_wall]
         gaps[wall, seen[is_wall]] = ((x - foot.x)[seen] * normal).sum(axis=1)[is_wall]
+
+    # Midway between two walls, the ends of a dipole would get different images, and R would have to undo those.
+    walls, atoms = np.nonzero(gaps > ON)
+    opposite = x[atoms] + _ROOM * gaps[walls, atoms, None] * normals[walls, atoms]
+    is_midway = domain.find(domain.into_box(opposite)).distance > (1 - _SQUARELY) * gaps[walls, atoms]
+    gaps[walls[is_midway], atoms[is_midway]] = 0
     return normals, gaps
 
 
