@@ -146,6 +146,14 @@ def test_judging_each_edge_by_its_own_angle_lowers_the_estimate_and_keeps_it_hon
     assert attempt.estimate < SubtractingAttempt(equation, solid.domain.mesh, degree, 1e-6, 1e-8, 0.0).estimate
 
 
+def test_a_slab_of_slightly_flat_cells_has_no_needles():
+    """To factorise them would be to factorise the whole solid."""
+    plate = pr.Box([0, 0, 0], [1, 1, 0.02], periodic=True)
+    assert (plate.mesh.sizes > 4 * plate.mesh.lengths.min(axis=1)).all()
+    space = Space.of_degree(exact_mesh(Geometry(plate, plate.mesh, in_unit_coordinates=True)), 2)
+    assert not thin_cells.find_needles(space).any()
+
+
 def test_factorising_the_needles_saves_steps(monkeypatch):
     problem = pr.Problem(extruded(L_SHAPE, 1), pr.Measure(density="x - y"))
     equation = Equation(problem, 0, "biweight")

@@ -4,7 +4,8 @@ A function of little energy is nearly the same on the broad faces of a flat cell
 them with another neighbour, and multigrid would smooth each alone, so hundreds of steps would be needed. Those faces
 are therefore kept, and what is kept is factorised. That is cheap, since a wall is nearly a surface.
 
-Needles defeat only the smoothing. They lie in tubes, which are cheaper still to factorise.
+Needles defeat only the smoothing. They lie in tubes, which are cheaper still to factorise. A slab of cells that are
+a little flat is no tube, and costs less in steps than in factors.
 """
 
 import itertools
@@ -25,6 +26,7 @@ _SHEET = 1000.0  # One cell as flat as this, as in a wall of the density, can br
 _MOST_FILL = 6e7  # Expected entries of the factors. Kept faces can triple them, and each takes 12 bytes.
 _NEEDLE = 4.0  # A needle's longest edge is this many times its shortest.
 _MOST_NEEDLE_FILL = 3e7  # Beyond this, only thinner needles count.
+_SLAB = 0.5  # Broad cells that are more than this share of all form a slab.
 _FACES = np.array(list(itertools.combinations(range(4), 3))[::-1])  # Face i lies opposite to vertex i.
 
 
@@ -33,7 +35,8 @@ def faces_to_keep(space: Space) -> Array | None:
     mesh = space.subdivision
     if mesh.dim < 3:
         return None
-    flatness = _flatness(mesh)
+    widths, heights = _widths_and_heights(mesh)
+    flatness = widths / heights
     is_harmless = (flatness.max(axis=1) > _FLAT).mean() < _MANY and flatness.max() < _SHEET
     if is_harmless or _expected_fill(mesh.glued_cells, space.degree) > _MOST_FILL:
         return None
@@ -49,20 +52,24 @@ def find_needles(space: Space) -> Array:
     if mesh.dim < 3:
         return np.zeros(len(mesh), bool)
     ratios = mesh.sizes / mesh.lengths.min(axis=1)
+    widths, heights = _widths_and_heights(mesh)
+    is_broad = (_NEEDLE * widths.max(axis=1) > mesh.sizes) & (widths <= _FLAT * heights).all(axis=1)
+    if (is_broad & (ratios > _NEEDLE)).mean() > _SLAB:
+        ratios[is_broad] = 1
     least = _NEEDLE
-    while (ratios > least).any() and _expected_fill(mesh.cells[ratios > least], space.degree) > _MOST_NEEDLE_FILL:
+    while (ratios > least).any() and _expected_fill(mesh.glued_cells[ratios > least], space.degree) > _MOST_NEEDLE_FILL:
         least *= 2
     return ratios > least
 
 
-def _flatness(mesh: Subdivision) -> Array:
-    """(cells, 4): the least width of each face, over the cell's height above it."""
+def _widths_and_heights(mesh: Subdivision) -> tuple[Array, Array]:
+    """(cells, 4): the least width of each face, and the cell's height above it."""
     corners = mesh.points[mesh.cells[:, _FACES]]
     sides = corners - np.roll(corners, 1, axis=2)
     areas = np.linalg.norm(np.cross(sides[:, :, 0], sides[:, :, 1]), axis=2) / 2
     widths = 2 * areas / np.linalg.norm(sides, axis=3).max(axis=2)
     heights = 3 * mesh.volumes[:, None] / areas
-    return widths / heights
+    return widths, heights
 
 
 def _expected_fill(cells: Array, degree: int) -> float:
