@@ -41,6 +41,12 @@ def test_closed_forms(name):
     assert_eigenvalues(pr.solve(spectrum(domain, len(truth)), tol), truth)
 
 
+def test_a_long_spectrum_needs_no_more_than_its_first_mesh():
+    reference = pr.solve(spectrum(pr.Box([0, 0], [1, 1.1]), 20), 1e-4)
+    assert_eigenvalues(reference, box_eigenvalues([1, 1.1], 20))
+    assert len(reference.evaluator.mesh) <= 128
+
+
 def test_a_loose_tolerance_needs_few_cells():
     reference = pr.solve(spectrum(pr.Box([0, 0], [1, 2.1]), 40), 0.1)
     assert_eigenvalues(reference, box_eigenvalues([1, 2.1], 40))

@@ -40,6 +40,9 @@ class Setting:
     least_degree: int = 0
     """The degree that suits even a loose tolerance."""
 
+    further_degrees: int = 0
+    """Outside solids, what a solution with short waves takes on top of the degree that suits the tolerance."""
+
     def __init__(self, problem: Problem, columns: int) -> None:
         require_solvable(problem)
         require_kinks_followed(problem)

@@ -100,7 +100,7 @@ def _suitable_degree(setting: Setting, digits: float) -> int:
     """About one degree for each digit in the solution that checks, and the gap on top."""
     dim = setting.domain.dim
     if dim < 3:
-        return min(max(round(digits), 2) + DEGREE_GAPS[dim - 1], _HIGHEST)
+        return min(max(round(digits), 2) + DEGREE_GAPS[dim - 1] + setting.further_degrees, _HIGHEST)
     if (setting.hinges[1] < _SHARP).any():
         # A cell's cost grows like degree⁶, and sharp edges need many small cells. One degree less and steeper rings
         # halve the time and the memory. A degree for each cell could save little more: most cells lie in the rings,

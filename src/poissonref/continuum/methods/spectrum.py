@@ -33,6 +33,8 @@ _CLOSE_BY_NUMBER = 0.2  # if it is also below this over their number. The mean g
 _COLUMNS_A_PAIR = 3  # The iteration takes the memory of so many solutions for each.
 _CELLS_A_PAIR = (3, 3, 4)  # By dimension. On so many cells, the lowest degree has room for the iteration.
 _PLANAR_DEGREE = 5  # Below it, the check puts the eigenvalues in another order, and so pairs the wrong ones.
+_LONG = 16  # From so many eigenpairs on, the last ones have several waves across the first mesh,
+_FOR_WAVES = 2  # and in the plane these further degrees cost less than the round of refinement that they save.
 _RIM = 0.02  # The share of tol for the misfit of √ρ beside its zeros. The lower degree misses it by several times that.
 _SIGN_POINTS = 4096
 _TILT = np.array([1.0, 0.7, 0.5])  # It parts the peaks that a symmetry makes equal.
@@ -59,6 +61,7 @@ class Spectrum(WeakProblem):
         self.outer_power = (self.mass_power - 1) / 2 if normalisation == "symmetric" else 0.0
         if self.domain.dim == 2:
             self.least_degree = _PLANAR_DEGREE
+            self.further_degrees = _FOR_WAVES if self.count >= _LONG else 0
         self._require_mild_zeros()
         of_u = 2 - self.order_of_zeros(self.limit.coefficient - self.mass_power)
         self.rim_power = -self.order_of_zeros(-self.outer_power) or of_u
