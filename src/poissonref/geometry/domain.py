@@ -528,9 +528,16 @@ class Domain(Immutable):
         """
         mesh = self._even_mesh(cells)
         points, weights = gauss_rule(self.dim, as_count(order, "The order", most=MAX_ORDER))
-        frames = mesh.frames_on(np.arange(len(mesh)), points)
-        unit_weights = frames.volume * np.tile(weights, len(mesh))
-        return self.from_unit(frames.x), unit_weights * self.scale**self.dim
+        all_points = np.empty((len(mesh), len(weights), self.ambient))
+        all_weights = np.empty((len(mesh), len(weights)))
+
+        def fill(run: Array) -> None:
+            x, _, volume = mesh.frames_on(run, points)
+            all_points[run] = self.from_unit(x).reshape(len(run), len(weights), -1)
+            all_weights[run] = volume.reshape(len(run), -1) * weights * self.scale**self.dim
+
+        mesh.in_chunks(fill, len(weights))
+        return all_points.reshape(-1, self.ambient), all_weights.ravel()
 
     def _even_mesh(self, cells: int) -> Subdivision:
         self.require_mesh("A triangulation, an outline or a Gauss rule", "Problem.quadrature gives a rule without one.")

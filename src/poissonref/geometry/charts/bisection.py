@@ -24,7 +24,13 @@ class Cells(NamedTuple):
     nodes: Array
 
     def chosen(self, mask: Array) -> "Cells":
-        return Cells(*(array.compress(mask, axis=0) for array in self))
+        return self if mask.all() else Cells(*(array.compress(mask, axis=0) for array in self))
+
+    @classmethod
+    def joined(cls, parts: list["Cells"]) -> "Cells":
+        """One part after the other. Where all cells were split alike there is only one, which needs no copy."""
+        parts = [part for part in parts if len(part.parents)]
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @functools.cache
@@ -50,11 +56,19 @@ def new_vertices(ends: Array, lengths: Array, vertex_count: int, marked: Array, 
 def _ranked_edges(ends: Array, lengths: Array, vertex_count: int) -> tuple[Array, int]:
     """(cells, edges): the place of each among all edges, from the longest down. Also the number of edges."""
     keys = ends[..., 0] * vertex_count + ends[..., 1]
-    _, first, edges = np.unique(keys, return_index=True, return_inverse=True)
+    distinct, edges = np.unique(keys.ravel(), return_inverse=True)
+    first = np.full(len(distinct), keys.size)
+    np.minimum.at(first, edges, np.arange(keys.size))  # For `return_index`, NumPy would sort three times more slowly.
     rounded = lengths.ravel()[first].astype(np.float32)  # Equal edges go by their vertices, not by rounding.
     rank = np.empty(len(first), np.int64)
-    rank[np.argsort(-rounded, kind="stable")] = np.arange(len(first))
+    rank[_descending(rounded)] = np.arange(len(first))
     return rank[edges].reshape(keys.shape), len(first)
+
+
+def _descending(lengths: Array) -> Array:
+    """A stable argsort from the longest down, at the speed of a plain sort. Positive floats sort as their bits do."""
+    with_places = (-lengths.view(np.int32).astype(np.int64) << 32) + np.arange(len(lengths))
+    return np.sort(with_places) & 0xFFFFFFFF
 
 
 def _spread_to_longest(is_split: Array, edges: Array) -> None:
@@ -62,12 +76,12 @@ def _spread_to_longest(is_split: Array, edges: Array) -> None:
     groups = [edges]
     if edges.shape[1] == len(edges_of(3)):
         groups.append(edges[:, _EDGES_OF_FACES].reshape(-1, 3))
-    longest = [group.min(axis=1) for group in groups]
+    longest = [functools.reduce(np.minimum, group.T) for group in groups]
     count = 0
     while count < is_split.sum():
         count = is_split.sum()
         for group, leaders in zip(groups, longest, strict=True):
-            is_split[leaders[is_split[group].any(axis=1)]] = True
+            is_split[leaders[functools.reduce(np.logical_or, is_split[group].T)]] = True
 
 
 def halves(cells: Cells, a: Array, b: Array, t: float, new: Array, first_children: Array) -> Cells:
@@ -76,28 +90,26 @@ def halves(cells: Cells, a: Array, b: Array, t: float, new: Array, first_childre
     Each half drops one end of the edge and takes the new vertex as its last, so that rows stay ascending.
     """
     dim = cells.vertices.shape[1] - 1
-    parents, vertices, corners, inverses, _ = (np.concatenate([array, array]) for array in cells)
-    each = np.arange(len(parents))
+    wholes = np.tile(np.arange(len(a)), 2)
     kept = np.concatenate([a, b])
     dropped = np.concatenate([b, a])
     share = np.repeat([t, 1 - t], len(a))[:, None]  # Of the edge.
 
-    # The new vertex takes the place of the dropped one,
-    vertices[each, dropped] = np.tile(new, 2)
-    corners[each, dropped] = share * corners[each, dropped] + (1 - share) * corners[each, kept]
-    inverses[each, dropped] /= share
-    inverses[each, kept] -= (1 - share) * inverses[each, dropped]
+    # The dropped vertex moves to the end,
+    order = _moved_last(dim).take(dropped, axis=0)
+    vertices = cells.vertices.take((dim + 1) * wholes[:, None] + order[:, : dim + 1])
+    rows = 4 * wholes[:, None] + order
+    corners = cells.corners.reshape(-1, 4).take(rows, axis=0)
+    inverses = cells.inverses.reshape(-1, 4).take(rows, axis=0)
+    kept_rows = 4 * np.arange(len(wholes)) + kept - (kept > dropped)
 
-    # and then moves to the end.
-    order = _moved_last(dim)[dropped]
-    rows = 4 * each[:, None] + order
-    return Cells(
-        parents,
-        np.take_along_axis(vertices, order[:, : dim + 1], axis=1),
-        corners.reshape(-1, 4).take(rows, axis=0),
-        inverses.reshape(-1, 4).take(rows, axis=0),
-        np.concatenate([first_children, first_children + 1]),
-    )
+    # and the new one takes its place.
+    vertices[:, dim] = np.tile(new, 2)
+    corners[:, dim] = share * corners[:, dim] + (1 - share) * corners.reshape(-1, 4).take(kept_rows, axis=0)
+    inverses[:, dim] /= share
+    inverses.reshape(-1, 4)[kept_rows] -= (1 - share) * inverses[:, dim]
+    nodes = np.concatenate([first_children, first_children + 1])
+    return Cells(cells.parents.take(wholes), vertices, corners, inverses, nodes)
 
 
 def on_halves(middles: Array, a: Array, b: Array, dim: int) -> Array:

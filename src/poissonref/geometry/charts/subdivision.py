@@ -196,6 +196,7 @@ class Subdivision:
         children = self.children.copy()
         planes = self.planes.copy()
         cells = Cells(np.arange(len(self)), self.cells, self.corners, self.inverses, self.nodes)
+        on_edges = [1 - t, t] @ _VERTICES[edges_of(self.dim)]  # The barycentric place of a new vertex on each.
         finished = []
         while True:
             is_busy = functools.reduce(np.minimum, middles.T) < UNSPLIT
@@ -208,22 +209,23 @@ class Subdivision:
             # The new vertex of each cell, on the edge from its corner a to its corner b.
             each = np.arange(len(middles))
             edge = middles.argmin(axis=1)
-            a, b = edges_of(self.dim)[edge].T
+            a, b = edges_of(self.dim).take(edge, axis=0).T
             new = middles[each, edge]
-            place = (1 - t) * _VERTICES[a] + t * _VERTICES[b]
+            place = on_edges.take(edge, axis=0)
             points[new] = frames(self.chart, self.roots[cells.parents], cells.corners, each, place).x
 
             # Its leaf of the tree gets two children, which meet where t λ_a = (1 − t) λ_b.
             first_children = len(children) + 2 * each
             children[cells.nodes] = first_children
-            planes[cells.nodes] = t * cells.inverses[each, a] - (1 - t) * cells.inverses[each, b]
+            rows = cells.inverses.reshape(-1, 4)
+            planes[cells.nodes] = t * rows.take(4 * each + a, axis=0) - (1 - t) * rows.take(4 * each + b, axis=0)
             children = np.concatenate([children, np.zeros(2 * len(each), np.int64)])
             planes = np.concatenate([planes, np.zeros((2 * len(each), 4))])
 
             cells = halves(cells, a, b, t, new, first_children)
             middles = on_halves(middles, a, b, self.dim)
 
-        cells = Cells(*map(np.concatenate, zip(*finished, strict=True)))
+        cells = Cells.joined(finished)
         children[cells.nodes] = -1 - np.arange(len(cells.nodes))
         roots = self.roots[cells.parents]
         tree = (cells.nodes, children, planes)

@@ -83,7 +83,10 @@ class Box(Domain):
         return super().boundary_gaps(x) if self.has_mesh else self._gaps_to_walls(x)
 
     def uniform_points(self, count: int, rng: np.random.Generator) -> Array:
-        return rng.uniform(self.lower, self.upper, (count, self.ambient))
+        points = rng.random((count, self.ambient))  # `rng.uniform` gives the same, but is slow with arrays as bounds.
+        points *= self.upper - self.lower
+        points += self.lower
+        return points
 
     def to_arrays(self) -> dict[str, Any]:
         if self.has_mesh:

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...base.arrays import Array
+from ...base.compiled import in_parallel
 from ...base.errors import ConvergenceError
 from ...io.headings import axis_names
 from .factor import Factor
 
 _MOST_DOUBT = 1e-6  # Of the mass of a factor. No sample can show so small an error.
+_POINTS_IN_CACHE = 4096
 
 
 class Product:
@@ -59,7 +61,14 @@ class Product:
 
     def quantiles(self, shares: Array) -> Array:
         """The map from the unit cube that carries uniform points to points of density ρ."""
-        return np.column_stack([factor.quantiles(row) for factor, row in zip(self.factors, shares.T, strict=True)])
+        points = np.empty(shares.shape)
+
+        def fill(start: int, stop: int) -> None:
+            for axis, factor in enumerate(self.factors):
+                points[start:stop, axis] = factor.quantiles(shares[start:stop, axis].copy())
+
+        in_parallel(fill, len(shares), chunk=_POINTS_IN_CACHE)
+        return points
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Independent points. Each coordinate inverts its distribution function, so no proposal is wasted."""
