@@ -34,7 +34,9 @@ def test_the_page_stands_alone_and_the_figures_are_files_too(study, page):
     assert "<script" not in page
     for name in ("error-n", "error-eps", "shape-n"):
         assert (study.folder / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
-        assert b"/Type3" not in (study.folder / f"figures/{name}.pdf").read_bytes()
+        pdf = (study.folder / f"figures/{name}.pdf").read_bytes()
+        assert b"/Type3" not in pdf
+        assert pdf.count(b"/FontFile2") == len(set(re.findall(rb"/FontName /\w+\+([\w-]+)", pdf))) > 0
     assert str(study.fit()) in re.sub("</?span>", "", page)
     assert "line turns" not in page
     assert f"$-${-study.fit().slope:.3f}" in (study.folder / "table.tex").read_text()
