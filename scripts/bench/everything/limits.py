@@ -55,10 +55,13 @@ def on_regions(method):
     return make
 
 
-def at_points(method, solves=1):
+def at_points(method, solves=1, has_column_each=False):
+    """Some limits are sums of one Green's function for each label."""
+
     def make(n):
         problem = inputs.labelled(SQUARE, n, MILD, method=method)
-        poisson = inputs.labelled(SQUARE, n, MILD)
+        labels = pr.Sources.from_classes(problem.sources.points, range(n)) if has_column_each else problem.sources
+        poisson = pr.Problem(SQUARE, labels, MILD)
         return lambda: pr.solve(problem, TOL), lambda: [pr.solve(poisson, TOL) for _ in range(solves)]
 
     return make
@@ -82,8 +85,8 @@ def rows():
     yield Row("Laplace learning, labelled discs", 2, "regions", jumps, on_regions("laplace"))
     yield Row("WNLL, labelled discs", 2, "regions", jumps, on_regions("wnll"))
 
-    yield Row("Properly weighted", 2, "labels", "Poisson learning", at_points("properly"))
+    yield Row("Properly weighted", 2, "labels", columns, at_points("properly", has_column_each=True))
     yield Row("PWLL", 2, "labels", "Poisson learning, twice", at_points("pwll", 2))
-    yield Row("Higher order, power 2", 2, "labels", "Poisson learning, twice", at_points("higher-order", 2))
+    yield Row("Higher order, power 2", 2, "labels", f"{columns}, twice", at_points("higher-order", 2, True))
     game = at_points(pr.Method("game", p=3), NEWTON_STEPS)
     yield Row("The game, p = 3", 2, "labels", f"Poisson learning, {NEWTON_STEPS} times", game)
