@@ -5,7 +5,8 @@
     python scripts/bench/reference.py --plot FILE    error against time, with plain scikit-fem as well
 
 NGSolve is judged at the 200 stored points of each case, which keep away from the sources, where it is least accurate.
-It is given the best settings for each case, and makes no error estimate. The exit status is 1 if a target is missed.
+It is given the best settings for each case, and makes no error estimate. The targets are ratios of 2 in the plane and 4
+in solids, 2 for the evaluation alone, and 1 for the solve alone in the plane. The exit status is 1 if one is missed.
 """
 
 import argparse
@@ -38,6 +39,14 @@ SETTINGS = {
     "square_inclusion": (9, 8, 0.4, 0.01, 0.5),
     "two_moons": (7, 8, 0.2, 0.1, 0.5),
     **dict.fromkeys(["cube_exp", "cube_wavy", "ball_uniform"], (6, 0, 0.2, 0.02, 0.3)),
+}
+# Where other settings are quicker for the solve alone.
+FOR_SOLVING = {
+    "square_exp": (11, 8, 0.2, 0.01, 0.5),
+    "square_wavy": (10, 8, 0.2, 0.001, 0.5),
+    "disk_uniform": (11, 8, 0.4, 0.01, 0.5),
+    "disk_rim": (10, 8, 0.4, 0.01, 0.5),
+    "disk_two_clusters": (9, 8, 0.2, 0.1, 0.5),
 }
 
 
@@ -73,7 +82,8 @@ class Case:
 
 def search(name):
     """For each kind of mesh, the lowest degree that is accurate enough. A near miss counts, in NGSolve's favour."""
-    case, best = Case(name), (np.inf, None)
+    case = Case(name)
+    best = best_solve = (np.inf, None)
     meshes = itertools.product([8, 14], [0.2, 0.4], [0.1, 0.01, 0.001], [0.5])
     if case.solid:
         meshes = itertools.product([0], [0.12, 0.2], [0.04, 0.02], [0.3])
@@ -83,21 +93,37 @@ def search(name):
             print(f"{name} {(degree, *mesh)}: {solving:.2f} + {evaluating:.2f} s, error {error:.1e}", file=sys.stderr)
             if error <= 1.25 * case.allowed:
                 best = min(best, (solving + evaluating, (degree, *mesh)))
-            if solving + evaluating >= best[0]:
+                best_solve = min(best_solve, (solving, (degree, *mesh)))
+            if solving + evaluating >= best[0] and solving >= best_solve[0]:
                 break
-    print(f'"{name}": {best[1]},')
+    print(f'"{name}": {best[1]}, and for the solve alone {best_solve[1]}')
 
 
 def ratios(names):
-    print("| Case | poissonref: solve + evaluate, error | NGSolve | Ratio | Evaluation alone |\n|---|---|---|---|---|")
-    met = True
+    print("| Case | poissonref: solve + evaluate, error | NGSolve | Ratio | Solve alone | Evaluation alone |")
+    print("|---|---|---|---|---|---|")
+    missed = []
     for name in names:
         case = Case(name)
-        ours, peer = case.ours(case.tol, 2 if case.solid else 4), case.peer(SETTINGS[name], 2 if case.solid else 4)
-        ratio, cells = sum(peer[:2]) / sum(ours[:2]), ["{:.2f} + {:.2f} s, {:.1e}".format(*run) for run in (ours, peer)]
-        print(f"| {name} | {cells[0]} | {cells[1]} | {ratio:.1f} | {peer[1] / ours[1]:.0f} |", flush=True)
-        met &= ratio >= case.target and ours[2] <= case.allowed and peer[1] >= 2 * ours[1]
-    return met
+        repeats = 2 if case.solid else 4
+        ours = case.ours(case.tol, repeats)
+        peer = case.peer(SETTINGS[name], repeats)
+        peer_solving = min(peer[0], case.peer(FOR_SOLVING[name], repeats, 1)[0]) if name in FOR_SOLVING else peer[0]
+        whole = sum(peer[:2]) / sum(ours[:2])
+        solving = peer_solving / ours[0]
+        evaluating = peer[1] / ours[1]
+        cells = ["{:.3f} + {:.2f} s, {:.1e}".format(*run) for run in (ours, peer)]
+        print(f"| {name} | {cells[0]} | {cells[1]} | {whole:.1f} | {solving:.2f} | {evaluating:.0f} |", flush=True)
+        targets = {
+            "error": ours[2] <= case.allowed,
+            "ratio": whole >= case.target,
+            "solve alone": case.solid or solving >= 1,
+            "evaluation alone": evaluating >= 2,
+        }
+        missed += [f"{name} ({target})" for target, is_met in targets.items() if not is_met]
+    if missed:
+        print("Missed:", ", ".join(missed))
+    return not missed
 
 
 def plot(path):
