@@ -39,7 +39,8 @@ def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return functools.partial(compiled, **options)
     if UNCOMPILED:  # Compiled arithmetic wraps and overflows without a word.
         return np.errstate(all="ignore")(function)
-    loop = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options["no_cfunc_wrapper"] = True  # Nothing calls a loop from C.
+    loop = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
         loop._cache = LoopCache(function)
     return loop
@@ -47,7 +48,7 @@ def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 # For loops that allocate nothing: without reference counts, threads that share arrays do not contend for them.
 bare = functools.partial(compiled, _nrt=False)
-# For those that only compiled loops call. An entry for Python takes as long to compile as the function itself.
+# For those that only compiled loops call. They compile sooner without an entry, but a call from Python crashes.
 unexposed = functools.partial(bare, no_cpython_wrapper=True)
 # For small functions that only compiled loops call.
 _INNER: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}

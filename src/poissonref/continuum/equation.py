@@ -23,12 +23,13 @@ _ROUNDING = 1e-15
 # The L¹ error of the cell at an atom falls like a power of its size.
 _CLEAR_RATE = 5.0  # Where the density is smooth, the term leaves a remainder like r³ Φ.
 _WALL_RATE = 4.0  # At a wall it is like r Φ, which gives 3, but rings of cells mostly go further than asked.
-_DIPOLE_RATE = 1.0  # The mirror image in a curved wall leaves a dipole.
+_DIPOLE_RATE = 1.0  # The mirror image in a curved wall leaves a dipole. In a solid, a round costs less than its rings.
 _CLEAR_OF_WALL = 4.0  # A cell of up to this many times the atom's depth no longer feels the wall.
 
 # The first mesh.
 _CELLS_AN_ATOM = 5  # These cost about half of what the atom's polar rules do, and often save a round.
 _AMPLE_CELLS = 1500  # So many resolve a smooth density to the default tolerance.
+_MANY_IN_SOLID = 200  # With fewer atoms, a solid needs a second round even with their cells.
 _OF_REACH = 1.5  # A cell that is up to this many times as large as the terms reach has few of them.
 
 
@@ -70,14 +71,15 @@ class Equation(Setting):
             return super().sizes_at_foci(sizes, excess)
         walls = domain.find_boundary(self.atoms.x, sizes.max())
         depths = np.where(walls.roots >= 0, walls.distance, np.inf)
-        is_dipole = (domain.mesh.chart.bulge[self.atoms.roots] > 0) & (depths > ON)
+        is_dipole = (domain.mesh.chart.bulge[self.atoms.roots] > 0) & (depths > ON) & (domain.dim == 2)
         slowly = sizes * excess ** (-1 / np.where(is_dipole, _DIPOLE_RATE, _WALL_RATE))
         return np.minimum(sizes * excess ** (-1 / _CLEAR_RATE), np.maximum(slowly, _CLEAR_OF_WALL * depths))
 
     def spread_for_sources(self, mesh: Subdivision, most: float) -> Subdivision:
         """With many atoms a round is dear on any mesh, and dearest on one whose cells are near them all."""
         atoms = self.atoms
-        mesh = mesh.even(int(min(_CELLS_AN_ATOM * len(atoms.x), _AMPLE_CELLS, most / 2)))
+        if mesh.dim < 3 or len(atoms.x) >= _MANY_IN_SOLID:
+            mesh = mesh.even(int(min(_CELLS_AN_ATOM * len(atoms.x), _AMPLE_CELLS, most / 2)))
         reaches = np.maximum(reaches_among_many(self.domain, atoms.x), self.reaches[: len(atoms.x)])
         return mesh.refined(foci=(atoms.roots, atoms.points, _OF_REACH * reaches), most=most)
 

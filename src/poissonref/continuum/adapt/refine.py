@@ -32,6 +32,8 @@ _AIM = (0.6, 0.6, 1.0)  # By dimension, as a share of tol. In a solid a miss cos
 _LARGE_SOLID = 5000  # With more cells, a round takes seconds.
 _NEAR_MISS = 2.0  # After an estimate below this many times tol, such a round adds few cells,
 _SAFE_AIM = 0.7  # so it aims this much lower, in order to be the last.
+_MANY_FOCI = 50  # With more in a solid, their polar rules cost more than the cells do,
+_AIM_AMONG_MANY = 0.5  # so a miss is dear, and a round aims this much lower.
 _MOST_GROWTH = 2.3  # Rings go round all cells at an edge for the sake of one, so a round that adds more overshoots.
 _FAR_OFF = 0.01  # Above this estimate, a few cells spoil the whole solution, and the others' shares mean little.
 _FAR_OFF_GAIN = 30.0  # A round then aims only to lower the estimate by this factor.
@@ -104,6 +106,8 @@ def _next(attempt: Attempt, tol: float, top: int, late: bool) -> tuple[Subdivisi
     is_large_solid = mesh.dim == 3 and len(mesh) > _LARGE_SOLID
     if is_large_solid and attempt.estimate < _NEAR_MISS * tol:
         aim *= _SAFE_AIM
+    if mesh.dim == 3 and len(setting.foci.points.x) > _MANY_FOCI:
+        aim *= _AIM_AMONG_MANY
     if attempt.estimate > _FAR_OFF:
         aim = max(aim, attempt.estimate / _FAR_OFF_GAIN)
     level = threshold(shares, aim * max(shares.sum() / attempt.estimate, 1))

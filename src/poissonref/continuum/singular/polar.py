@@ -129,7 +129,7 @@ def _fill(
     """Write rules to work[dim] until it is full, and return how many fitted. work[k] holds a rule on a k-face."""
     tiny = min(_TINY_OF_ACCURACY * demands.accuracy, _TINY_OF_FLOOR * demands.floor if demands.floor else 1.0)
     tiny = max(tiny, _ROUNDING)
-    filled = np.intp(0)  # A literal would have `add_ray` compiled a second time.
+    filled = 0 * len(cells)  # A literal would have `add_ray` compiled a second time.
     for pair in range(len(cells)):
         index = cells[pair]
         source = vector(centres, pair)
