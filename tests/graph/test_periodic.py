@@ -111,6 +111,17 @@ def test_knn_graphs(period, symmetrise):
     assert_close(graph.matrix().toarray(), expected, 1e-11)
 
 
+@pytest.mark.parametrize("period", [[1, INF], [1, 1], [1, 1, INF, INF]])
+def test_one_far_node_leaves_the_neighbours_of_the_others(period):
+    points = np.random.default_rng(2).random((200, len(period)))
+    points[0, -1] = -1e15
+    period = np.array(period)
+    lengths = distances(*[np.fmod(points, period)] * 2, period)[1:]
+    directed = (lengths > 0) & (lengths <= np.sort(lengths, axis=1)[:, [5]])
+    joined = pr.Graph.knn(points, 5, period=period).matrix().toarray()[1:, 1:] > 0
+    assert np.array_equal(joined, directed[:, 1:] | directed[:, 1:].T)
+
+
 @pytest.mark.parametrize("count", [3, 300])
 @pytest.mark.parametrize("dim", [1, 2, 4])
 def test_the_nearest_node_is_the_lowest_of_equals(dim, count):

@@ -69,7 +69,7 @@ class PeriodicSearch:
         from scipy.spatial import KDTree
 
         self._period = period
-        self._origin = points.min(axis=0)
+        self._origin = np.where(np.isfinite(period), np.fmod(points, period).min(axis=0), 0)
         sizes = np.where(np.isfinite(period), period, 0)
         self.rounding = SEARCH_ROUNDING * magnitude
         self._tree = KDTree(self._moved(points), balanced_tree=False, compact_nodes=False, boxsize=sizes)
@@ -87,7 +87,8 @@ class PeriodicSearch:
         return own, np.array([point for row in lists for point in row], np.intp)
 
     def _moved(self, points: Array) -> Array:
-        return wrapped(points - self._origin, 0, self._period)
+        """The remainders are exact and free axes stay as they are, so one far point costs the others no digits."""
+        return wrapped(np.fmod(points, self._period) - self._origin, 0, self._period)
 
 
 def periodic_squares(first: Array, second: Array, period: Array | None) -> Array:
