@@ -67,6 +67,18 @@ def test_identities_of_the_calculus(pair):
     assert_close(graph.adjoint_laplacian(u), graph.degree * graph.random_walk_laplacian(u / graph.degree), 1e-12)
 
 
+def test_huge_values_leave_the_laplacian_elsewhere():
+    """The adjoint divides by the degrees, so light nodes give it such values."""
+    rng = np.random.default_rng(0)
+    points = rng.random((200, 1))
+    masses = np.exp(-60 * points[:, 0])
+    graph = pr.Graph(points, 0.05, masses=masses)
+    dense = Dense.epsilon(points, 0.05, masses=masses)
+    u = rng.normal(size=200)
+    assert_close(graph.adjoint_laplacian(u), u - (dense.sums / dense.degree) @ u, 1e-12)
+    assert graph.laplacian(u / masses) == pytest.approx(dense.scale * dense.unnormalised @ (u / masses), rel=1e-9)
+
+
 @pytest.mark.parametrize("classes", [2, 5])
 def test_poisson_learning(pair, classes):
     graph, dense, rng = pair

@@ -76,7 +76,8 @@ def laplacian(network: Network, u: ArrayLike) -> Array:
 def unnormalised_laplacian(network: Network, u: ArrayLike) -> Array:
     """(1.15): Σ_y w_xy (u(x) − u(y))."""
     values, ndim = network.inward(u)
-    values -= values.mean(axis=1, keepdims=True)  # A large constant would only add rounding.
+    # A large constant would only add rounding. Unlike the mean, the one nearest to zero makes no value larger.
+    values -= np.clip(0, values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True))
     differences = network.inner_neighbour_degree * values - network.inner_neighbour_sum(values)
     return network.outward(differences, ndim)
 
