@@ -28,6 +28,7 @@ def _quick_at_any_size(monkeypatch):
         monkeypatch.setattr(quick, name, 0)
     monkeypatch.setattr(quick, "EDGES_A_LUMP_PAIR", 1e-3)
     monkeypatch.setattr(quick, "LUMP_PAIRS_A_NODE", 1e6)
+    monkeypatch.setattr(QuickWeights, "finest_tol", 1e-10)  # So that the solver's own error hides none of theirs.
     monkeypatch.setattr(splitting, "BELL_COST", 100)
     monkeypatch.setattr(splitting, "SPREADING_COST", -1e9)
 
@@ -150,7 +151,26 @@ def test_masses_and_alpha(steepness):
 def test_the_spectrum(square):
     graph, _ = square
     stored = graph_of(graph.points, 0.4, "cosine", storage="stored")
-    assert_close(graph.spectrum(3)[0], stored.spectrum(3)[0], 1e-8)
+    found, expected = graph.spectrum(3), stored.spectrum(3)
+    assert_close(found.eigenvalues, expected.eigenvalues, 1e-10)
+    assert_close(found, expected, 1e-6)
+
+
+@pytest.mark.parametrize("alpha", [0, 1])
+def test_a_fine_tolerance_is_met(alpha):
+    """The quick degree of the far node is off by over 1e-12."""
+    points = 0.6 * cloud("cube", np.random.default_rng(10))
+    points[0] = 0.82, 0.3, 0.3
+    graph, stored = (graph_of(points, 1.0, "untruncated", alpha=alpha, storage=name) for name in ("auto", "stored"))
+    assert isinstance(graph.network.weights, QuickWeights)
+    sources = pr.Sources(points[:2], [1, -1])
+    for solve in (
+        lambda g: g.poisson(sources, tol=1e-13),
+        lambda g: g.poisson(sources, steps=2, tol=1e-13),
+        lambda g: g.poisson_weight(points[:2], tol=1e-13),
+        lambda g: g.laplace(points[:3], [0, 1, 3], tol=1e-13),
+    ):
+        assert_close(solve(graph), solve(stored), 2e-13)
 
 
 ROUGH = {

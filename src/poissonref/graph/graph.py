@@ -594,7 +594,8 @@ class Graph(Immutable):
         if not isinstance(problem, Problem):
             raise InputError(f"solve needs a Problem, not {type(problem).__name__}. For bare sources, use poisson.")
         task = task_on(self.network, problem.method, problem, radius, profile)
-        return on_graph(problem.method).solve(self.network, task, as_tolerance(tol))
+        tol = as_tolerance(tol)
+        return on_graph(problem.method).solve(self.network.accurate_to(tol), task, tol)
 
     def source(
         self, sources: AnySource, *, radius: float = 0, steps: int = 0, profile: str | Profile = "biweight"
@@ -654,11 +655,12 @@ class Graph(Immutable):
             If `tol` is out of reach.
         """
         tol = as_tolerance(tol)
-        if as_count(steps, "steps", least=0) and self.weak_cut:
+        graph = self._holding(self.network.accurate_to(tol))
+        if as_count(steps, "steps", least=0) and graph.weak_cut:
             # The heat that crosses the cut is below the rounding of the source, and yet it shifts the solution.
-            return self.heat(self.poisson(sources, radius=radius, profile=profile, tol=tol), steps)
-        source = self.source(sources, radius=radius, steps=steps, profile=profile)
-        return poisson.solve_source(self.network, source, tol)
+            return graph.heat(graph.poisson(sources, radius=radius, profile=profile, tol=tol), steps)
+        source = graph.source(sources, radius=radius, steps=steps, profile=profile)
+        return poisson.solve_source(graph.network, source, tol)
 
     def residual(self, values: ArrayLike, sources: AnySource) -> Any:
         """‖laplacian(values) − f‖ / ‖f‖ in ℓ², where f = `source(sources)`.
@@ -711,16 +713,17 @@ class Graph(Immutable):
         places = laplace.label_points(self.network, points)
         labels = as_class_values(values, len(places), None, "The label values")
         tol = as_tolerance(tol)
+        network = self.network.accurate_to(tol)
         if reweight is None or isinstance(reweight, str):
             if reweight is not None and reweight not in REWEIGHTINGS:
                 known = ", ".join(map(repr, REWEIGHTINGS))
                 raise InputError(f"Unknown reweight {reweight!r}. Use None, {known} or an array.")
             method = Method("laplace" if reweight is None else REWEIGHTINGS[reweight])
-            return on_graph(method).solve(self.network, Task(method, labelled(places, labels)), tol)
+            return on_graph(method).solve(network, Task(method, labelled(places, labels)), tol)
         gamma = as_values(reweight, self.n, "reweight")
         if gamma.ndim != 1 or gamma.min() <= 0:
             raise InputError("As an array, reweight must hold one positive number γ for each node. Shift or clip it.")
-        return laplace.harmonic(self.network, laplace.pin(self.network, places, labels), tol, gamma)
+        return laplace.harmonic(network, laplace.pin(network, places, labels), tol, gamma)
 
     def regression(self, data: ArrayLike, tau: float, power: int = 1, *, tol: float = 1e-8) -> Array:
         """Laplacian regression: u + τLˢu = data, where L is `laplacian`.
@@ -742,7 +745,9 @@ class Graph(Immutable):
         checks = METHODS["regression"].parameters
         values = as_values(data, self.n, "The data")
         tau = checks["tau"].check(tau, "tau")
-        return regression.smoothed(self.network, values, tau, checks["power"].check(power, "power"), as_tolerance(tol))
+        power = checks["power"].check(power, "power")
+        tol = as_tolerance(tol)
+        return regression.smoothed(self.network.accurate_to(tol), values, tau, power, tol)
 
     def spectrum(self, count: int = 10, normalisation: str = "unnormalised", *, tol: float = 1e-8) -> Eigenvectors:
         """The lowest eigenpairs of laplacian(u) = λmu, each with a `norm` of 1.
@@ -768,7 +773,8 @@ class Graph(Immutable):
         array([0., 1., 3.])
         """
         method = Method("spectrum", count=count, normalisation=normalisation)
-        return spectrum.solve(self.network, Task(method, NoPoints(0, method.shape)), as_tolerance(tol))
+        tol = as_tolerance(tol)
+        return spectrum.solve(self.network.accurate_to(tol), Task(method, NoPoints(0, method.shape)), tol)
 
     def poisson_weight(self, points: ArrayLike, *, tol: float = 1e-8) -> Array:
         """PWLL's γ before its shift: laplacian(γ) = Σ_z (δ_z − 1). Its limit has the sources Σ_z (δ_z − ρ).
@@ -784,7 +790,8 @@ class Graph(Immutable):
         -------
         numpy.ndarray
         """
-        return pwll.weight(self.network, self._labelled_nodes(points), as_tolerance(tol))
+        tol = as_tolerance(tol)
+        return pwll.weight(self.network.accurate_to(tol), self._labelled_nodes(points), tol)
 
     def proper_weight(self, points: ArrayLike, radius: float | None = None, exponent: float | None = None) -> Array:
         """γ of the properly weighted Laplacian: γ² = 1 + min((radius / dist(x, Γ))^exponent, n²).
@@ -838,11 +845,13 @@ class Graph(Immutable):
         coordinates = None if self.points is None else places
         names, indicators = one_hot(classes, len(places), coordinates, every_node=len(places) == self.n)
         task = Task(method, labelled(places, indicators))
+        tol = as_tolerance(tol)
+        network = self.network.accurate_to(tol)
         implementation = on_graph(method)
         if hasattr(implementation, "predict"):
-            columns = implementation.predict(self.network, task, as_tolerance(tol))
+            columns = implementation.predict(network, task, tol)
         else:
-            columns = implementation.solve(self.network, task, as_tolerance(tol)).argmax(axis=1)
+            columns = implementation.solve(network, task, tol).argmax(axis=1)
         return np.array(names)[columns]
 
     def _labelled_nodes(self, points: ArrayLike) -> Array:

@@ -26,11 +26,16 @@ class Network(Immutable):
     """
 
     def __init__(
-        self, kind: Kind, points: Array | None, masses: ArrayLike | None, whole_box: Array | None = None
+        self,
+        kind: Kind,
+        points: Array | None,
+        masses: ArrayLike | None,
+        whole_box: Array | None = None,
+        exact_products: bool = False,
     ) -> None:
         assembly = kind.assemble(points, sampled=masses is None)
         self.kind = kind
-        self.weights = assembly.weights
+        self.weights = assembly.weights.exact() if exact_products else assembly.weights
         self.order = assembly.order
         self.n = assembly.weights.n
         self.masses = None if masses is None else _as_masses(masses, self.n)
@@ -49,6 +54,14 @@ class Network(Immutable):
             damping = np.where(degree > 0, degree / mean_degree, 1) ** -kind.alpha
         self.unit = assembly.unit ** (1 - 2 * kind.alpha) * mean_degree ** (-2 * kind.alpha)
         self._damping = damping
+
+    def accurate_to(self, tol: float) -> "Network":
+        """The same graph, with degrees and products that are accurate enough for a solution with this tolerance."""
+        return self if tol >= self.weights.finest_tol else self._with_exact_products
+
+    @cached_property
+    def _with_exact_products(self) -> "Network":
+        return Network(self.kind, self.places.points, self.masses, self.places.whole_box, exact_products=True)
 
     def inward(self, u: ArrayLike) -> tuple[Array, int]:
         """A new inner function, and the number of axes that `u` had."""

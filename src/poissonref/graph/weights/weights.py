@@ -43,6 +43,9 @@ class Weights(ABC):
     n: int
     stored: bool
 
+    finest_tol = 0.0
+    """Products may be approximate, and then a solution with a smaller tolerance than this needs the `exact` weights."""
+
     @abstractmethod
     def multiply(self, u: Array, out: Array | None = None) -> Array:
         """W u."""
@@ -80,6 +83,10 @@ class Weights(ABC):
     def coarsen(self, factor: Array | None, leak: Array | None) -> Coarsening:
         """The coarse level for the weights factor(x) W_xy factor(y), and a `leak` on the diagonal."""
         return self._plain_coarsening if factor is None and leak is None else self._coarsen(factor, leak)
+
+    def exact(self) -> "Weights":
+        """The same weights, with products that are exact but for rounding."""
+        return self
 
     def for_solving(self, factor: Array | None) -> "Weights":
         """Weights that give the same solutions with this factor, and may be quicker. They serve no other factor."""

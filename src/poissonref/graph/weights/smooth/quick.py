@@ -86,11 +86,15 @@ class _OverExact(Weights):
     """Weights that leave all but products and the coarse level to the `exact` ones."""
 
     stored = False
+    finest_tol = TRUSTED
 
     def __init__(self, exact: UnstoredWeights, products: _Products) -> None:
         self.n = exact.n
         self._exact = exact
         self._products = products
+
+    def exact(self) -> Weights:
+        return self._exact
 
     def matrix(self) -> sparse.csr_array:
         return self._exact.matrix()
