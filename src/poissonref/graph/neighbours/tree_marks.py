@@ -26,10 +26,11 @@ def list_marks(tree: Tree, targets: Tree, reach: Reach) -> Rows:
         room = USUAL_MARKS * (stop - start)
         points = np.empty(room, np.uint32)
         words = np.empty(room, np.uint16)
-        done = 0
-        while (done := _mark(start, done, search, lists, starts, points, words)) < stop - start:
-            points = np.tile(points, 2)
-            words = np.tile(words, 2)
+        done = _mark(start, 0, search, lists, starts, points, words)
+        while done < stop - start:  # The room ran out.
+            points = np.resize(points, 2 * len(points))
+            words = np.resize(words, 2 * len(words))
+            done = _mark(start, done, search, lists, starts, points, words)
         return Rows(starts, points[: starts[-1]], words[: starts[-1]])
 
     return Rows.stacked(in_parallel(mark, len(targets.cells), chunk=CHUNK))

@@ -44,6 +44,15 @@ def aggregate(marks: Marks, n: int, chunk: int) -> Array:
 
 
 @inner
+def members_in_leaf(aggregates: Array, leaf: int, aggregate: int) -> np.uint64:
+    """A bit for each node of a leaf that is in the aggregate."""
+    word = np.uint64(0)
+    for lane in range(min(WIDTH, len(aggregates) - leaf * WIDTH)):
+        word |= np.uint64(aggregates[np.uint64(leaf * WIDTH + lane)] == aggregate) << np.uint64(lane)
+    return word
+
+
+@inner
 def tally_leaf(marks: Marks, leaf: int, aggregates: Array, factor: Array, tally: Tally) -> tuple[int, Any]:
     """For each node of a leaf and each aggregate, add up `factor` over the neighbours in it. It is 1 if empty.
 
@@ -81,29 +90,37 @@ def _seed(marks: Marks, aggregates: Array) -> int:
     """In turn, each free node whose neighbours are mostly free gathers those. Return the number of aggregates."""
     count = 0
     for leaf in range(len(marks.starts) - 1):
-        entries = range(np.uint64(marks.starts[leaf]), np.uint64(marks.starts[leaf + 1]))
         while True:
-            free = np.uint64(0)
-            for lane in range(min(WIDTH, len(aggregates) - leaf * WIDTH)):
-                free |= np.uint64(aggregates[leaf * WIDTH + lane] == FREE) << np.uint64(lane)
-            if not free:
-                break
-            balance = zeros()
-            for entry in entries:
-                is_taken = aggregates[marks.points[entry]] != FREE
-                balance = balance + where_set(marks.words[entry], 1 - (1 + FREE_TO_TAKEN) * is_taken)
-            seeds = free & ~below(balance, 0.0)
+            seeds = _possible_seeds(marks, leaf, aggregates)
             if not seeds:
                 break
-
-            seed = lowest_bit(seeds)
-            aggregates[leaf * WIDTH + np.int64(seed)] = count
-            for entry in entries:
-                point = marks.points[entry]
-                is_neighbour = np.uint64(marks.words[entry]) >> seed & np.uint64(1)
-                aggregates[point] = min(np.int64(aggregates[point]), count if is_neighbour else FREE)
+            _gather(marks, leaf, lowest_bit(seeds), count, aggregates)
             count += 1
     return count
+
+
+@inner
+def _possible_seeds(marks: Marks, leaf: int, aggregates: Array) -> np.uint64:
+    """A bit for each free node of a leaf that has `FREE_TO_TAKEN` free neighbours for each one that is taken."""
+    free = members_in_leaf(aggregates, leaf, FREE)
+    if not free:
+        return free
+    balance = zeros()
+    for entry in range(np.uint64(marks.starts[leaf]), np.uint64(marks.starts[leaf + 1])):
+        is_taken = aggregates[marks.points[entry]] != FREE
+        vote = 1 - (1 + FREE_TO_TAKEN) * is_taken  # 1 or −FREE_TO_TAKEN, without a branch.
+        balance = balance + where_set(marks.words[entry], vote)
+    return free & ~below(balance, 0.0)
+
+
+@inner
+def _gather(marks: Marks, leaf: int, lane: np.uint64, number: int, aggregates: Array) -> None:
+    """Give a node of a leaf and its free neighbours this `number`, which is above every other but `FREE`."""
+    aggregates[leaf * WIDTH + np.int64(lane)] = number
+    for entry in range(np.uint64(marks.starts[leaf]), np.uint64(marks.starts[leaf + 1])):
+        point = marks.points[entry]
+        is_neighbour = np.uint64(marks.words[entry]) >> lane & np.uint64(1)
+        aggregates[point] = min(np.int64(aggregates[point]), number if is_neighbour else FREE)
 
 
 @compiled

@@ -9,7 +9,7 @@ from ...neighbours.marks import Marks
 from ...rows import NOTHING, Rows
 from ..aggregation import LEAST_POSITIVE
 from ..weights import Entries
-from .aggregation import Tally, tally_leaf
+from .aggregation import Tally, members_in_leaf, tally_leaf
 from .leaves import load_leaf, store_leaf
 
 CHUNK_MARKS = 100_000
@@ -77,13 +77,15 @@ def _share(
 ) -> int:
     """The panels and the links of some leaves. Return the number of links."""
     spare = np.empty(WIDTH)
-    used = link_count = 0
+    used = 0
+    link_count = 0
     for leaf in range(start, stop):
         count, heaviest = tally_leaf(marks, leaf, aggregates, factor, tally)
         own_factor = load_leaf(factor, leaf, spare) if len(factor) else zeros() + 1.0
         totals = load_leaf(leak, leaf, spare) if len(leak) else zeros()
         for place in range(count):
-            members = _members(aggregates, leaf, tally.met[place]) if place < WIDTH else np.uint64(0)
+            may_be_own = place < WIDTH  # The leaf's own aggregates come first.
+            members = members_in_leaf(aggregates, leaf, tally.met[place]) if may_be_own else np.uint64(0)
             if members:
                 link_count = _link(tally, count, place, where_set(members, own_factor), links, link_count)
             weights = own_factor * (load(tally.sums, WIDTH * place) + where_set(members, heaviest))
@@ -97,15 +99,6 @@ def _share(
         used += count
         starts[leaf - start + 1] = used
     return link_count
-
-
-@inner
-def _members(aggregates: Array, leaf: int, aggregate: int) -> np.uint64:
-    """A bit for each node of a leaf that is in the aggregate."""
-    word = np.uint64(0)
-    for lane in range(min(WIDTH, len(aggregates) - leaf * WIDTH)):
-        word |= np.uint64(aggregates[np.uint64(leaf * WIDTH + lane)] == aggregate) << np.uint64(lane)
-    return word
 
 
 @inner
