@@ -79,7 +79,7 @@ CASES = {
     "normal-20": Case(normal, 70_000, 20),
     "mixture-50": Case(mixture, 50_000, 50, k=20),
     "uniform-784": Case(uniform, 10_000, 784),
-    "surface-100": Case(surface, 30_000, 100),
+    "surface-100": Case(surface, 30_000, 100, peer=tree, speedup=0.8),  # Here we use the same tree.
     "torus-8": Case(uniform, 30_000, 8, peer=tree, period=1.0),
 }
 

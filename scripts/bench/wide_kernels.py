@@ -60,12 +60,12 @@ CASES = {
 }
 
 
-def ours(points, eps, dim, nodes, kernel, tol=TOL):
+def ours(points, eps, dim, nodes, kernel):
     graph = pr.Graph(points, eps, kernel if kernel in NAMED else PROFILES[kernel], dim)
-    return graph.poisson(pr.Sources(points[nodes], [1, -1]), tol=tol)
+    return graph.poisson(pr.Sources(points[nodes], [1, -1]), tol=TOL)
 
 
-def with_finufft(points, eps, nodes, tolerance, upsampling, threads):
+def with_finufft(points, eps, nodes, tolerance, upsampling, threads, tol=TOL):
     """CG with a diagonal preconditioner for exp(−40t²). One plan serves both transforms of every product."""
     import finufft
 
@@ -90,7 +90,7 @@ def with_finufft(points, eps, nodes, tolerance, upsampling, threads):
     laplacian = LinearOperator((n, n), lambda u: degree * u - product(u), dtype=float)
     jacobi = LinearOperator((n, n), lambda r: r / (degree - 1), dtype=float)
     solution = np.empty(n)
-    solution[order], _ = cg(laplacian, (order == nodes[0]) * 1.0 - (order == nodes[1]), rtol=TOL, M=jacobi, maxiter=500)
+    solution[order], _ = cg(laplacian, (order == nodes[0]) * 1.0 - (order == nodes[1]), rtol=tol, M=jacobi, maxiter=500)
     return solution
 
 
@@ -127,7 +127,7 @@ def require_equation(u, points, eps, nodes, kernel):
 def beside_finufft(clock):
     """The peer has its quickest settings among those that come within twice the tolerance of the true solution."""
     points, eps, dim, nodes = SINGER.make()
-    truth = ours(points, eps, dim, nodes, "untruncated", tol=1e-11)
+    truth = with_finufft(points, eps, nodes, tolerance=1e-13, upsampling=2.0, threads=1, tol=1e-11)
     require_equation(truth, points, eps, nodes, "untruncated")
     seconds, u = timed(clock, ours, points, eps, dim, nodes, "untruncated", repeats=3)
 
@@ -138,7 +138,8 @@ def beside_finufft(clock):
             if difference(v, truth, nodes) <= 2 * TOL:
                 runs.append((peer_seconds, tolerance, upsampling, threads))
                 break
-    peer_seconds, tolerance, upsampling, threads = min(runs)
+    _, tolerance, upsampling, threads = min(runs)
+    peer_seconds, _ = timed(clock, with_finufft, points, eps, nodes, tolerance, upsampling, threads, repeats=3)
     error = difference(u, truth, nodes)
     text = (
         f"untruncated {seconds:.3g} s, error {error:.0e}; FINUFFT {peer_seconds:.3g} s (tolerance {tolerance:g}, "
