@@ -190,6 +190,17 @@ def test_a_rough_kernel_is_summed_exactly(name):
     assert not isinstance(pr.Graph(points, 0.7, ROUGH[name]).network.weights, QuickWeights)
 
 
+def test_a_pole_that_only_near_duplicates_meet():
+    points = np.random.default_rng(5).random((N, 2))
+    points[700] = points[800] + 1e-9
+
+    def profile(t):
+        return 1 + np.divide(1e-8, t, out=np.zeros_like(t), where=t > 1e-9) ** 8
+
+    graph = pr.Graph(points, 0.5, profile)
+    assert graph.neighbour_degree / graph.network.unit == pytest.approx(dense(points, 0.5, profile).sum(axis=1))
+
+
 def test_a_value_that_only_a_lattice_meets():
     points = np.indices((20, 20)).reshape(2, -1).T / 20
 

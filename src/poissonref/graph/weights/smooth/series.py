@@ -28,6 +28,9 @@ HIGHEST_DEGREE = 80
 NEAR_ZERO = 0.125
 """Up to this t, a profile without a tip has a short series in t², whatever it does farther out."""
 
+LEAST_DISTANCE = 1e-20
+"""Near duplicates meet the profile at any small t, down to the rounding of their coordinates, which is above this."""
+
 DROPPED = 0.2
 """The terms that a series leaves out add up to at most this share of the error that it may have."""
 
@@ -57,7 +60,15 @@ def is_smooth(profile: Profile, allowed: float) -> bool:
         values = profile((pieces + within) / PIECES)
         if abs(values - values @ basis @ basis.T).max() > allowed:
             return False
-    return True
+    return _is_smooth_at_zero(profile, allowed)
+
+
+def _is_smooth_at_zero(profile: Profile, allowed: float) -> bool:
+    """Whether the first piece's polynomial also holds on the way to t = 0, where a pole fits between even samples."""
+    end = 1 / PIECES
+    polynomial = Chebyshev.interpolate(profile, PIECE_DEGREE, [0, end])
+    t = np.geomspace(LEAST_DISTANCE, end, PROBES)
+    return bool(abs(profile(t) - polynomial(t)).max() <= allowed)
 
 
 def fit(profile: Profile, radius: float, allowed: float) -> tuple[Series, float] | None:
