@@ -10,6 +10,7 @@ import poissonref as pr
 from poissonref.graph.weights.smooth import quick, splitting
 from poissonref.graph.weights.smooth.grid import GridSums
 from poissonref.graph.weights.smooth.quick import QuickWeights
+from poissonref.graph.weights.smooth.series import is_smooth
 
 N = 1003  # The last leaf is not full.
 PROFILES = {
@@ -241,3 +242,11 @@ def test_singers_operator():
     f = np.sin(3 * points[:, 0]) + points[:, 1] ** 2
     weights = np.exp(-(distances(points, points) ** 2) / (2 * 0.005))
     assert_close(pr.singer_operator(points, f, 0.005), (weights @ f / weights.sum(axis=1) - f) / 0.005, 1e-10)
+
+
+def test_a_larger_graph_finds_a_narrower_spike():
+    def profile(t):
+        return 1.0 + (abs(t - (0.25 + 2.0**-22)) < 1e-7)  # Halfway between two of the fewest samples.
+
+    assert is_smooth(profile, 1e-12, edges=1e8)
+    assert not is_smooth(profile, 1e-12, edges=5e9)

@@ -65,7 +65,7 @@ class Graph(Immutable):
         Make the nodes a quadrature rule for ρ dx, and the graph the nonlocal problem at n = ∞. Every sum Σ_y then
         stands for Σ_y n m(y).
     storage
-        "auto", "stored" or "unstored". It changes time and memory, but no result.
+        "auto", "stored" or "unstored". It changes time and memory, and no weight by more than 1e-12 of the largest.
     period
         The period of each coordinate, with inf where there is none, or one number for all. Distances are then to the
         nearest copy of a point, and `eps` may be at most half the shortest period.

@@ -42,7 +42,7 @@ LOG_RANGE = 600
 
 
 class Ball(Kind):
-    """Every pair within `eps` is joined, and each node to itself. `storage` changes time and memory, but no result."""
+    """Every pair within `eps` is joined, and each node to itself. `storage` trades time against memory."""
 
     title = "ε-graph"
     setting_names = ("eps", "kernel", "alpha")

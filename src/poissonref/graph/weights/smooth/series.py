@@ -12,11 +12,15 @@ ACCURACY = 1e-12
 """No weight is off by more than this share of the kernel's peak. Sums of weights are nearer, since errors cancel."""
 
 PIECES = 1024
-PIECE_SAMPLES = 2049
 PIECE_DEGREE = 7
-"""A callable is sampled every 5e-7, and must be a polynomial of this degree on each piece."""
+"""A callable must be a polynomial of this degree on each of so many pieces."""
 
-PIECES_A_BLOCK = 32
+EDGES_A_SAMPLE = 500
+LEAST_STEPS = 2**11
+MOST_STEPS = 2**16
+"""A piece is sampled in more steps as the graph grows, which takes a few percent of a solve. None is over 5e-7."""
+
+BLOCK = 2**16
 """So many samples stay in the cache."""
 
 PROBES = 16 * PIECES + 1
@@ -52,11 +56,12 @@ def probes(radius: float = 1.0) -> Array:
     return np.linspace(0, radius, PROBES)
 
 
-def is_smooth(profile: Profile, allowed: float) -> bool:
+def is_smooth(profile: Profile, allowed: float, edges: float) -> bool:
     """Whether dense samples of the profile show no step, kink or spike that is larger than `allowed`."""
-    within = np.linspace(0, 1, PIECE_SAMPLES)
+    steps = int(np.clip(edges / EDGES_A_SAMPLE / PIECES, LEAST_STEPS, MOST_STEPS))
+    within = np.linspace(0, 1, steps + 1)
     basis = np.linalg.qr(chebyshev.chebvander(2 * within - 1, PIECE_DEGREE)).Q
-    for pieces in np.arange(PIECES).reshape(-1, PIECES_A_BLOCK, 1):
+    for pieces in np.array_split(np.arange(PIECES)[:, None], PIECES * steps // BLOCK):
         values = profile((pieces + within) / PIECES)
         if abs(values - values @ basis @ basis.T).max() > allowed:
             return False

@@ -69,7 +69,7 @@ def split(tree: Tree, kernel: Kernel, reach: Reach, census: Census) -> Splitting
         return kernel.profile(np.minimum(t, last))
 
     peak = float(profile(probes()).max())
-    if kernel.shape == OTHER and not is_smooth(profile, ACCURACY * peak):
+    if kernel.shape == OTHER and not is_smooth(profile, ACCURACY * peak, tree.n * census.neighbours):
         return None
 
     cost = (CALLABLE_COST if kernel.shape == OTHER else BELL_COST) * (census.rim + census.inside)
