@@ -76,3 +76,15 @@ def test_blunt_corners_take_two_rounds(rounds):
     polygon = pr.Polygon(np.column_stack([np.cos(turns), np.sin(turns)]))
     pr.solve(pr.Problem(polygon, pr.Sources([[0.3, 0.1], [-0.4, -0.2]], [1, -1])), 1e-7)
     assert len(rounds) == 2
+
+
+def test_a_fan_of_very_many_triangles_is_solved():
+    """The polygon is within 2·10⁻⁶ of the disk. The fill along its rim is too faint for `Panels` to find."""
+    count = 1500
+    rim = np.arange(count)
+    turns = 2 * np.pi * rim / count
+    points = np.vstack([np.column_stack([np.cos(turns), np.sin(turns)]), [0, 0]])
+    fan = pr.Mesh(points, {"triangle": np.column_stack([rim, np.roll(rim, 1), np.full(count, count)])})
+    problem = pr.Problem(fan, pr.Sources([[0.3, 0.1], [-0.4, 0.2]], [1, -1]))
+    x = problem.sample(1000)
+    assert relative_l1(pr.solve(problem, 1e-4)(x), unit_ball(x, problem.sources)) < 1e-4

@@ -33,7 +33,12 @@ class _Pattern(NamedTuple):
     columns: Array  # Ascending in each panel, from its own rows on.
 
 
-_PATTERNS: weakref.WeakKeyDictionary[Subdivision, _Pattern] = weakref.WeakKeyDictionary()  # For every degree.
+_PATTERNS: weakref.WeakKeyDictionary[Subdivision, _Pattern | None] = weakref.WeakKeyDictionary()  # For every degree.
+
+
+def has_panels(space: Space) -> bool:
+    """Whether the whole fill is known. Around a vertex of hundreds of cells, the entries that show it fade away."""
+    return _of_nodes(space) is not None
 
 
 class Panels:
@@ -66,8 +71,15 @@ class Panels:
         return x.T.take(places, axis=0)
 
 
-def _of_nodes(space: Space) -> _Pattern:
+def _of_nodes(space: Space) -> _Pattern | None:
     """The pattern for one unknown on each vertex and edge."""
+    if space.subdivision not in _PATTERNS:
+        _PATTERNS[space.subdivision] = _from_laplacian(space)
+    return _PATTERNS[space.subdivision]
+
+
+def _from_laplacian(space: Space) -> _Pattern | None:
+    """The pattern in the factors of the nodes' Laplacian, unless an entry of those may have underflowed."""
     mesh = space.mesh
     nodes = np.vstack([mesh.t, mesh.nvertices + mesh.t2f]).T.astype(np.int32)
     count = mesh.nvertices + mesh.nfacets
@@ -77,7 +89,7 @@ def _of_nodes(space: Space) -> _Pattern:
     lower = factors.L
     lower.sort_indices()
     if abs(lower.data).min() < _FAINTEST:
-        raise SingularMatrix("the pattern of the factors may be incomplete")
+        return None
 
     # A node joins the panel of the one before, if it is that one's first neighbour and brings no others.
     lengths = np.diff(lower.indptr)
@@ -89,9 +101,8 @@ def _of_nodes(space: Space) -> _Pattern:
 
 def _of_unknowns(space: Space) -> _Pattern:
     """First comes a panel for the inside of each cell, and then those of the nodes. Each ends with the ground."""
-    if space.subdivision not in _PATTERNS:
-        _PATTERNS[space.subdivision] = _of_nodes(space)
-    nodes = _PATTERNS[space.subdivision]
+    nodes = _of_nodes(space)
+    assert nodes is not None, "the space has no panels"
     inside = space.interior_dofs.T
     cells, height = inside.shape
 

@@ -18,7 +18,7 @@ from .clusters import find_pins, released
 from .condensation import Condensation
 from .matrices import CellMatrices
 from .multigrid import multigrid
-from .panels import Panels
+from .panels import Panels, has_panels
 from .thin_cells import faces_to_keep
 
 Solver = Callable[[Array], Array]
@@ -56,7 +56,7 @@ class System:
         diagonals = np.einsum("cii->ci", stiffness)
         most_direct = _DIRECT[space.dim - 1] * load.shape[1] ** 0.5
         is_high_and_planar = space.dim == 2 and space.degree >= _PANEL_DEGREE
-        if is_high_and_planar and space.N - space.interior_dofs.size <= most_direct:
+        if is_high_and_planar and space.N - space.interior_dofs.size <= most_direct and has_panels(space):
             strengths = space.add_up(diagonals)[:vertices, 0]
             self._tie(strengths, diagonals, load)
             self._in_panels: Solver | None = self._factorised_in_panels()
