@@ -11,6 +11,7 @@ from ...problem.fields.field import WEIGHTLESS
 from ...problem.fields.rim import layered
 from ..setting import Setting
 from .attempt import DEGREE_GAPS
+from .near_corners import parted_from_corners
 from .tails import with_gentle_slopes
 from .thin import ThinFeature, follow_thin_features
 
@@ -93,6 +94,7 @@ def start(setting: Setting, tol: float) -> Start:
         mesh, feature = follow_thin_features(field, mesh, setting.limit, tol, most_cells(setting, degree))
         unfollowed += [feature] if feature else []
     mesh = setting.first_mesh(mesh, degree, tol)
+    mesh = parted_from_corners(setting, mesh, tol, most_cells(setting, degree) / 2)
     return Start(mesh, degree, top, max(unfollowed, key=lambda feature: feature.error, default=None))
 
 
