@@ -32,7 +32,7 @@ def cell_stiffness(space: Space, duals: Array, a_dx: Array, out: Array) -> None:
     np.matmul(products.T, by_cell.mT, out=moments[:-WIDTH].reshape(len(metric), -1, cells))
 
     table = _upper_half_from_moments(dim, space.degree)
-    _from_moments(table.indptr, table.indices, table.data, moments, np.empty(WIDTH), out)
+    _from_moments(table.indptr, table.indices, table.data, moments, np.empty((space.Nbfun, WIDTH)), out)
 
 
 def cell_mass(space: Space, c_dx: Array, out: Array) -> None:
@@ -69,8 +69,11 @@ def _metric(duals: Array, a_dx: Array, dim: int, out: Array) -> None:
 
 
 @bare
-def _from_moments(starts: Array, indices: Array, factors: Array, moments: Array, entry: Array, out: Array) -> None:
-    """Each entry of the upper half is a row of a sparse table times the moments, which have a column for each cell."""
+def _from_moments(starts: Array, indices: Array, factors: Array, moments: Array, entries: Array, out: Array) -> None:
+    """Each entry of the upper half is a row of a sparse table times the moments, which have a column for each cell.
+
+    The `entries` of one row are found for a run of cells, and then written cell by cell, which the cache likes.
+    """
     cells, size, _ = out.shape
     for first in range(0, cells, WIDTH):
         row = 0
@@ -79,10 +82,14 @@ def _from_moments(starts: Array, indices: Array, factors: Array, moments: Array,
                 in_lanes = zeros()
                 for k in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
                     in_lanes = multiply_add(factors[k], load(moments, indices[k] * cells + first), in_lanes)
-                store(entry, 0, in_lanes)
-                for lane in range(np.uintp(min(WIDTH, cells - first))):
-                    out[np.uintp(first) + lane, i, j] = out[np.uintp(first) + lane, j, i] = entry[lane]
+                store(entries, j * np.uintp(WIDTH), in_lanes)
                 row += 1
+            for lane in range(np.uintp(min(WIDTH, cells - first))):
+                cell = np.uintp(first) + lane
+                for j in range(i):
+                    out[cell, i, j] = out[cell, j, i]
+                for j in range(i, np.uintp(size)):
+                    out[cell, i, j] = entries[j, lane]
 
 
 @bare

@@ -57,7 +57,7 @@ class Panels:
         row_starts = self._offsets[panels] + (np.arange(space.N) - pattern.firsts[panels]) * widths[panels]
         self._entries[(row_starts + widths[panels] - 1)[pattern.places]] = -leaks
         in_order = np.argsort(pattern.places[space.cell_dofs], axis=1)
-        work = (np.empty(self._widest + WIDTH), np.empty(self._widest, np.uintp))
+        work = (np.empty(stiffness.shape[1:]), np.empty(self._widest + WIDTH), np.empty(self._widest, np.uintp))
         _factorise(*pattern[1:], panels, row_starts, stiffness, in_order, *work, self._entries, self._inverse_pivots)
         if not np.isfinite(self._inverse_pivots).all():
             raise SingularMatrix("a pivot is zero")
@@ -140,6 +140,7 @@ def _factorise(
     row_starts: Array,
     stiffness: Array,
     in_order: Array,
+    matrix: Array,
     row: Array,
     targets: Array,
     entries: Array,
@@ -154,6 +155,10 @@ def _factorise(
         height = firsts[panel + 1] - first
         start = starts[panel]
         width = starts[panel + 1] - start
+        if panel < len(stiffness):  # Memory is slow to read out of order, unlike this copy in the cache.
+            for i in range(np.uintp(len(matrix))):
+                for j in range(np.uintp(len(matrix))):
+                    matrix[i, j] = stiffness[panel, i, j]
         receiver = -1
         for i in range(width - 1):
             for j in range(i + 1, width, WIDTH):
@@ -166,7 +171,7 @@ def _factorise(
                 store(row, j, update)
             if panel < len(stiffness):
                 for j in range(np.uintp(i + 1), np.uintp(width - 1)):
-                    row[j] += stiffness[panel, in_order[panel, i], np.uintp(in_order[panel, j])]
+                    row[j] += matrix[in_order[panel, i], np.uintp(in_order[panel, j])]
 
             unknown = columns[start + i]
             if panels[unknown] != receiver:  # The panel that holds this row has all the columns that are left here.
