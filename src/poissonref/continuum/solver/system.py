@@ -30,6 +30,7 @@ _PANEL_DEGREE = 4  # Below it, the graph of vertices and edges is nearly as larg
 _AFFORDABLE = 10  # Up to so many times that size, factorising is the way out when multigrid fails.
 _DECADES = 16  # Of stiffness. Conjugate gradients do not see a part that is weaker, so multigrid would leave it wrong.
 _STEPS = 400  # A few dozen are usual.
+_EXACT = 1e-8  # Factors that leave this share of an error are trusted with any solve that is only rough.
 _OF_CHANGE = 2e-2  # The accuracy of the change from a guess. An estimate that is made of it needs two digits.
 
 
@@ -51,6 +52,7 @@ class System:
         self.space = space
         self.matrix = CellMatrices(space, stiffness, leaks)
         self._is_floating = leaks is None
+        self._has_proved_exact = False
         self._measures = space.add_up(np.repeat(measures / space.Nbfun, space.Nbfun, axis=0)).T.copy()
         vertices = space.mesh.nvertices
         diagonals = np.einsum("cii->ci", stiffness)
@@ -92,14 +94,21 @@ class System:
         """
         start = np.zeros(load.shape) if guess is None else guess - self._is_floating * guess[self._pin]
         residual = load.copy() if guess is None else load - self._multiply(start)
+        if accuracy >= ROUGHLY and self._has_proved_exact:
+            return start + self.precondition(residual)
+
         change = np.zeros(load.shape)
         direction = np.zeros(load.shape)
         earlier = np.ones(load.shape[1])
-        for _ in range(_STEPS):
+        for steps in range(_STEPS):
             step = self.precondition(residual)  # It is about the error that is left.
-            wanted = np.minimum(accuracy * self.norms(start + change), _OF_CHANGE * self.norms(change))
-            is_going = ~(self.norms(step) <= wanted).all(axis=0)
+            left = self.norms(step)
+            changed = self.norms(change)
+            is_going = ~(left <= np.minimum(accuracy * self.norms(start + change), _OF_CHANGE * changed)).all(axis=0)
             if not is_going.any():
+                # Across a valley, one load says little about another.
+                is_plain = self._is_direct and len(self.pins) == 1
+                self._has_proved_exact = is_plain and steps == 1 and bool((left <= _EXACT * changed).all())
                 return start + change
 
             product = np.where(is_going, np.einsum("nk,nk->k", residual, step), 1.0)
