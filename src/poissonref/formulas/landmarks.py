@@ -5,6 +5,7 @@ its own scale, however little it adds to the whole: a box is halved while interv
 change within it by a fair share of all the change seen so far.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -69,10 +70,12 @@ def find_landmarks(steps: Sequence[Step], lower: Array, upper: Array, jumps: boo
             unresolved = ~(parts.widths <= allowed[:, None])
 
         # A place where a part is undefined needs one witness, not a trace of its whole outline.
-        family_is_defined = defined.reshape(len(defined), -1, family).all(axis=2)
-        unresolved &= np.repeat(family_is_defined, family, axis=1)
+        if not defined.all():
+            family_is_defined = defined.reshape(len(defined), -1, family).all(axis=2)
+            unresolved &= np.repeat(family_is_defined, family, axis=1)
 
-        witnesses = [_steady(lows).argmin(axis=1), _steady(highs).argmax(axis=1), defined.argmin(axis=1)]
+        steady = _steady(lows)
+        witnesses = [steady.argmin(axis=1), np.where(defined, steady, -np.inf).argmax(axis=1), defined.argmin(axis=1)]
         extremes.append(centres[np.unique(witnesses)])
         if level:
             visited.append(centres)
@@ -103,7 +106,7 @@ def _offsets(axes: list[int], coordinates: int, side: int) -> Array:
 
 def _steady(values: Array) -> Array:
     """Each row in whole steps of its largest entry, so that rounding does not choose between mirror images."""
-    largest = abs(values).max(axis=-1, keepdims=True, where=np.isfinite(values), initial=TINY)
+    largest = np.where(np.isfinite(values), abs(values), 0.0).max(axis=-1, keepdims=True, initial=TINY)
     return rounded_to_whole(values / largest * _STEPS)
 
 
@@ -114,16 +117,20 @@ def _choose(unresolved: Array, keys: list[Array]) -> Array:
     """
     parts = np.flatnonzero(unresolved.any(axis=1))
     share = max(_BOXES_A_LEVEL // len(parts), _BOXES_A_PART)
-    quantiles = (1 - np.cos(np.linspace(0, np.pi, share))) / 2
-    chosen = []
+    is_chosen = np.zeros(unresolved.shape[1], bool)
     for part in parts:
         boxes = np.flatnonzero(unresolved[part])
         if len(boxes) > share:
             order = np.argsort(_steady(keys[part][boxes]), kind="stable")
-            ranks = np.rint(quantiles * (len(boxes) - 1)).astype(int)
+            ranks = np.rint(_quantiles(share) * (len(boxes) - 1)).astype(int)
             boxes = boxes[order[ranks]]
-        chosen.append(boxes)
-    return np.unique(np.concatenate(chosen))
+        is_chosen[boxes] = True
+    return np.flatnonzero(is_chosen)
+
+
+@functools.cache
+def _quantiles(count: int) -> Array:
+    return (1 - np.cos(np.linspace(0, np.pi, count))) / 2
 
 
 def _thinned(extremes: list[Array], visited: list[Array]) -> Array:

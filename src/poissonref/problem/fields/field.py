@@ -19,7 +19,7 @@ from ...formulas.factors import landmarks_by_axis
 from ...formulas.formula import COORDINATES, Formula
 from ...formulas.switches import points_on_levels, switches
 from ...geometry.charts.atlas import CURVED_CELLS
-from ...geometry.charts.locate import EXACT
+from ...geometry.charts.locate import EXACT, Located
 from ...geometry.charts.simplex import padded
 from ...geometry.charts.subdivision import HALVING, Subdivision, threshold
 from ...geometry.domain import Domain
@@ -125,10 +125,14 @@ class Field:
         """Whether it is a density with a zero on the boundary."""
         return self.positive and len(self.zeros.places) > 0
 
-    def _check_marks(self) -> None:
-        """An isolated zero or pole shows only at the exact point."""
+    def _check_marks(self, is_inside: Array | bool = False) -> None:
+        """An isolated zero or pole shows only at the exact point. A mark that is known to be inside is not moved."""
         if len(self.marks):
-            self.at(self.domain.nearest(self.marks))
+            points = self.marks.copy()
+            is_moved = ~np.broadcast_to(is_inside, len(points))
+            if is_moved.any():
+                points[is_moved] = self.domain.nearest(points[is_moved])
+            self.at(points)
 
     def on_fitted_mesh(self, domain: Domain, facet_error: float | None) -> Field:
         """The same function on the same domain, whose roots now follow the jumps and kinks of any formula."""
@@ -140,7 +144,10 @@ class Field:
         if facet_error is not None and self.text is not None:
             field.facet_error = facet_error
             field.landmarks = self.function.landmarks(*domain.bounds, jumps=False)
-            field.marks = self.marks[~_are_on_facets(domain, self.marks, _CLEAR * facet_error)]
+            found = domain.find(domain.to_unit(self.marks))
+            is_clear = ~_are_on_facets(domain, found, _CLEAR * facet_error)
+            field.marks = self.marks[is_clear]
+            field.probes = field._spread_and_marked(Located(*(array[is_clear] for array in found)))
         elif self.has_loose_bounds:
             field.marks = np.vstack([self.marks, points_on_levels(self.function, *domain.bounds)])
         return field
@@ -255,11 +262,8 @@ class Field:
     @functools.cached_property
     def probes(self) -> Probes:
         """Points all over the domain, and on each feature that is known or that a search finds."""
-        self(self.domain.mesh.points)  # A pole at a corner is refused too.
-        probes = self._probed(*self.domain.atlas.spread(_PROBES))
-        self._check_marks()
-        if len(self.marks):
-            probes = self._extended(probes, self.domain.to_unit(self.marks))
+        marks = self.domain.find(self.domain.to_unit(self.marks)) if len(self.marks) else None
+        probes = self._spread_and_marked(marks)
         if isinstance(self.function, Fitted):
             return self._extended(probes, self.function.mesh.centres)
         if isinstance(self.function, MeshDensity):
@@ -272,12 +276,23 @@ class Field:
         """The probes, and more at the points of the domain that are closest to x."""
         return self._extended(self.probes, x)
 
+    def _spread_and_marked(self, marks: Located | None) -> Probes:
+        """The probes all over the domain, and those at the marks, which have been located."""
+        self(self.domain.mesh.points)  # A pole at a corner is refused too.
+        probes = self._probed(*self.domain.atlas.spread(_PROBES))
+        if marks is None or not len(marks.x):
+            return probes
+        self._check_marks(marks.distance == 0)
+        return self._joined(probes, marks)
+
     def _probed(self, roots: Array, points: Array) -> Probes:
         x = self.domain.mesh.frames(roots, points).x
         return Probes(roots, points, self(x))
 
     def _extended(self, probes: Probes, x: Array) -> Probes:
-        found = self.domain.find(x)
+        return self._joined(probes, self.domain.find(x))
+
+    def _joined(self, probes: Probes, found: Located) -> Probes:
         inside = padded(_IRRATIONAL[: self.domain.dim + 1])
         inward = inside / inside.sum() - found.points
         more = self._probed(found.roots, found.points + _INWARD * inward)
@@ -392,9 +407,8 @@ class Field:
             return layered(self, mesh, degree, [1], tol / 2, most)
 
 
-def _are_on_facets(domain: Domain, points: Array, distance: float) -> Array:
+def _are_on_facets(domain: Domain, found: Located, distance: float) -> Array:
     """Whether each point of the domain is so close to a facet of its root that its value may be from the other side."""
-    found = domain.find(domain.to_unit(points))
     heights = (domain.mesh.volumes / domain.mesh.sizes ** (domain.dim - 1))[found.roots]
     return (found.distance == 0) & (found.points[:, : domain.dim + 1].min(axis=1) * heights < distance)
 
