@@ -16,7 +16,7 @@ from ..elements.mesh import exact_mesh
 from ..elements.space import Space
 from ..setting import Setting
 from .goals import Goals
-from .junctions import find_junctions
+from .junctions import Junctions, find_junctions
 from .level import ROUNDING
 from .means import Bound
 from .measures import Measures, scaled_to
@@ -58,13 +58,13 @@ class Attempt(abc.ABC):
         self.degree = degree
         self.lower = max(degree - DEGREE_GAPS[mesh.dim - 1], min(degree - 1, 2))
         self._tol = tol
+        self._surveys: dict[Field, Survey] = {}
+        self._junctions: Junctions | None = None
         self._raise = elevation(mesh.dim, self.lower, degree)
         self._known_shares: dict[bytes, Array] = {}
         self._misplaced = np.zeros(len(mesh))  # Each cell's error in ∫ρ, ∫b and ∫f, which affect all of u alike.
         cells = exact_mesh(Geometry(setting.domain, mesh, in_unit_coordinates=True))
         self._solve(Space.of_degree(cells, degree), Space.of_degree(cells, self.lower), accuracy)
-        self.junctions = find_junctions(setting, mesh)
-        self.surveys: list[Survey] = []
         self._changes = np.zeros(self.goals.norms.shape)  # Of u, by a rough coefficient.
         self._change_shares = np.zeros(self.goals.regions.shape)
         self._examine_density()
@@ -89,6 +89,19 @@ class Attempt(abc.ABC):
         self.column_estimate = float(self._estimates[:, :columns].max())
         # How much larger the parts of u are than u, which magnifies the errors of quadrature and rounding.
         self.cancellation = max(float(self.goals.cancellation[:, :columns].max()), 1.0)
+
+    @property
+    def junctions(self) -> Junctions:
+        """The places where jumps of the density meet or bend."""
+        if self._junctions is None:
+            self._junctions = find_junctions(self.setting, self.mesh)
+        return self._junctions
+
+    @property
+    def surveys(self) -> list[Survey]:
+        """Those of the density and the source densities."""
+        setting = self.setting
+        return [self._survey(field) for field in filter(None, [setting.problem.density_field, *setting.source_fields])]
 
     def fresh_start(self, most: float) -> tuple[Setting, Subdivision]:
         """What to go on with, on at most so many cells, if this was the first attempt and is far off."""
@@ -192,8 +205,10 @@ class Attempt(abc.ABC):
 
     def _survey(self, field: Field) -> Survey:
         setting = self.setting
-        self.surveys.append(survey_of(field, self.mesh, self.degree, setting.limit, self._tol, setting.integrands))
-        return self.surveys[-1]
+        if field not in self._surveys:
+            survey = survey_of(field, self.mesh, self.degree, setting.limit, self._tol, setting.integrands)
+            self._surveys[field] = survey
+        return self._surveys[field]
 
     @functools.cached_property
     def blame(self) -> Blame:

@@ -27,6 +27,7 @@ class SubtractingAttempt(Attempt):
 
     setting: Equation
     _high: Level
+    _low: Level
 
     @property
     def solution(self) -> Solution:
@@ -45,11 +46,14 @@ class SubtractingAttempt(Attempt):
     def _solve(self, high: Space, low: Space, accuracy: float) -> None:
         equation = self.setting
         self._patches = make_patches(self.mesh, equation.terms.centres, equation.reaches)
-        spaces = [high, low]
-        accuracies = [accuracy, _LOWER_QUADRATURE * accuracy]
-        levels = in_parallel(lambda i, _: Level(equation, spaces[i], self._patches, accuracies[i]), 2, chunk=1)
-        self._high = levels[0]
-        self._low: Level = levels[1]
+        jobs = [
+            lambda: Level(equation, high, self._patches, accuracy),
+            lambda: Level(equation, low, self._patches, _LOWER_QUADRATURE * accuracy),
+            # These need no solution, and keep a second thread busy until the higher degree is ready.
+            lambda: self.junctions,
+            lambda: self.surveys,
+        ]
+        self._high, self._low, *_ = in_parallel(lambda job, _: jobs[job](), len(jobs), chunk=1)
         self._solve_to(_SOLVER * accuracy)
         if len(self.goals.pairs):  # The solver stops by the size of each column, which says nothing about a lead.
             self._solve_to(ROUNDING)
