@@ -5,6 +5,8 @@ import pytest
 from exact import relative_l1, unit_ball
 
 import poissonref as pr
+from poissonref.base.compiled import limit_threads
+from poissonref.continuum.adapt.junctions import find_junctions
 from poissonref.continuum.adapt.subtracting import SubtractingAttempt
 from poissonref.continuum.assembly import crowds
 from poissonref.continuum.assembly.discrete import weak_form
@@ -76,6 +78,36 @@ def test_blunt_corners_take_two_rounds(rounds):
     polygon = pr.Polygon(np.column_stack([np.cos(turns), np.sin(turns)]))
     pr.solve(pr.Problem(polygon, pr.Sources([[0.3, 0.1], [-0.4, -0.2]], [1, -1])), 1e-7)
     assert len(rounds) == 2
+
+
+def junctions_of(density):
+    problem = pr.Problem(pr.Box([0, 0], [1, 1]), pr.Sources([[0.45, 0.5], [0.85, 0.2]], [1, -1]), density).fitted
+    return find_junctions(Equation(problem, 0.0, "biweight"), problem.domain.mesh)
+
+
+@pytest.mark.parametrize("radius", [0.15, 0.2, 0.25, 0.3])
+def test_a_smooth_jump_has_no_junction(radius):
+    assert not len(junctions_of(f"where((x - 0.4)^2 + (y - 0.55)^2 < {radius}^2, 4, 1)").cells)
+
+
+def test_the_mild_corner_of_a_jump_is_a_junction():
+    """A right angle with coefficients in the ratio K has cos(πλ/2) = (K − 1) / 2(K + 1)."""
+    powers = junctions_of("where(x < 0.3 and y < 0.4, 1.5, 1)").powers
+    assert len(powers)
+    assert powers == pytest.approx(2 / np.pi * np.arccos(1.25 / 6.5), abs=0.04)
+
+
+def test_a_solve_does_not_depend_on_the_threads():
+    problem = pr.Problem(
+        DOMAINS["disk"], pr.Sources([[0.5, 0.1], [-0.2, 0.3]], [1, -1]), "where(x < 0 < y, 3, 1 + x/2)"
+    )
+    x = problem.sample(200)
+    results = []
+    for count in (1, 2):
+        with limit_threads(count):
+            reference = pr.solve(problem, 1e-5)
+        results.append([reference.error_estimate, *reference(x)])
+    assert results[0] == results[1]
 
 
 def test_a_fan_of_very_many_triangles_is_solved():

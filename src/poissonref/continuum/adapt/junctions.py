@@ -22,6 +22,8 @@ _JUMP = 1.1  # A smaller ratio of coefficients leaves λ within 3% of what the g
 _CONTACT = 4.0  # With a smaller ratio of coefficients, the flux hardly prefers a contact to the way round it.
 _SAME = 1.5  # Two values of λ within this factor belong to one junction, seen from two distances.
 _SINGULAR = 0.92  # A straight jump has λ = 1, and the eigenvalue is good to a few per cent.
+_DOUBTFUL = 0.75  # But a cell with a straight angle can bring it down nearly to this, and a second look decides.
+_PARTS = 3  # Into which that look divides the angle of each cell. It gives λ to a fraction of a per cent.
 _OUT_OF_THE_WAY = 100.0  # The eigenvalue that a held ray gets. A higher λ² does not matter.
 
 
@@ -98,15 +100,21 @@ def _at_hinges(setting: Setting, mesh: Subdivision) -> Junctions:
     if not uneven.any():
         return _NONE
 
-    cells, sides, a, ends = (array[uneven] for array in (cells, sides, a, ends))
-    hinges = np.unique(hinges[uneven], return_inverse=True)[1]
+    cells, sides, a, ends, hinges = (array[uneven] for array in (cells, sides, a, ends, hinges))
     angles = 2 * math.pi * cell_shares(mesh, cells, middles[sides])
     rays = mesh.glued_cells[cells[:, None], others[sides]]
     powers = least_powers(hinges, rays, angles, a)
-    closest = coefficient(cells, sides, np.minimum(SMALLEST / mesh.sizes[cells], _DEPTH))
-    exact = least_powers(hinges, rays, angles, closest) < _SAME * powers
     kept = powers < _SINGULAR
-    return Junctions(cells[kept], ends[kept], powers[kept], exact[kept])
+    doubtful = kept & (powers > _DOUBTFUL)
+    if doubtful.any():
+        kept[doubtful] = finer_powers(hinges[doubtful], rays[doubtful], angles[doubtful], a[doubtful]) < _SINGULAR
+    if not kept.any():
+        return _NONE
+
+    cells, sides, ends, powers = (array[kept] for array in (cells, sides, ends, powers))
+    closest = coefficient(cells, sides, np.minimum(SMALLEST / mesh.sizes[cells], _DEPTH))
+    exact = least_powers(hinges[kept], rays[kept], angles[kept], closest) < _SAME * powers
+    return Junctions(cells, ends, powers, exact)
 
 
 @functools.cache
@@ -116,11 +124,30 @@ def hinges_of_a_cell(dim: int) -> tuple[Array, Array]:
     return local, np.array([np.setdiff1d(range(dim + 1), hinge) for hinge in local])
 
 
+def finer_powers(junctions: Array, rays: Array, angles: Array, a: Array, is_held: Array | None = None) -> Array:
+    """`least_powers`, with each sector in several parts."""
+    inner = rays.max() + 1 + np.arange(len(rays) * (_PARTS - 1)).reshape(len(rays), -1)
+
+    def of_parts(outer: Array, between: Array) -> Array:
+        chain = np.column_stack([outer[:, 0], between, outer[:, 1]])
+        return np.stack([chain[:, :-1], chain[:, 1:]], axis=2).reshape(-1, 2)
+
+    powers = least_powers(
+        np.repeat(junctions, _PARTS),
+        of_parts(rays, inner),
+        np.repeat(angles / _PARTS, _PARTS),
+        np.repeat(a, _PARTS),
+        None if is_held is None else of_parts(is_held, np.zeros(inner.shape, bool)),
+    )
+    return powers[::_PARTS]
+
+
 def least_powers(junctions: Array, rays: Array, angles: Array, a: Array, is_held: Array | None = None) -> Array:
     """λ for each sector, which lies at a junction between two named rays, by linear elements in the angle.
 
     `is_held` (sectors, 2) marks rays on which φ is zero. If it is given, each junction has one.
     """
+    junctions = np.unique(junctions, return_inverse=True)[1]
     keys, nodes = np.unique(junctions[:, None] * (rays.max() + 1) + rays, return_inverse=True)
     owners = keys // (rays.max() + 1)
     counts = np.bincount(owners)

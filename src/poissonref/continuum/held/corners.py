@@ -8,11 +8,10 @@ import math
 import numpy as np
 
 from ...base.arrays import Array
-from ..adapt.junctions import hinges_of_a_cell, least_powers
+from ..adapt.junctions import finer_powers, hinges_of_a_cell
 from ..setting import Setting
 from ..singular.angles import cell_shares, is_marked
 
-_PARTS = 3  # Into which the angle of each root is divided. That gives λ to a fraction of a per cent.
 _DEPTH = 1e-6  # How far into each root the coefficient is read.
 # Where a label jumps, the error falls like size², as for a λ just below 1. In a singular corner it falls like size^λ.
 _AT_A_JUMP = 0.75
@@ -43,26 +42,9 @@ def held_hinges(setting: Setting, is_free: Array, is_held: Array, jumps: Array) 
     angles = 2 * math.pi * cell_shares(mesh, cells, middles)
     inside = middles + _DEPTH * (np.eye(4)[others].mean(axis=1)[sides] - middles)
     a = setting.coefficient(mesh.frames(cells, inside).x)
-    powers = _by_finer_sectors(hinges, mesh.glued_cells[cells[:, None], others[sides]], angles, a, held_rays)
+    powers = finer_powers(hinges, mesh.glued_cells[cells[:, None], others[sides]], angles, a, held_rays)
 
     at_jumps = jumps[ends].all(axis=1)
     marked = is_marked(powers) | at_jumps
     of_jumps = np.where(is_marked(powers), np.minimum(powers / 2, _AT_A_JUMP), _AT_A_JUMP)
     return ends[marked], np.where(at_jumps, of_jumps, powers)[marked]
-
-
-def _by_finer_sectors(hinges: Array, rays: Array, angles: Array, a: Array, held_rays: Array) -> Array:
-    inner = rays.max() + 1 + np.arange(len(rays) * (_PARTS - 1)).reshape(len(rays), -1)
-
-    def of_parts(outer: Array, between: Array) -> Array:
-        chain = np.column_stack([outer[:, 0], between, outer[:, 1]])
-        return np.stack([chain[:, :-1], chain[:, 1:]], axis=2).reshape(-1, 2)
-
-    powers = least_powers(
-        np.repeat(hinges, _PARTS),
-        of_parts(rays, inner),
-        np.repeat(angles / _PARTS, _PARTS),
-        np.repeat(a, _PARTS),
-        of_parts(held_rays, np.zeros(inner.shape, bool)),
-    )
-    return powers[::_PARTS]
