@@ -11,6 +11,7 @@ from scipy.integrate import quad
 import poissonref as pr
 from poissonref.graph import memory
 from poissonref.graph.methods.nonlinear import newton, steps
+from poissonref.graph.methods.nonlinear.stiff_edges import levels_by_stiffest_edges
 from poissonref.problem.labels.classes import class_of_labels, has_classes, predicted
 
 SQUARE = pr.Box([0, 0], [1, 1])
@@ -173,6 +174,28 @@ def test_multigrid_gives_the_solution_too(n, dim, k):
         fluxes = np.sign(rises) * abs(rises) ** (p - 1)
         imbalance = np.add.reduceat(fluxes, weights.indptr[:-1]) / np.add.reduceat(abs(fluxes), weights.indptr[:-1])
         assert abs(imbalance[HELD:]).max() < 1e-5
+
+
+def test_aggregates_keep_each_node_with_its_stiffest_edge():
+    rng = np.random.default_rng(4)
+    links = sparse.triu(pr.Graph.knn(rng.random((2000, 2)), 8).matrix(), 1, format="csr")
+    links.data = 10 ** rng.uniform(0, 8, links.nnz)
+    links = links + links.T
+    matrix = sparse.diags_array(links.sum(axis=1) + 1, format="csr") - links
+    levels, last = levels_by_stiffest_edges(matrix)
+    aggregates = levels[0].P.indices
+    assert (aggregates == aggregates[links.argmax(axis=1)]).all()
+    assert last.shape[0] <= 2000 / 2 ** len(levels)
+    assert last.sum() == pytest.approx(2000, rel=1e-5)
+
+
+def test_a_power_near_one_without_narrow_cuts():
+    """Some edges are then many powers of ten stiffer than the rest, and multigrid must keep their ends together."""
+    points = np.random.default_rng(3).random((1500, 10))
+    graph = pr.Graph.knn(points, 10)
+    method = pr.Method("p-laplace", p=1.1)
+    u = graph.solve(problem_of(method, points[:HELD], LABELS, pr.Box([0] * 10, [1] * 10)))
+    assert_solves(equation(method, off_diagonal(graph), u), u)
 
 
 @pytest.mark.slow

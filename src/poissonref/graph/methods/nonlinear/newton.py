@@ -126,7 +126,7 @@ class _Newton:
         for _ in range(ATTEMPTS):
             if not strength > 2 * ROUNDING:
                 raise self._refusal(f"rounding alone may leave {8 * ROUNDING * abs(response).max():.2g}")
-            error = max(self._distance_to_bound(u, sign * strength, response) for sign in (1, -1))
+            error = self._distance_to_bounds(u, strength, response)
             if error <= 3 / 4 * self._tol:
                 return u.leading
             if error == np.inf:
@@ -163,19 +163,28 @@ class _Newton:
             step = step / 2
         return trial
 
-    def _distance_to_bound(self, u: _Iterate, strength: float, response: Array) -> float:
-        """The largest height above u of a supersolution, or for a negative `strength` the depth of a subsolution."""
-        sign = np.sign(strength)
+    def _distance_to_bounds(self, u: _Iterate, strength: float, response: Array) -> float:
+        """The largest height above u of a supersolution, or depth below it of a subsolution.
+
+        The search for the first also removes what is left of u's residual, so the second is sought from there.
+        """
         bound = self._moved(u, strength * response)
-        for _ in range(MAX_STEPS):
-            state = bound.state
-            if (sign * state.residual <= -ROUNDING * state.size).all():
-                return float((sign * ((bound.leading - u.leading) + bound.trailing)).max())
-            excess = state.residual + strength * state.size
-            is_rounding = abs(excess) <= ROUNDING * state.size
-            excess[is_rounding] = 0  # In large terms, it would drown the rows of small ones.
-            bound = self._moved(bound, self._linear.solve(state.coefficients, excess, is_like_last=True))
-        return np.inf
+        distance = 0.0
+        for sign in (1, -1):
+            for _ in range(MAX_STEPS):
+                state = bound.state
+                if (sign * state.residual <= -ROUNDING * state.size).all():
+                    break
+                excess = state.residual + sign * strength * state.size
+                is_rounding = abs(excess) <= ROUNDING * state.size
+                excess[is_rounding] = 0  # In large terms, it would drown the rows of small ones.
+                bound = self._moved(bound, self._linear.solve(state.coefficients, excess, is_like_last=True))
+            else:
+                return np.inf
+            distance = max(distance, float((sign * ((bound.leading - u.leading) + bound.trailing)).max()))
+            if sign > 0:
+                bound = self._moved(bound, -2 * strength * response)
+        return distance
 
     def _moved(self, u: _Iterate, step: Array) -> _Iterate:
         """u + step. Knuth's two-sum gives what rounding takes from the leading part."""

@@ -6,7 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from ....base.arrays import Array
+from ....base.compiled import bare
 from ...network import Network
+from ...rows import Rows
 
 
 class Stars:
@@ -21,6 +23,7 @@ class Stars:
         self.n = network.n
         self.free = free
         self.ends = rows.indices
+        self._unsigned = Rows(rows.indptr, rows.indices)
         self._starts = rows.indptr
         self._degrees = np.diff(rows.indptr)
         products = self.spread(masses[free]) * masses[self.ends] * rows.data
@@ -40,6 +43,12 @@ class Stars:
     def rises(self, u: Array) -> Array:
         """u(y) − u(x), for u on all nodes."""
         return u.take(self.ends) - self.spread(u[self.free])
+
+    def outflow(self, conductances: Array, u: Array) -> Array:
+        """Σ_y c_xy (u(x) − u(y)), for u on all nodes. NumPy's `sum` of `rises` takes several times as long."""
+        flows = np.empty(len(self.free))
+        _outflow(self._unsigned.starts.view(np.uint64), self._unsigned.columns, conductances, u[self.free], u, flows)
+        return flows
 
     def sum(self, terms: Array) -> Array:
         return np.add.reduceat(terms, self._starts[:-1])
@@ -61,3 +70,12 @@ class Stars:
         starts = np.zeros_like(self._starts)
         starts[1:] = self.sum(is_inner.astype(starts.dtype)).cumsum()
         return is_inner, columns[is_inner], starts
+
+
+@bare
+def _outflow(starts: Array, ends: Array, conductances: Array, centres: Array, u: Array, flows: Array) -> None:
+    for row in range(len(flows)):
+        flow = 0.0
+        for edge in range(starts[row], starts[row + 1]):
+            flow += conductances[edge] * (centres[row] - u[ends[edge]])
+        flows[row] = flow

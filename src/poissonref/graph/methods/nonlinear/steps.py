@@ -1,6 +1,7 @@
 """The linear equations of Newton's method: Σ_y c_xy (v(x) − v(y)) = load(x), with v = 0 on the held nodes."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,7 @@ from ....base.arrays import Array
 from ....base.factorising import factorise
 from ...solver.multigrid import COARSEST, Shape, cycle, shape_of
 from .stars import Stars
+from .stiff_edges import levels_by_stiffest_edges
 
 ACCURACY = 1e-5
 """Of one solve. The next step of Newton's method corrects the rest."""
@@ -68,19 +70,27 @@ class Steps:
         conductances = coefficients * stars.spread(stars.totals)
 
         def outflow(v: Array) -> Array:
-            return -stars.sum(conductances * stars.rises(stars.extended(v)))
+            return stars.outflow(conductances, stars.extended(v))
 
         return self._solve_afresh(self._matrix(conductances), outflow, load * stars.totals)
 
     def _solve_afresh(self, matrix: sparse.csr_array, product: Operator, load: Array) -> Array:
         """With a new preconditioner. Where aggregates converge too slowly, classical multigrid takes over for good."""
         self._inverse = None  # Frees its memory for the next.
-        self._inverse = _factorised(matrix) if self._shape is Shape.SMALL else _multigrid(matrix, self._is_classical)
+        self._inverse = self._new_inverse(matrix)
         v, has_converged = _iterate(product, self._inverse, load, ITERATIONS)
         if has_converged or self._is_classical or self._shape is not Shape.NARROW:
             return v
         self._is_classical = True
         return self._solve_afresh(matrix, product, load)
+
+    def _new_inverse(self, matrix: sparse.csr_array) -> Operator:
+        if self._shape is Shape.SMALL:
+            return _factorised(matrix)
+        fine = sparse.csr_array((matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)))
+        if self._is_symmetric and not self._is_classical:
+            return _cycle_on(*levels_by_stiffest_edges(fine))
+        return _multigrid(fine, self._is_classical)
 
     def _matrix(self, links: Array) -> sparse.csr_array:
         diagonal = (1 + LEAK) * self._stars.sum(links)
@@ -92,10 +102,9 @@ def _factorised(matrix: sparse.csr_array) -> Operator:
     return factorise(matrix.tocsc()).solve
 
 
-def _multigrid(matrix: sparse.csr_array, is_classical: bool) -> Operator:
+def _multigrid(fine: sparse.csr_array, is_classical: bool) -> Operator:
     import pyamg
 
-    fine = sparse.csr_array((matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)))
     if is_classical:
         strength = ("classical", {"theta": STRONG})
         splitting = ("RS", {"second_pass": True})
@@ -103,7 +112,11 @@ def _multigrid(matrix: sparse.csr_array, is_classical: bool) -> Operator:
     else:
         hierarchy = pyamg.pairwise_solver(fine, max_coarse=COARSEST)
     *levels, last = hierarchy.levels
-    coarsest = _factorised(last.A)
+    return _cycle_on(levels, last.A)
+
+
+def _cycle_on(levels: list[Any], last: sparse.csr_array) -> Operator:
+    coarsest = _factorised(last)
     return lambda load: cycle(levels, lambda rows: coarsest(rows.T).T, load)
 
 
