@@ -191,11 +191,12 @@ def test_aggregates_keep_each_node_with_its_stiffest_edge():
 
 def test_a_power_near_one_without_narrow_cuts():
     """Some edges are then many powers of ten stiffer than the rest, and multigrid must keep their ends together."""
-    points = np.random.default_rng(3).random((1500, 10))
+    points = np.random.default_rng([0, 3000]).random((3000, 10))
     graph = pr.Graph.knn(points, 10)
+    held = np.linspace(0, len(points) - 1, 6).astype(int)
     method = pr.Method("p-laplace", p=1.1)
-    u = graph.solve(problem_of(method, points[:HELD], LABELS, pr.Box([0] * 10, [1] * 10)))
-    assert_solves(equation(method, off_diagonal(graph), u), u)
+    u = graph.solve(problem_of(method, points[held], [1, -1] * 3, pr.Box([0] * 10, [1] * 10)))
+    assert_solves(equation(method, off_diagonal(graph), u), u, np.delete(np.arange(len(points)), held))
 
 
 @pytest.mark.slow
