@@ -95,7 +95,7 @@ def run(solver, case, options, repeats=1):
 
 
 def beside_peers(case, options, graphlearning):
-    repeats = 1 if case.neighbours > 500 else 2
+    repeats = 1 if case.neighbours > 500 else 4
     ours, peer = run("ours", case, options, repeats), run("peers", case, options, repeats)
     shapes = [(u - u.mean()) / u.std() for u in (ours.solution, peer.solution)]
     if abs(shapes[0] - shapes[1]).max() > 1e-4:
