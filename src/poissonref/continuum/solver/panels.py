@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from ...base.arrays import Array
-from ...base.compiled import bare
+from ...base.compiled import bare, inner
 from ...base.factorising import SingularMatrix, factorise
 from ...base.lanes import WIDTH, load, multiply_add, store, total, zeros
 from ...geometry.charts.subdivision import Subdivision
@@ -31,6 +31,23 @@ class _Pattern(NamedTuple):
     firsts: Array
     starts: Array  # The range of `columns` of each panel.
     columns: Array  # Ascending in each panel, from its own rows on.
+
+
+class _Rows(NamedTuple):
+    """The rows of U, by their places in the order."""
+
+    panels: Array  # The panel that holds each.
+    starts: Array  # Where each begins in `entries`.
+    entries: Array
+    inverse_pivots: Array
+
+
+class _Scratch(NamedTuple):
+    """Room for the work on one panel."""
+
+    matrix: Array  # Of its cell.
+    update: Array  # What it adds to one row,
+    targets: Array  # and the places of its columns in that row.
 
 
 _PATTERNS: weakref.WeakKeyDictionary[Subdivision, _Pattern | None] = weakref.WeakKeyDictionary()  # For every degree.
@@ -57,8 +74,11 @@ class Panels:
         row_starts = self._offsets[panels] + (np.arange(space.N) - pattern.firsts[panels]) * widths[panels]
         self._entries[(row_starts + widths[panels] - 1)[pattern.places]] = -leaks
         in_order = np.argsort(pattern.places[space.cell_dofs], axis=1)
-        work = (np.empty(stiffness.shape[1:]), np.empty(self._widest + WIDTH), np.empty(self._widest, np.uintp))
-        _factorise(*pattern[1:], panels, row_starts, stiffness, in_order, *work, self._entries, self._inverse_pivots)
+        rows = _Rows(panels, row_starts, self._entries, self._inverse_pivots)
+        scratch = _Scratch(
+            np.empty(stiffness.shape[1:]), np.empty(self._widest + WIDTH), np.empty(self._widest, np.uintp)
+        )
+        _factorise(pattern, stiffness, in_order, scratch, rows)
         if not np.isfinite(self._inverse_pivots).all():
             raise SingularMatrix("a pivot is zero")
 
@@ -132,62 +152,70 @@ def _ranges(starts: Array, lengths: Array) -> Array:
 
 
 @bare
-def _factorise(
-    firsts: Array,
-    starts: Array,
-    columns: Array,
-    panels: Array,
-    row_starts: Array,
-    stiffness: Array,
-    in_order: Array,
-    matrix: Array,
-    row: Array,
-    targets: Array,
-    entries: Array,
-    inverse_pivots: Array,
-) -> None:
+def _factorise(pattern: _Pattern, stiffness: Array, in_order: Array, scratch: _Scratch, rows: _Rows) -> None:
     """Add to each row, right of the diagonal, its part of each panel's −Uᵀ D⁻¹ U and of each cell's matrix.
 
-    Lanes run on past the end of a row, and what they find there is not used. Unsigned indices need no test of sign.
+    The first panels are the insides of the cells. Unsigned indices need no test of sign.
     """
-    for panel in range(len(firsts) - 1):
-        first = firsts[panel]
-        height = firsts[panel + 1] - first
-        start = starts[panel]
-        width = starts[panel + 1] - start
-        if panel < len(stiffness):  # Memory is slow to read out of order, unlike this copy in the cache.
-            for i in range(np.uintp(len(matrix))):
-                for j in range(np.uintp(len(matrix))):
-                    matrix[i, j] = stiffness[panel, i, j]
+    for panel in range(len(pattern.firsts) - 1):
+        start = pattern.starts[panel]
+        width = pattern.starts[panel + 1] - start
+        is_cell = panel < len(stiffness)
+        if is_cell:  # Memory is slow to read out of order, unlike this copy in the cache.
+            for i in range(np.uintp(len(scratch.matrix))):
+                for j in range(np.uintp(len(scratch.matrix))):
+                    scratch.matrix[i, j] = stiffness[panel, i, j]
+
         receiver = -1
         for i in range(width - 1):
-            for j in range(i + 1, width, WIDTH):
-                update = zeros()
-                above = row_starts[first]
-                for k in range(np.uintp(first), np.uintp(first + min(i, height))):
-                    factor = -entries[np.uintp(above + i)] * inverse_pivots[k]
-                    update = multiply_add(factor, load(entries, above + j), update)
-                    above += width
-                store(row, j, update)
-            if panel < len(stiffness):
+            _eliminate(rows, pattern.firsts[panel], pattern.firsts[panel + 1], i, width, scratch.update)
+            if is_cell:
                 for j in range(np.uintp(i + 1), np.uintp(width - 1)):
-                    row[j] += matrix[in_order[panel, i], np.uintp(in_order[panel, j])]
+                    scratch.update[j] += scratch.matrix[in_order[panel, i], np.uintp(in_order[panel, j])]
 
-            unknown = columns[start + i]
-            if panels[unknown] != receiver:  # The panel that holds this row has all the columns that are left here.
-                receiver = panels[unknown]
-                target = starts[receiver]
-                for j in range(np.uintp(i + 1), np.uintp(width)):
-                    while columns[np.uintp(target)] < columns[np.uintp(start) + j]:
-                        target += 1
-                    targets[j] = target - starts[receiver]
-            own = np.uintp(row_starts[unknown])
-            row_sum = 0.0
-            for j in range(np.uintp(i + 1), np.uintp(width)):
-                entry = entries[own + targets[j]] + row[j]
-                entries[own + targets[j]] = entry
-                row_sum += entry
-            inverse_pivots[unknown] = -1 / row_sum  # The last to write this is the row's own panel.
+            unknown = pattern.columns[start + i]
+            if rows.panels[unknown] != receiver:
+                receiver = rows.panels[unknown]
+                _find_targets(pattern.columns, start, i, width, pattern.starts[receiver], scratch.targets)
+            _add_to_row(rows, unknown, i, width, scratch)
+
+
+@inner
+def _eliminate(rows: _Rows, first: int, stop: int, i: int, width: int, update: Array) -> None:
+    """update[j] = −Σₖ U[k, i] U[k, j] / D[k] for j > i, over the rows k of one panel that lie above its column i.
+
+    Lanes run on past the end of a row, and what they find there is not used.
+    """
+    for j in range(i + 1, width, WIDTH):
+        sums = zeros()
+        above = rows.starts[first]
+        for k in range(np.uintp(first), np.uintp(min(first + i, stop))):
+            factor = -rows.entries[np.uintp(above + i)] * rows.inverse_pivots[k]
+            sums = multiply_add(factor, load(rows.entries, above + j), sums)
+            above += width
+        store(update, j, sums)
+
+
+@inner
+def _find_targets(columns: Array, start: int, i: int, width: int, receivers_start: int, targets: Array) -> None:
+    """The places of a panel's columns j > i in the panel that holds the row of column i, which has them all."""
+    target = receivers_start
+    for j in range(np.uintp(i + 1), np.uintp(width)):
+        while columns[np.uintp(target)] < columns[np.uintp(start) + j]:
+            target += 1
+        targets[j] = target - receivers_start
+
+
+@inner
+def _add_to_row(rows: _Rows, unknown: int, i: int, width: int, scratch: _Scratch) -> None:
+    """Add the update of the columns j > i, and take the pivot that makes the row add up to zero."""
+    own = np.uintp(rows.starts[unknown])
+    row_sum = 0.0
+    for j in range(np.uintp(i + 1), np.uintp(width)):
+        entry = rows.entries[own + scratch.targets[j]] + scratch.update[j]
+        rows.entries[own + scratch.targets[j]] = entry
+        row_sum += entry
+    rows.inverse_pivots[unknown] = -1 / row_sum  # The last to write this is the row's own panel.
 
 
 @bare
