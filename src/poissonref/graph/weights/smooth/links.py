@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ....base.arrays import Array
-from ....base.periodic import shortest, wrapped
+from ....base.periodic import periodic_tree, shortest
 from ...kernels import Kernel
 from ..weights import link_aggregates
 from .series import PROBES
@@ -59,13 +59,7 @@ class Neighbourhoods:
 
     def find_pairs(self, most_lump_pairs: float) -> bool:
         """List the pairs, unless their lumps would make more pairs than this."""
-        from scipy.spatial import KDTree
-
-        if self._period is None:
-            tree = KDTree(self._centres)
-        else:
-            sizes = np.where(np.isfinite(self._period), self._period, 0)
-            tree = KDTree(wrapped(self._centres, 0, self._period), boxsize=sizes)
+        tree = periodic_tree(self._centres, self._period)
         radius = self._extent + 2 * self._radii.max()
         partners = tree.query_ball_point(tree.data[:: 1 + self.count // SAMPLE], radius, return_length=True)
         if self.count * partners.mean() / 2 * LUMPS**2 > most_lump_pairs:
