@@ -181,7 +181,7 @@ class Attempt(abc.ABC):
         rounding = domain.frame.rounding
         is_exact = (roots.chart.bulge == 0) & (domain.dim == domain.ambient == 2)  # Only planar meshes are made anew.
         errors = np.where(is_exact, rounding, max(facet_error, rounding))
-        widths = roots.dim * roots.volumes / roots.sizes ** (roots.dim - 1)
+        widths = roots.dim * roots.heights
         return self._effect_of((errors / widths)[self.mesh.roots])
 
     def _effect_of(self, changes: Array) -> float:

@@ -99,6 +99,11 @@ class Subdivision:
         """The measure of each cell, to a few digits if it is curved."""
         return self.integrals(_CURVED_ORDER if self.chart.bulge.any() else 1)
 
+    @property
+    def heights(self) -> Array:
+        """About the least height of each cell: its measure over that of a facet as wide as its longest edge."""
+        return self.volumes / self.sizes ** (self.dim - 1)
+
     def integrals(self, order: int, function: Callable[[Array], Array] | None = None) -> Array:
         """The integral over each cell of a function of position, or of 1, by the Gauss rule of this order."""
         points, weights = gauss_rule(self.dim, order)

@@ -409,7 +409,7 @@ class Field:
 
 def _are_on_facets(domain: Domain, found: Located, distance: float) -> Array:
     """Whether each point of the domain is so close to a facet of its root that its value may be from the other side."""
-    heights = (domain.mesh.volumes / domain.mesh.sizes ** (domain.dim - 1))[found.roots]
+    heights = domain.mesh.heights[found.roots]
     return (found.distance == 0) & (found.points[:, : domain.dim + 1].min(axis=1) * heights < distance)
 
 

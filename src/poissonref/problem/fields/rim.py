@@ -45,7 +45,7 @@ def misfit_of_powers(field: Field, mesh: Subdivision, degree: int, powers: Seque
     integral, and in the cell by its height.
     """
     probes = field.probes
-    heights = mesh.volumes / mesh.sizes ** (mesh.dim - 1)
+    heights = mesh.heights
     worst = np.zeros(len(mesh))
     for power in {abs(power) for power in powers} - {0}:
 
@@ -89,7 +89,7 @@ def layered_to(field: Field, mesh: Subdivision, thickness: float, most: float) -
     """The mesh with layers along the zeros, down to about this thickness."""
 
     def heights(mesh: Subdivision, touches: Array) -> Array:
-        return np.full(len(mesh), (mesh.volumes / mesh.sizes ** (mesh.dim - 1))[touches].max())
+        return np.full(len(mesh), mesh.heights[touches].max())
 
     return _with_layers(mesh, functools.partial(_are_zeros, field), heights, thickness, most)
 
