@@ -71,13 +71,17 @@ def require_solvable(problem: Problem) -> None:
         _require_bounded_solution(problem, density, problem.sources)
 
 
+def orders_of_zeros(problem: Problem, power: float) -> Array:
+    """The order to which ρ^power vanishes at each of the density's zeros on the boundary. There may be none."""
+    field = problem.density_field
+    return power * field.zeros.orders if field and field.vanishes else np.zeros(0)
+
+
 def fast_zero(problem: Problem, power: float, order: float) -> str | None:
     """A point of the boundary at which ρ^power vanishes to more than this order, as text, if there is one."""
     field = problem.density_field
-    if not (field and field.vanishes):
-        return None
-    orders = power * field.zeros.orders
-    return format_point(field.zeros.places[orders.argmax()]) if orders.max() > order else None
+    orders = orders_of_zeros(problem, power)
+    return format_point(field.zeros.places[orders.argmax()]) if field and (orders > order).any() else None
 
 
 def _tails_that_matter(tails: Array, problem: Problem) -> Array:

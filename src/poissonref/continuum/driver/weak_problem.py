@@ -3,6 +3,7 @@
 import abc
 import math
 
+from ...problem.posedness import orders_of_zeros
 from ..setting import Setting
 from .discretisation import Discretisation, Solved
 
@@ -35,5 +36,4 @@ class WeakProblem(Setting, abc.ABC):
 
     def order_of_zeros(self, power: float) -> float:
         """The greatest order to which ρ^power vanishes on the boundary, or 0."""
-        field = self.problem.density_field
-        return float((power * field.zeros.orders).max(initial=0)) if field and field.vanishes else 0.0
+        return float(orders_of_zeros(self.problem, power).max(initial=0))

@@ -13,7 +13,7 @@ from ...base.errors import ConvergenceError, InputError
 from ...geometry.charts.subdivision import Subdivision
 from ...problem.fields.rim import layered_to
 from ...problem.method import PWLL_FLOOR
-from ...problem.posedness import SECOND_ORDER, fast_zero
+from ...problem.posedness import SECOND_ORDER, fast_zero, orders_of_zeros
 from ...problem.problem import Problem
 from .. import forms
 from ..adapt.measures import scaled_to
@@ -59,11 +59,9 @@ class Reweighted(AtPoints, abc.ABC):
         """Where a / ρ vanishes to the order k, γ rises like distance^(2 − k). Thin cells follow that."""
         mesh = super().first_mesh(mesh, degree, tol)
         field = self.problem.density_field
-        if not (field and field.vanishes):
-            return mesh
-        orders = (self.limit.coefficient - 1) * field.zeros.orders
+        orders = orders_of_zeros(self.problem, self.limit.coefficient - 1)
         orders = orders[(orders > 0) & (abs(orders - 1) > _WHOLE)]
-        if not len(orders):
+        if not (field and len(orders)):
             return mesh
         power = 2 - orders.max()
         if tol < (reachable := _THINNEST**power):
